@@ -1,0 +1,1 @@
+"""The cassette format, request matching and the cause of a miss."""

@@ -1,0 +1,122 @@
+"""The command line: one module per command, loaded when it is named, and one error boundary."""
+
+import importlib
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from agentbench.errors import AgentbenchError
+
+# Listed here so that `--help` imports no command. Each module defines `command`.
+SECTIONS = {
+    "Check agents": {
+        "run": "Run the enabled, ready agents and compare with their baselines.",
+        "bless": "Accept recordings as the new baselines.",
+        "view": "Open a report, a bench or a trace in the browser.",
+        "report": "Merge the reports of several shards.",
+    },
+    "Add an agent": {
+        "agent": "Register an agent.",
+        "generate": "Draft cases from requirement.md or a real conversation.",
+        "observe": "List the registry, or show the trace of one input.",
+        "evaluate": "Run one enabled agent of any status.",
+        "certify": "Mark an adapting agent ready once every case completes.",
+    },
+    "Work with traces": {
+        "init": "Create a bench, or the GitHub workflows.",
+        "check": "Compare a bench's recordings with its baselines.",
+        "compare": "Show the differences between two traces.",
+        "list": "List a bench's baselines and recordings.",
+        "validate": "Check that trace files are well formed.",
+        "import": "Convert another tool's trace.",
+        "export": "Write a trace as Markdown, HTML or JSON.",
+        "redact": "Remove credentials and personal data from a trace.",
+        "stats": "Count steps, models and tool calls.",
+        "merge": "Join traces into one.",
+        "replay": "Print a trace's steps as JSON Lines.",
+        "head": "Show a trace's first steps.",
+    },
+}
+_COMMANDS = [name for section in SECTIONS.values() for name in section]
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = "import_" if cmd_name == "import" else cmd_name
+        command: click.Command = importlib.import_module(f"{__name__}.{module}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(8), text) for name, text in section.items()])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="agentbench-ci", message="agentbench %(version)s")
+def cli() -> None:
+    """Snapshot tests for AI agents.
+
+    Exits 0 when all is well, 1 when a check failed and 2 when the job could not be done.
+    """
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(_dispatch(sys.argv[1:] if arguments is None else arguments))
+
+
+def _dispatch(arguments: list[str]) -> int:
+    try:
+        try:
+            with cli.make_context("agentbench", list(arguments)) as context:
+                cli.invoke(context)
+        finally:
+            sys.stdout.flush()
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        return 2
+    except (KeyboardInterrupt, click.Abort):
+        click.echo("Interrupted.", err=True)
+        return 130
+    except BrokenPipeError:
+        # Python flushes stdout again as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (AgentbenchError, OSError) as error:
+        from agentbench.render.text import visible
+
+        click.echo(f"error: {visible(str(error))}", err=True)
+        return 2
+    except Exception:
+        click.echo(f"error: this is a bug in agentbench. Please report {_log_bug()}", err=True)
+        return 2
+    return 0
+
+
+def _log_bug() -> str:
+    import tempfile
+    import traceback
+
+    from agentbench.trace.redaction import Redactor
+
+    report = Redactor().text(f"Python {sys.version} on {sys.platform}\n{traceback.format_exc()}")
+    try:
+        with tempfile.NamedTemporaryFile(
+            "w", prefix="agentbench-", suffix=".log", delete=False, errors="backslashreplace"
+        ) as log:
+            log.write(report)
+    except OSError:
+        return f"it with this:\n{report}"
+    return f"it with {log.name}"

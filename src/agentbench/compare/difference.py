@@ -1,0 +1,84 @@
+"""What a compare finds."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Any
+
+from agentbench.models import Record
+
+# Given the baseline's text and the recording's: why they differ in meaning, or None.
+MeaningCheck = Callable[[str, str], str | None]
+
+
+class Kind(StrEnum):
+    """Each comment says what a Side's `value` holds for the kinds below it."""
+
+    # A step that has calls, as in a trace file.
+    STEP_ADDED = "step_added"
+    STEP_REMOVED = "step_removed"
+    STEP_MOVED = "step_moved"
+    # A call, as in a trace file.
+    CALL_ADDED = "call_added"
+    CALL_REMOVED = "call_removed"
+    CALL_MOVED = "call_moved"
+    # The JSON value at `path`.
+    ARGUMENT_CHANGED = "argument_changed"
+    RESULT_CHANGED = "result_changed"
+    FREE_TEXT_CHANGED = "free_text_changed"
+    # The call, with its `error` and `result`.
+    ERROR_CHANGED = "error_changed"
+    # The text.
+    REPLY_ADDED = "reply_added"
+    REPLY_REMOVED = "reply_removed"
+    REPLY_CHANGED = "reply_changed"
+    INPUT_ADDED = "input_added"
+    INPUT_REMOVED = "input_removed"
+    INPUT_CHANGED = "input_changed"
+
+    @property
+    def changes_actions(self) -> bool:
+        """Reports keep the two classes apart: actions changed, and wording only."""
+        return not self.startswith(("reply_", "input_", "free_text_"))
+
+
+class Side(Record):
+    """A place in one trace, and what stands there.
+
+    `turn` counts the user steps so far, so it is 0 before the first. `step` and `call` count
+    from 1. Where `present` is false the trace has nothing, and the place is where it would be.
+    """
+
+    turn: int
+    step: int
+    call: int | None = None
+    present: bool = True
+    value: Any = None
+
+
+class Difference(Record):
+    kind: Kind
+    baseline: Side
+    recording: Side
+    tool: str | None = None
+    path: str | None = None
+    reason: str | None = None  # from the meaning check
+
+
+class Comparison(Record):
+    """The outcome of comparing a recording with its baseline."""
+
+    differences: tuple[Difference, ...] = ()
+    reworded: tuple[Difference, ...] = ()  # texts that differ but passed the meaning check
+    ignored: int = 0  # volatile and masked values that differed
+    bounded: bool = False  # too unlike to align exactly, so some steps were paired by position
+    # One letter a row of a side-by-side view: "=" a step of each trace, "-" of the baseline
+    # alone, "+" of the recording alone. Empty when the traces match.
+    alignment: str = ""
+
+    @property
+    def identical(self) -> bool:
+        return not self.differences
+
+    @property
+    def changes_actions(self) -> bool:
+        return any(difference.kind.changes_actions for difference in self.differences)

@@ -1,0 +1,57 @@
+"""Finds id-like tokens, and says whether two could come from one generator."""
+
+import re
+from collections.abc import Callable
+
+UUID = re.compile(r"([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})")
+_WORD = re.compile(r"[A-Za-z0-9_-]{6,}")
+_HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
+_LABEL = re.compile(r"(?:[a-z]{2,12}|[A-Z]{2,12})[_-]")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d)?")
+_MEASURE = re.compile(r"\d+(?:[a-z]{1,3}|e-\d+)")
+
+
+def find(text: str) -> list[str]:
+    """UUIDs and all other words of six characters or more, in order."""
+    tokens: list[str] = []
+    for index, part in enumerate(UUID.split(text)):
+        tokens += [part] if index % 2 else _WORD.findall(part)
+    return tokens
+
+
+def replace(text: str, change: Callable[[str], str]) -> str:
+    """`text` with `change` applied to each token that `find` gives."""
+    return "".join(
+        change(part) if index % 2 else _WORD.sub(lambda match: change(match[0]), part)
+        for index, part in enumerate(UUID.split(text))
+    )
+
+
+def looks_generated(token: str) -> bool:
+    """False for ordinary words, dates and quantities."""
+    if _HEX.fullmatch(token):
+        return True
+    if _DATE.fullmatch(token) or _MEASURE.fullmatch(token):
+        return False
+    mixed_case = token[1:] != token[1:].lower() and token != token.upper()
+    return mixed_case or any(character.isdigit() for character in token)
+
+
+def alike(old: str, new: str, *, proven: bool) -> bool:
+    """Whether `new` could be a fresh `old`.
+
+    Two plain numbers are alike only when `old` is `proven` volatile, since they may be amounts.
+    """
+    if UUID.fullmatch(old) or UUID.fullmatch(new):
+        return bool(UUID.fullmatch(old) and UUID.fullmatch(new))
+    ends = (separator.end() for separator in re.finditer("[_-]", old))
+    label = max((end for end in ends if new.startswith(old[:end])), default=0)
+    first, second = old[label:], new[label:]
+    if first.isdigit() and second.isdigit():
+        return min(len(first), len(second)) >= 3 if label else proven and len(old) == len(new)
+    if not (looks_generated(first) and looks_generated(second)):
+        return False
+    if _LABEL.match(first) and _LABEL.match(second):
+        return False  # ord_... became ref_...
+    shortest, longest = sorted((len(first), len(second)))
+    return shortest == longest >= (4 if label else 6) or shortest >= max(16, longest * 0.8)

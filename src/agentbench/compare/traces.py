@@ -1,0 +1,221 @@
+"""Compares a recording with its baseline."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+from agentbench.compare import values
+from agentbench.compare.align import Pair, align
+from agentbench.compare.difference import Comparison, Difference, Kind, MeaningCheck
+from agentbench.compare.pairs import PairComparer, call_difference
+from agentbench.compare.policy import Policy
+from agentbench.compare.view import CallView, StepView, view
+from agentbench.compare.volatile import Matcher, Run
+from agentbench.errors import AgentbenchError
+from agentbench.trace.model import Trace, UserStep
+
+_NOWHERE = StepView(UserStep(content=""), [], turn=0, step=1)
+
+
+def compare(
+    baseline: Trace, recording: Trace, policy: Policy, meaning: MeaningCheck | None = None
+) -> Comparison:
+    """`meaning` is used by the `semantic` policy alone, and only for texts that differ."""
+    if policy.policy == "strict":
+        matcher = Matcher(Run((), None), Run((), None), policy.masks)
+    else:
+        matcher = Matcher.for_traces(baseline, recording, policy.masks)
+    return _compare(baseline, recording, policy, matcher, meaning)
+
+
+def confirm(
+    first: Trace, second: Trace, policy: Policy, meaning: MeaningCheck | None = None
+) -> tuple[Comparison, list[str]]:
+    """Compare two runs of the same code, and list the ids of the first that were volatile."""
+    if policy.policy == "strict":
+        return compare(first, second, policy), []
+    matcher = Matcher.for_traces(first, second, policy.masks, discover=True)
+    comparison = _compare(first, second, policy, matcher, meaning)
+    return comparison, list(matcher.paired)
+
+
+def _compare(
+    baseline: Trace,
+    recording: Trace,
+    policy: Policy,
+    matcher: Matcher,
+    meaning: MeaningCheck | None,
+) -> Comparison:
+    if policy.policy == "semantic" and meaning is None:
+        raise AgentbenchError("the semantic policy needs a meaning check")
+    comparer = PairComparer(policy, matcher, meaning if policy.policy == "semantic" else None)
+    old, new = view(baseline, policy), view(recording, policy)
+    with matcher.attempt() as keep:
+        if len(old) == len(new) and all(map(comparer.same_steps, old, new)):
+            keep()
+            return Comparison(ignored=len(set(matcher.ignored)))
+
+    pairs, bounded = _align_steps(old, new, comparer)
+    if policy.policy == "actions":
+        found, bounded = _call_differences(old, new, comparer)
+    else:
+        found = list(_step_differences(old, new, pairs, comparer))
+    differences = _with_moves(found)
+    rows = _rows(old, new, pairs, len(baseline.steps), len(recording.steps))
+    return Comparison(
+        differences=tuple(differences),
+        reworded=tuple(comparer.reworded),
+        ignored=len(set(matcher.ignored)),
+        bounded=bounded and bool(differences),
+        alignment=rows if differences or comparer.reworded else "",
+    )
+
+
+def _align_steps(
+    old: list[StepView], new: list[StepView], comparer: PairComparer
+) -> tuple[list[Pair], bool]:
+    matcher = comparer.matcher
+    unanswered = {c.call.name for step in old for c in step.calls if not c.call.has_result}
+    results = comparer.policy.compares_results
+
+    def outline(step: StepView, run: Run) -> tuple[str, str, str]:
+        calls = sorted(
+            comparer.outline(call, run, with_result=results and call.call.name not in unanswered)
+            for call in step.calls
+        )
+        text = matcher.blur(step.source.content.replace("\r\n", "\n"), run)
+        return step.source.kind, text, "".join(calls)
+
+    before = [outline(step, matcher.old) for step in old]
+    after = [outline(step, matcher.new) for step in new]
+
+    def likeness(i: int, j: int) -> float:
+        (kind, text, calls), (new_kind, new_text, new_calls) = before[i], after[j]
+        if kind != new_kind:
+            return 0
+        wording = values.likeness(text, new_text)
+        if not calls and not new_calls:
+            return 0.2 + wording * wording
+        if {c.call.name for c in old[i].calls} & {c.call.name for c in new[j].calls}:
+            return 1 + values.likeness(calls, new_calls) + wording / 4
+        return wording / 2 if text and wording > 0.8 else 0
+
+    return align(before, after, likeness)
+
+
+def _step_differences(
+    old: list[StepView], new: list[StepView], pairs: list[Pair], comparer: PairComparer
+) -> Iterator[Difference]:
+    last_old = last_new = None
+    for i, j in pairs:
+        last_old = last_old if i is None else old[i]
+        last_new = last_new if j is None else new[j]
+        if i is not None and j is not None:
+            if not comparer.same_steps(old[i], new[j]):
+                yield from comparer.steps(old[i], new[j])
+        elif i is not None:
+            yield _lone_step(old[i], _after(last_new), added=False)
+        elif j is not None:
+            yield _lone_step(new[j], _after(last_old), added=True)
+
+
+def _after(item: StepView | CallView | None) -> StepView:
+    return StepView(_NOWHERE.source, [], item.turn, item.step + 1) if item else _NOWHERE
+
+
+def _lone_step(step: StepView, gap: StepView, *, added: bool) -> Difference:
+    noun = "step" if step.calls else "input" if step.source.kind == "user" else "reply"
+    here = step.side(step.source.to_dict() if step.calls else step.source.content)
+    there = gap.side(None, present=False)
+    return Difference(
+        kind=Kind(f"{noun}_{'added' if added else 'removed'}"),
+        tool=", ".join(dict.fromkeys(call.call.name for call in step.calls)) or None,
+        baseline=there if added else here,
+        recording=here if added else there,
+    )
+
+
+def _call_differences(
+    old_steps: list[StepView], new_steps: list[StepView], comparer: PairComparer
+) -> tuple[list[Difference], bool]:
+    """The `actions` policy: the calls in sequence, however they are grouped into steps."""
+    matcher = comparer.matcher
+    outlines = {
+        call: comparer.outline(call, run, with_result=False)
+        for steps, run in ((old_steps, matcher.old), (new_steps, matcher.new))
+        for step in steps
+        for call in step.calls
+    }
+    new = _in_order_of([c for step in old_steps for c in step.calls], new_steps, outlines)
+    old = _in_order_of(new, old_steps, outlines)
+
+    def likeness(i: int, j: int) -> float:
+        if old[i].call.name != new[j].call.name:
+            return 0
+        return 1 + values.likeness(outlines[old[i]], outlines[new[j]])
+
+    pairs, bounded = align([outlines[c] for c in old], [outlines[c] for c in new], likeness)
+    found: list[Difference] = []
+    last_old = last_new = None
+    for i, j in pairs:
+        last_old = last_old if i is None else old[i]
+        last_new = last_new if j is None else new[j]
+        if i is not None and j is not None:
+            found += comparer.calls(old[i], new[j])
+        elif i is not None:
+            found.append(call_difference(Kind.CALL_REMOVED, old[i], _after(last_new)))
+        elif j is not None:
+            found.append(call_difference(Kind.CALL_ADDED, _after(last_old), new[j]))
+    return found, bounded
+
+
+def _in_order_of(
+    other: list[CallView], steps: list[StepView], outlines: dict[CallView, str]
+) -> list[CallView]:
+    """The calls of `steps`, those made in parallel taking the order that they have in `other`."""
+    places: defaultdict[str, deque[int]] = defaultdict(deque)
+    for index, call in enumerate(other):
+        places[outlines[call]].append(index)
+    ordered = []
+    for step in steps:
+        ranks = {c: places[outlines[c]].popleft() for c in step.calls if places[outlines[c]]}
+        known = iter(sorted(ranks, key=ranks.__getitem__))
+        ordered += [next(known) if call in ranks else call for call in step.calls]
+    return ordered
+
+
+def _with_moves(found: list[Difference]) -> list[Difference]:
+    """A step or call that was removed in one place and added in another is one move."""
+
+    def identity(difference: Difference) -> str:
+        value = difference.baseline.value or difference.recording.value
+        calls = value.get("toolCalls", [value])
+        made = [(call["name"], call["arguments"], call.get("result")) for call in calls]
+        return repr((value.get("content"), made))
+
+    added: defaultdict[str, deque[Difference]] = defaultdict(deque)
+    for difference in found:
+        if difference.kind in (Kind.STEP_ADDED, Kind.CALL_ADDED):
+            added[identity(difference)].append(difference)
+    moves: dict[int, Difference | None] = {}
+    for difference in found:
+        removed = difference.kind in (Kind.STEP_REMOVED, Kind.CALL_REMOVED)
+        if removed and (twins := added.get(identity(difference))):
+            twin = twins.popleft()
+            kind = Kind.STEP_MOVED if twin.kind is Kind.STEP_ADDED else Kind.CALL_MOVED
+            moves[id(twin)] = None
+            moves[id(difference)] = difference.model_copy(
+                update={"kind": kind, "recording": twin.recording}
+            )
+    return [kept for difference in found if (kept := moves.get(id(difference), difference))]
+
+
+def _rows(
+    old: list[StepView], new: list[StepView], pairs: list[Pair], old_size: int, new_size: int
+) -> str:
+    """`Comparison.alignment`, which also has rows for the steps that the policy ignores."""
+    rows, before, after = [], 0, 0
+    for i, j in pairs:
+        if i is not None and j is not None:
+            rows.append("-" * (old[i].step - before - 1) + "+" * (new[j].step - after - 1) + "=")
+            before, after = old[i].step, new[j].step
+    return "".join([*rows, "-" * (old_size - before), "+" * (new_size - after)])

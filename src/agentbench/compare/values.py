@@ -1,0 +1,121 @@
+"""The places where two JSON values differ."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from rapidfuzz import fuzz
+
+from agentbench.compare.align import align
+from agentbench.compare.paths import Location
+from agentbench.compare.volatile import Matcher, Run
+from agentbench.errors import InvalidFileError
+from agentbench.files import parse_json
+
+ABSENT: Any = object()
+
+_SORTED = json.JSONEncoder(sort_keys=True, ensure_ascii=False, separators=(",", ":"))
+_WHOLE = re.compile(r"\.0(?=[,\]}]|$)")
+# Likeness is quadratic in length, and the start of a text is enough to pair it.
+_LIKENESS_CHARACTERS = 300
+
+
+class Change(NamedTuple):
+    location: Location
+    old: Any  # or ABSENT
+    new: Any  # or ABSENT
+
+
+def unwrapped(value: Any) -> Any:
+    """The object or list that a string spells in JSON, or else the value itself."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        try:
+            return parse_json(value, "")
+        except InvalidFileError:
+            pass
+    return value
+
+
+def outline(value: Any, matcher: Matcher, run: Run) -> str:
+    """A text that is nearly always equal for two values that match. It guides alignment."""
+    text = _SORTED.encode(value).replace("\\r\\n", " ").replace("\\n", " ")
+    return matcher.blur(_WHOLE.sub("", text) if ".0" in text else text, run)
+
+
+def likeness(old: str, new: str) -> float:
+    """From 0 to 1."""
+    return fuzz.ratio(old[:_LIKENESS_CHARACTERS], new[:_LIKENESS_CHARACTERS]) / 100
+
+
+def same(old: Any, new: Any, matcher: Matcher) -> bool:
+    """Whether the values match. Only a match leaves its volatile ids paired."""
+    # `==` alone takes 1 for true.
+    if old == new and (type(old) is str or repr(old) == repr(new)):
+        return True
+    with matcher.attempt() as keep:
+        if next(changes(old, new, matcher, aligned=False), None) is None:
+            keep()
+            return True
+    return False
+
+
+def changes(
+    old: Any, new: Any, matcher: Matcher, at: Location = (), *, aligned: bool = True
+) -> Iterator[Change]:
+    """Each smallest part that differs. Unless `aligned`, lists are compared by position."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key, new_key in _paired_keys(old, new, matcher):
+            before, after = old.get(key, ABSENT), new.get(new_key, ABSENT)
+            if type(before) is not str or before != after:
+                yield from changes(before, after, matcher, (*at, new_key), aligned=aligned)
+    elif isinstance(old, list) and isinstance(new, list):
+        if aligned:
+            yield from _list_changes(old, new, matcher, at)
+        elif len(old) != len(new):
+            yield Change(at, old, new)
+        else:
+            for index, (before, after) in enumerate(zip(old, new, strict=True)):
+                yield from changes(before, after, matcher, (*at, index), aligned=False)
+    elif not _same_scalar(old, new, matcher):
+        yield Change(at, old, new)
+
+
+def _same_scalar(old: Any, new: Any, matcher: Matcher) -> bool:
+    if isinstance(old, str) and isinstance(new, str):
+        return matcher.same_text(old, new)
+    if type(old) in (int, float) and type(new) in (int, float):
+        return matcher.same_number(old, new)
+    return old is new
+
+
+def _paired_keys(
+    old: dict[str, Any], new: dict[str, Any], matcher: Matcher
+) -> Iterator[tuple[str, str]]:
+    """Keys are paired with themselves, or failing that as volatile values."""
+    spare = [key for key in new if key not in old]
+    for key in old:
+        # Volatile keys keep their order, so a few tries each are enough.
+        tries = () if key in new else spare[:16]
+        partner = next((other for other in tries if same(key, other, matcher)), key)
+        if partner != key:
+            spare.remove(partner)
+        yield key, partner
+    yield from zip(spare, spare, strict=True)
+
+
+def _list_changes(
+    old: list[Any], new: list[Any], matcher: Matcher, at: Location
+) -> Iterator[Change]:
+    if len(old) == len(new) and same(old, new, matcher):
+        return
+    before = [outline(item, matcher, matcher.old) for item in old]
+    after = [outline(item, matcher, matcher.new) for item in new]
+    pairs, _ = align(before, after, lambda i, j: 1 + likeness(before[i], after[j]))
+    for i, j in pairs:
+        if i is not None and j is not None:
+            yield from changes(old[i], new[j], matcher, (*at, j))
+        elif i is not None:
+            yield Change((*at, i), old[i], ABSENT)
+        elif j is not None:
+            yield Change((*at, j), ABSENT, new[j])

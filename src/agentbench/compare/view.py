@@ -1,0 +1,75 @@
+"""A trace as a policy sees it: less the calls and arguments that the policy ignores."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from agentbench.compare import paths
+from agentbench.compare.difference import Side
+from agentbench.compare.policy import Policy
+from agentbench.trace.model import AssistantStep, ToolCall, Trace, UserStep
+
+# Most frameworks hand a tool's exception to the model as plain text.
+_ERROR_TEXT = re.compile(r"\s*(?:error\s*:|an error occurred)", re.IGNORECASE)
+
+
+@dataclass(slots=True, eq=False)
+class CallView:
+    call: ToolCall
+    arguments: dict[str, Any]
+    turn: int
+    step: int
+    number: int
+
+    def side(self, value: Any, present: bool = True) -> Side:
+        return Side(turn=self.turn, step=self.step, call=self.number, value=value, present=present)
+
+
+@dataclass(slots=True, eq=False)
+class StepView:
+    source: UserStep | AssistantStep
+    calls: list[CallView]
+    turn: int
+    step: int
+
+    def side(self, value: Any, present: bool = True) -> Side:
+        return Side(turn=self.turn, step=self.step, value=value, present=present)
+
+
+def view(trace: Trace, policy: Policy) -> list[StepView]:
+    steps, turn = [], 0
+    for number, step in enumerate(trace.steps, 1):
+        turn += step.kind == "user"
+        made = step.tool_calls if step.kind == "assistant" else ()
+        calls = [
+            CallView(call, _arguments(call, policy), turn, number, index)
+            for index, call in enumerate(made, 1)
+            if not _ignored(call, policy)
+        ]
+        if calls or step.content or not made:
+            steps.append(StepView(step, calls, turn, number))
+    return steps
+
+
+def paths_for(tool: str, table: Mapping[str, tuple[str, ...]]) -> list[str]:
+    return [path for glob, listed in table.items() if fnmatchcase(tool, glob) for path in listed]
+
+
+def _arguments(call: ToolCall, policy: Policy) -> dict[str, Any]:
+    if not (policy.ignore_arguments or policy.free_text_arguments):
+        return call.arguments
+    ignored = paths_for(call.name, policy.ignore_arguments)
+    if policy.policy == "actions":
+        ignored += paths_for(call.name, policy.free_text_arguments)
+    arguments: dict[str, Any] = paths.without(call.arguments, ignored)
+    return arguments
+
+
+def _ignored(call: ToolCall, policy: Policy) -> bool:
+    if policy.ignore_tools and any(fnmatchcase(call.name, glob) for glob in policy.ignore_tools):
+        return True
+    return policy.ignore_failed_calls and (
+        call.error or (isinstance(call.result, str) and bool(_ERROR_TEXT.match(call.result)))
+    )

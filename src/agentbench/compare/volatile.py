@@ -1,0 +1,209 @@
+"""The one rule for values that change by themselves, shared by compare and cassette matching."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from agentbench import patterns
+from agentbench.compare import ids, moments
+from agentbench.compare.moments import Clock, Moment
+from agentbench.trace.model import Trace
+from agentbench.trace.redaction import strings_in
+
+_MASKED = "\0masked\0"
+
+
+@dataclass
+class Run:
+    """What is known of one side.
+
+    `volatile` lists its ids that may differ on the other side; None means that any may.
+    `text` gives all that it holds, since a value that both sides hold is a constant.
+    """
+
+    volatile: Collection[str] | None
+    clock: Clock | None
+    text: Callable[[], str] = str
+
+    @cached_property
+    def tokens(self) -> set[str]:
+        return set(ids.find(self.text()))
+
+    def may_vary(self, token: str) -> bool:
+        return ids.looks_generated(token) if self.volatile is None else token in self.volatile
+
+
+class Matcher:
+    """Says whether an old value and a new one are the same, pairing volatile ids one to one.
+
+    With `old.volatile` None it discovers the volatile ids: both runs must then be of the same
+    code, and the keys of `paired` are the evidence to store.
+    """
+
+    def __init__(self, old: Run, new: Run, masks: Collection[str] = ()) -> None:
+        self.old, self.new, self._masks = old, new, masks
+        self.paired: dict[str, str] = {}  # old id -> new id
+        self.ignored: list[tuple[str, str]] = []  # each old and new value let through
+        self._partners: dict[str, str] = {}  # new id -> old id
+        self._has_ids = old.volatile is None or len(old.volatile) > 0
+
+    @classmethod
+    def for_traces(
+        cls, baseline: Trace, recording: Trace, masks: Collection[str], *, discover: bool = False
+    ) -> "Matcher":
+        old, new = _evidence(baseline), _evidence(recording)
+        if discover:
+            old = new = None
+        elif old is None:
+            old = _uuids_from_results(baseline)
+            if new is None:
+                new = _uuids_from_results(recording) if old else set()
+        return cls(_run(baseline, old), _run(recording, new), masks)
+
+    def same_text(self, old: str, new: str) -> bool:
+        if old == new:
+            return True
+        old, new = self.harmonise(old, new)
+        return old == new
+
+    def same_number(self, old: float, new: float) -> bool:
+        if old == new:
+            return True
+        before, after = self.old.clock, self.new.clock
+        if (before and after and before.holds_epoch(old) and after.holds_epoch(new)) or (
+            self._masks and self._mask(str(old))[0] == self._mask(str(new))[0]
+        ):
+            self.ignored.append((str(old), str(new)))
+            return True
+        return False
+
+    def harmonise(self, old: str, new: str) -> tuple[str, str]:
+        """Both texts with their noise made equal, so that what still differs is drift."""
+        old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
+        if self._masks:
+            (old, hidden_old), (new, hidden_new) = self._mask(old), self._mask(new)
+            self.ignored += [p for p in zip(hidden_old, hidden_new, strict=False) if p[0] != p[1]]
+        if old != new and self._has_ids:
+            new = self._with_old_ids(old, new)
+        if old != new and self.old.clock and self.new.clock:
+            before = list(moments.find(old, self.old.clock))
+            new = self._with_old_moments(before, list(moments.find(new, self.new.clock)), new)
+        return old.replace(_MASKED, "<masked>"), new.replace(_MASKED, "<masked>")
+
+    @contextmanager
+    def attempt(self) -> Iterator[Callable[[], None]]:
+        """Pairs made inside are forgotten, unless the function that this yields is called."""
+        pairs, ignored, kept = len(self.paired), len(self.ignored), []
+        try:
+            yield lambda: kept.append(True)
+        finally:
+            if not kept:
+                del self.ignored[ignored:]
+                while len(self.paired) > pairs:
+                    del self._partners[self.paired.popitem()[1]]
+
+    def blur(self, text: str, run: Run) -> str:
+        """`text` less whatever may be noise. It guides alignment and never decides a match."""
+        text = self._mask(text)[0]
+        if self._has_ids:
+            other = self.new if run is self.old else self.old
+            text = ids.replace(
+                text, lambda t: "" if t not in other.tokens and run.may_vary(t) else t
+            )
+        if run.clock and self.old.clock and self.new.clock:
+            start = run.clock.start
+            if str(start.year) in text or str(start.timestamp())[:5] in text:
+                own = [m for m in moments.find(text, run.clock) if m.own_time or m.own_day]
+                text = _spliced(text, [(m, "" if m.own_time else m.time_of_day) for m in own])
+        return text
+
+    def _mask(self, text: str) -> tuple[str, list[str]]:
+        hidden: list[str] = []
+
+        def hide(value: str) -> str:
+            hidden.append(value)
+            return _MASKED
+
+        for mask in self._masks:
+            text = patterns.substitute(mask, hide, text)
+        return text, hidden
+
+    def _with_old_ids(self, old: str, new: str) -> str:
+        before, after = dict.fromkeys(ids.find(old)), set(ids.find(new))
+        unpaired = [
+            token
+            for token in before
+            if token not in after
+            and token not in self.paired
+            and self.old.may_vary(token)
+            and token not in self.new.tokens
+        ]
+
+        def partner(token: str) -> str:
+            if token not in self._partners and unpaired and token not in before:
+                self._pair(token, unpaired)
+            if token not in self._partners:
+                return token
+            self.ignored.append((self._partners[token], token))
+            return self._partners[token]
+
+        return ids.replace(new, partner)
+
+    def _pair(self, token: str, unpaired: list[str]) -> None:
+        if not self.new.may_vary(token) or token in self.old.tokens:
+            return
+        for index, candidate in enumerate(unpaired):
+            if ids.alike(candidate, token, proven=self.old.volatile is not None):
+                self.paired[candidate], self._partners[token] = token, candidate
+                del unpaired[index]
+                return
+
+    def _with_old_moments(self, before: list[Moment], after: list[Moment], new: str) -> str:
+        if len(before) != len(after):
+            before = [moment for moment in before if moment.own_time or moment.own_day]
+            after = [moment for moment in after if moment.own_time or moment.own_day]
+        swaps = [
+            (late, early.text)
+            for early, late in zip(before, after, strict=False)
+            if early.text != late.text and early.stands_for(late)
+        ]
+        self.ignored += [(text, late.text) for late, text in swaps]
+        return _spliced(new, swaps)
+
+
+def _spliced(text: str, swaps: list[tuple[Moment, str]]) -> str:
+    pieces, end = [], 0
+    for moment, replacement in swaps:
+        pieces += [text[end : moment.start], replacement]
+        end = moment.start + len(moment.text)
+    return "".join([*pieces, text[end:]])
+
+
+def _run(trace: Trace, volatile: set[str] | None) -> Run:
+    def text() -> str:
+        return "\0".join(strings_in([step.to_dict() for step in trace.steps]))
+
+    return Run(volatile, Clock.from_meta(trace.meta), text)
+
+
+def _evidence(trace: Trace) -> set[str] | None:
+    listed = trace.meta.get("volatile")
+    return {item for item in listed if isinstance(item, str)} if isinstance(listed, list) else None
+
+
+def _uuids_from_results(trace: Trace) -> set[str]:
+    """The UUIDs that first appear in a tool's result."""
+    seen: set[str] = set()
+    found: set[str] = set()
+    for step in trace.steps:
+        calls = step.tool_calls if step.kind == "assistant" else ()
+        seen |= _uuids([step.content, *(call.arguments for call in calls)])
+        if calls:
+            found |= _uuids([call.result for call in calls]) - seen
+    return found
+
+
+def _uuids(value: object) -> set[str]:
+    text = "\0".join(strings_in(value))
+    return set(ids.UUID.findall(text)) if text.count("-") >= 4 else set()

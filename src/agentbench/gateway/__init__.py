@@ -1,0 +1,1 @@
+"""The HTTP server between agents and their providers."""

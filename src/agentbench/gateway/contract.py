@@ -1,0 +1,53 @@
+"""What the runner tells the gateway about a run of a case, and what it learns back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from agentbench.cassette.miss import Miss
+from agentbench.registry.agent import Agent
+from agentbench.review.result import Mode, Span, Usage
+from agentbench.trace.model import AssistantStep
+
+
+@dataclass(frozen=True)
+class Setup:
+    agent: Agent
+    mode: Mode
+    # Files to replay, in order of preference: the committed cassette, then an unblessed one.
+    cassettes: Mapping[str, bytes] = field(default_factory=dict)  # by a name to use in errors
+    masks: tuple[str, ...] = ()
+    secrets: Mapping[str, str] = field(default_factory=dict)  # the agent's secret variables
+    started: datetime | None = None  # this run's start, in the agent's time zone
+    now: datetime | None = None  # AGENTBENCH_NOW, unless a replayed cassette has its own
+    max_model_calls: int | None = None  # None: the default cap
+    # The confirming run. Fresh ids are matched without evidence, and become the evidence.
+    confirming: bool = False
+    judge: bool = False  # the judge's own calls, which --model leaves alone
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """The gateway's own record of a run. All text in it is free of provider keys."""
+
+    usage: Usage  # `tool_calls` is left at 0, and `latency_ms` is the calls' recorded time
+    now: datetime  # the AGENTBENCH_NOW that the agent was given
+    model: str | None = None
+    # By turn, from 1: one step a model response, with the results that later requests carried.
+    steps: Mapping[int, tuple[AssistantStep, ...]] = field(default_factory=dict)
+    timeline: tuple[Span, ...] = ()
+    replayed_tools: tuple[str, ...] = ()
+    source: Literal["none", "replayed", "live"] = "none"
+    spent_usd: float | None = 0.0
+    unpriced: tuple[str, ...] = ()  # models with no known price
+
+    # The cassette that replays this run: the very bytes given if all of one was replayed, else a
+    # trimmed or new one; after a confirming run, the one given plus the volatile ids found.
+    # None if the run made no call.
+    cassette: bytes | None = None
+    miss: Miss | None = None  # the first, whether or not the run then went live
+    stale: bool = False  # a miss that no provider could answer
+    restart: bool = False  # going live needs the provider's state: run again in `record` mode
+    failure: str | None = None  # the provider failed, --max-cost was reached, a write was refused
+    runaway: bool = False  # the cap on model calls ended the run

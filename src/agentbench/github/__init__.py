@@ -1,0 +1,1 @@
+"""The Action: one module per event, and the only package that knows GitHub."""

@@ -1,0 +1,109 @@
+"""The bases of every file format, and their validation errors in the user's terms."""
+
+import json
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
+
+from agentbench.errors import InvalidFileError, suggestion
+
+M = TypeVar("M", bound=BaseModel)
+
+_MOST_PROBLEMS = 20
+_EXPECTED = {
+    "bool_type": "true or false, without quotes",
+    "dict_type": "a table of keys and values",
+    "float_type": "a number",
+    "int_type": "an integer",
+    "list_type": "a list",
+    "model_attributes_type": "a table of keys and values",
+    "model_type": "a table of keys and values",
+    "string_type": "a string",
+    "tuple_type": "a list",
+}
+
+
+class Table(BaseModel):
+    """Settings that people write: keys as in the file, and no unknown ones."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Record(BaseModel):
+    """Data that agentbench writes: camelCase keys in the file, snake_case in Python."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        defer_build=True,
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        allow_inf_nan=False,
+    )
+
+
+def validate(model: type[M], data: Any, source: str, at: tuple[str | int, ...] = ()) -> M:
+    """Build `model`, or report every problem. `at` is where `data` sits in the file `source`."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        found = error.errors(include_url=False)
+        # A list whose items were all refused is also reported as too short.
+        parents = {item["loc"][:n] for item in found for n in range(len(item["loc"]))}
+        found = [i for i in found if i["type"] != "too_short" or i["loc"] not in parents]
+        problems = [f"{source}: {_describe(model, data, item, at)}" for item in found]
+        if len(problems) > _MOST_PROBLEMS:
+            problems[_MOST_PROBLEMS:] = [f"{source}: and {len(found) - _MOST_PROBLEMS} more"]
+        raise InvalidFileError(*problems) from None
+
+
+def _describe(
+    model: type[BaseModel], data: Any, error: ErrorDetails, at: tuple[str | int, ...]
+) -> str:
+    kind, context = error["type"], error.get("ctx", {})
+    parts = (*at, *_place(data, error))
+    where = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in parts)
+    where = where.removeprefix(".") or "the top level"
+    got = json.dumps(error["input"], ensure_ascii=False, default=str)
+    got = got if len(got) <= 60 else got[:59] + "…"
+    if kind == "missing":
+        return f"{where} is missing. Add it."
+    if kind == "extra_forbidden":
+        hint = suggestion(str(parts[-1]), _keys_at(model, error["loc"][:-1]))
+        return f"{where} is not a known key.{hint or ' Remove it.'}"
+    if kind == "value_error":
+        return f"{where} {context['error']}"
+    if kind in ("too_short", "string_too_short"):
+        return f"{where} must not be empty"
+    if kind == "union_tag_not_found":
+        return f"{where} needs the key {context['discriminator']}"
+    if kind == "union_tag_invalid":
+        key = context["discriminator"].strip("'")
+        return f"{where}.{key} must be one of {context['expected_tags']}, got {context['tag']!r}"
+    if kind in _EXPECTED:
+        return f"{where} must be {_EXPECTED[kind]}, got {got}"
+    return f"{where} {error['msg'].replace('Input should', 'must')}, got {got}"
+
+
+def _place(data: Any, error: ErrorDetails) -> list[str | int]:
+    """The error's location, less the names that pydantic gives to the members of a union."""
+    place: list[str | int] = []
+    for part in error["loc"]:
+        try:
+            data = data[part]
+        except (KeyError, IndexError, TypeError):
+            continue
+        place.append(part)
+    return [*place, error["loc"][-1]] if error["type"] == "missing" else place
+
+
+def _keys_at(annotation: Any, location: tuple[str | int, ...]) -> list[str]:
+    if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
+        return [key for inner in get_args(annotation) for key in _keys_at(inner, location)]
+    fields = {field.alias or name: field for name, field in annotation.model_fields.items()}
+    for index, part in enumerate(location):
+        if part in fields:
+            return _keys_at(fields[str(part)].annotation, location[index + 1 :])
+    return list(fields)

@@ -1,0 +1,1 @@
+"""Reads registry.toml, agent.toml, cases.toml and bench.json."""

@@ -1,0 +1,96 @@
+"""cases.toml, and ABB's cases.json."""
+
+import json
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field
+
+from agentbench.compare.policy import CompareTable
+from agentbench.errors import InvalidFileError
+from agentbench.files import parse_json, parse_toml
+from agentbench.models import Table, validate
+from agentbench.registry.fields import Identifier, JsonTable, Text, as_json
+from agentbench.registry.manifest import Budget
+
+MAX_CASES = 100_000
+
+
+def _input(value: Any) -> Any:
+    if not isinstance(value, str | dict):
+        raise ValueError(f"must be a string or a table, got {json.dumps(value, default=str)[:60]}")
+    return value if isinstance(value, str) else as_json(value)
+
+
+Input = Annotated[
+    Any, AfterValidator(_input), Field(json_schema_extra={"type": ["string", "object"]})
+]
+
+
+class Expect(Table):
+    calls: tuple[Text, ...] = ()  # in this order; others may lie between
+    never_calls: tuple[Text, ...] = ()
+
+
+class Case(Table):
+    id: Identifier
+    inputs: tuple[Input, ...] = Field(min_length=1)
+    expect: Expect | None = None
+    compare: CompareTable | None = None
+    budget: Budget | None = None
+    context: JsonTable | None = None
+
+
+class CasesFile(Table):
+    cases: tuple[Case, ...] = Field(default=(), max_length=MAX_CASES)
+
+
+class _AbbTable(Table):
+    model_config = ConfigDict(extra="ignore")
+
+
+class _AbbInput(_AbbTable):
+    payload: Any
+
+
+class _AbbCase(_AbbTable):
+    case_id: Identifier
+    inputs: tuple[_AbbInput, ...] = Field(min_length=1)
+
+
+class _AbbCases(_AbbTable):
+    version: Literal["abb.cases.v1"] = Field(alias="schema")
+    cases: tuple[_AbbCase, ...] = Field(max_length=MAX_CASES)
+
+
+def parse_cases(text: str, source: str) -> tuple[Case, ...]:
+    """The cases in a file, which is ABB's format if `source` ends in .json."""
+    if source.lower().endswith(".json"):
+        cases = tuple(
+            # A payload may be any JSON value.
+            Case.model_construct(id=case.case_id, inputs=tuple(i.payload for i in case.inputs))
+            for case in validate(_AbbCases, parse_json(text, source), source).cases
+        )
+    else:
+        cases = validate(CasesFile, parse_toml(text, source), source).cases
+    if problems := repeated_ids((case.id for case in cases), source, "cases"):
+        raise InvalidFileError(*problems)
+    return cases
+
+
+def repeated_ids(ids: Iterable[str], source: str, key: str) -> list[str]:
+    """Ids become file names, and some file systems ignore letter case."""
+    first: dict[str, int] = {}
+    return [
+        f"{source}: {key}[{index}] has the id {name!r}, as {key}[{first[name.lower()]}] does "
+        "(letter case is ignored). Rename one."
+        for index, name in enumerate(ids)
+        if first.setdefault(name.lower(), index) != index
+    ]
+
+
+def input_text(value: Any) -> str:
+    """An input as the content of a user step."""
+    return (
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+    )

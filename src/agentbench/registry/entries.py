@@ -1,0 +1,87 @@
+"""registry.toml as data, without the folders that it names."""
+
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any, Literal, TypeVar
+
+from pydantic import ConfigDict, StrictBool
+
+from agentbench.errors import InvalidFileError, suggestion
+from agentbench.files import parse_toml
+from agentbench.models import Table, validate
+from agentbench.registry.cases import repeated_ids
+from agentbench.registry.fields import Identifier, Positive, RelativePath, Text
+
+SCHEMA_VERSION = "defuzex-bench.registry.v1"
+
+P = TypeVar("P", bound=PurePath)
+
+
+class Entry(Table):
+    model_config = ConfigDict(extra="ignore")
+
+    agent_id: Identifier
+    path: RelativePath
+    framework: Text
+    enabled: StrictBool = True
+    status: str = "unknown"
+    source: str = ""
+    case: Positive = 1
+    step: Positive | None = None
+
+    @property
+    def runs_by_default(self) -> bool:
+        return self.enabled and self.status == "ready"
+
+
+class RegistryFile(Table):
+    model_config = ConfigDict(extra="ignore")
+
+    schema_version: Literal["defuzex-bench.registry.v1"]
+    agents: tuple[Entry, ...] = ()
+
+
+@dataclass(frozen=True)
+class Entries:
+    """The valid entries by their place in the file, and what is wrong with the rest."""
+
+    valid: dict[int, Entry]
+    problems: list[str]
+    warnings: list[str]
+
+
+def parse_entries(text: str, source: str) -> Entries:
+    data = parse_toml(text, source)
+    listed = data.get("agents", [])
+    found = Entries({}, [], _unknown_keys(data, RegistryFile, source, ""))
+    try:
+        validate(RegistryFile, data | {"agents": []} if type(listed) is list else data, source)
+    except InvalidFileError as error:
+        found.problems.extend(
+            problem.replace("Add it.", f'Add schema_version = "{SCHEMA_VERSION}" at the top.')
+            for problem in error.problems
+        )
+    names = []
+    for index, item in enumerate(listed if type(listed) is list else []):
+        try:
+            found.valid[index] = validate(Entry, item, source, ("agents", index))
+            found.warnings.extend(_unknown_keys(item, Entry, source, f"agents[{index}]."))
+        except InvalidFileError as error:
+            found.problems.extend(error.problems)
+        names.append(found.valid[index].agent_id if index in found.valid else f"#{index}")
+    found.problems.extend(repeated_ids(names, source, "agents"))
+    return found
+
+
+def base_folder(registry: P) -> P:
+    """The folder that entries' paths start from."""
+    return registry.parent.parent if registry.parent.name == "resources" else registry.parent
+
+
+def _unknown_keys(table: dict[str, Any], model: type[Table], source: str, at: str) -> list[str]:
+    return [
+        f"{source}: {at}{key} is not a known key and is ignored."
+        + suggestion(key, model.model_fields)
+        for key in table
+        if key not in model.model_fields
+    ]

@@ -1,0 +1,75 @@
+"""Finds the registry and loads every agent in it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from agentbench.errors import AgentbenchError, InvalidFileError, suggestion
+from agentbench.files import read_text, shown
+from agentbench.registry.agent import Agent, load_agent
+from agentbench.registry.entries import base_folder, parse_entries
+
+
+@dataclass(frozen=True)
+class Registry:
+    path: Path
+    root: Path
+    agents: tuple[Agent, ...]
+    warnings: tuple[str, ...]
+
+    def agent(self, name: str) -> Agent:
+        for agent in self.agents:
+            if agent.id == name:
+                return agent
+        hint = suggestion(name, [agent.id for agent in self.agents])
+        raise AgentbenchError(
+            f"{shown(self.path)} has no agent {name!r}."
+            + (hint or " `agentbench observe --list` shows its agents.")
+        )
+
+
+def find_registry(start: Path) -> Path | None:
+    """The nearest registry in `start` or a folder above it."""
+    for folder in (start, *start.parents):
+        for name in ("registry.toml", "resources/registry.toml"):
+            if (folder / name).is_file():
+                return folder / name
+    return None
+
+
+def repository_root(folder: Path) -> Path:
+    """The git checkout that holds `folder`, or `folder` itself where there is none."""
+    return next((p for p in (folder, *folder.parents) if (p / ".git").exists()), folder)
+
+
+def load_registry(path: Path | None = None) -> Registry:
+    """Validates every entry, disabled ones too, and reports all problems together."""
+    path = path or find_registry(Path.cwd())
+    if path is None:
+        raise AgentbenchError(
+            "there is no registry.toml here or in a folder above. "
+            "Name one with --registry, or start one with `agentbench agent add PATH`."
+        )
+    path = path.parent.resolve() / path.name
+    source, base = shown(path), base_folder(path)
+    root = repository_root(base)
+    entries = parse_entries(read_text(path), source)
+    problems = list(entries.problems)
+    agents: dict[Path, Agent] = {}
+    for index, entry in entries.valid.items():
+        folder = Path(os.path.realpath(base / entry.path))
+        where = f"{source}: agents[{index}].path {entry.path!r}"
+        if not folder.is_relative_to(root):
+            problems.append(f"{where} leads outside the repository. Move the agent inside.")
+        elif not os.path.isdir(folder):
+            problems.append(f"{where} is not a folder. Correct it, or remove the entry.")
+        elif folder in agents:
+            problems.append(f"{where} is also the folder of {agents[folder].id!r}. Use another.")
+        else:
+            try:
+                agents[folder] = load_agent(entry, folder, root)
+            except InvalidFileError as error:
+                problems += error.problems
+    if problems:
+        raise InvalidFileError(*problems)
+    return Registry(path, root, tuple(agents.values()), tuple(entries.warnings))

@@ -1,0 +1,24 @@
+"""Makes anyone's text safe to show."""
+
+import re
+
+# Control characters but for tab and newline, those that reorder or hide text, and surrogates.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff"
+    "\ud800-\udfff\ufffe\uffff\U000e0000-\U000e007f]"
+)
+
+
+def visible(text: str) -> str:
+    """`text` with each character that could act on a terminal or hide written as its escape."""
+    return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int) -> str:
+    """`text` visible, on one line, and cut to `limit` characters."""
+    line = " ".join(visible(" ".join(text.split(maxsplit=limit))[: limit * 4]).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)

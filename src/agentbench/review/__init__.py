@@ -1,0 +1,1 @@
+"""Verdicts, the Result, the report folder and the bless plan."""

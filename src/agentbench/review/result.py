@@ -1,0 +1,195 @@
+"""result.json: everything that a run found, and everything that a bless would write."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, computed_field
+
+from agentbench.cassette.miss import Miss
+from agentbench.compare.difference import Comparison, Difference
+from agentbench.files import decode, dump_json, parse_json, sha256
+from agentbench.models import Record, validate
+from agentbench.registry.fields import Identifier
+from agentbench.review.verdict import Verdict
+
+Mode = Literal["auto", "replay", "record", "live"]
+FileKind = Literal["baseline", "cassette", "judge"]
+
+
+def _plain_path(path: str) -> str:
+    parts = path.split("/")
+    if any(not part or part.startswith(".") for part in parts) or "\\" in path:
+        raise ValueError(f"must be a relative path with no hidden part, got {path[:80]!r}")
+    if not path.replace("\xa0", "").isprintable():
+        raise ValueError(f"must hold no control character, got {path[:80]!r}")
+    return path
+
+
+PlainPath = Annotated[str, AfterValidator(_plain_path)]
+Hex = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+
+
+class Usage(Record):
+    """What one run of a case used. Replayed calls count as they were recorded."""
+
+    tool_calls: int = 0
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None  # None where a model has no known price
+    latency_ms: float | None = None
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+class Span(Record):
+    """A bar on a case's timeline."""
+
+    kind: Literal["model", "tool"]
+    name: str
+    turn: int
+    start_ms: float
+    duration_ms: float
+    live: bool = False
+
+
+class Repeats(Record):
+    runs: int
+    matched: int
+    varied: tuple[str, ...] = ()  # what changed by itself, a phrase each
+    proposal: str | None = None  # the narrowest `[compare]` that makes the runs agree, as TOML
+    gives_up: tuple[str, ...] = ()  # what the proposal would no longer catch
+
+
+class Judgement(Record):
+    answer: Literal["pass", "issue", "inconclusive"]
+    reason: str
+    step: int | None = None
+
+
+class FileChange(Record):
+    """A file that a bless writes or deletes. Its folder follows from `kind` and the agent."""
+
+    kind: FileKind
+    name: PlainPath  # within that folder
+    source: PlainPath | None = None  # the new bytes, within the report; None deletes the file
+    sha256: Hex | None = None  # of the new bytes
+    replaces: Hex | None = None  # git's blob id of the file that was there; None if none was
+
+
+class CaseResult(Comparison):
+    """A case's verdict. The fields that it inherits compare its recording with its baseline."""
+
+    agent: Identifier
+    case: PlainPath  # an id, or in a bench a file's name less its ending
+    verdict: Verdict
+    problems: tuple[str, ...] = ()  # why it is stale, error, failed or flaky, with the remedy
+    unblessable: str | None = None  # why this run cannot bless it, though its verdict could be
+
+    # Files in the report folder. A passing case has no copy of its baseline.
+    recording: PlainPath | None = None
+    baseline: PlainPath | None = None
+    log: PlainPath | None = None
+    files: tuple[FileChange, ...] = ()
+
+    inputs: dict[int, str] = Field(default_factory=dict)  # how each turn that differs begins
+    inputs_left_out: int = 0
+    unstable: tuple[Difference, ...] = ()  # between two runs of the same code
+    repeats: Repeats | None = None
+    judgement: Judgement | None = None
+    miss: Miss | None = None
+
+    traffic: Literal["none", "replayed", "live"] = "none"  # live: a provider was called
+    replayed_tools: tuple[str, ...] = ()
+    spent_usd: float | None = 0.0  # by this run; None where a live model has no known price
+    model: str | None = None
+    baseline_model: str | None = None
+    usage: Usage | None = None
+    baseline_usage: Usage | None = None
+    timeline: tuple[Span, ...] = ()
+    # The `compare` and `budget` tables in force, with their keys as in agent.toml.
+    configuration: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return f"{self.agent}/{self.case}"
+
+    @property
+    def blessable(self) -> bool:
+        return self.verdict.blessable and bool(self.files) and self.unblessable is None
+
+
+class Shard(Record):
+    index: int = Field(ge=1)
+    count: int = Field(ge=1)
+
+
+class Origin(Record):
+    """The workflow run that made a report."""
+
+    name: str  # the Action's `name` input
+    repository: str
+    repository_id: int
+    pull_request: int | None = None
+    head_sha: Hex
+    tested_sha: Hex
+    run_id: int
+    attempt: int
+
+
+class Result(Record):
+    version: Literal["agentbench.result.v1"] = Field("agentbench.result.v1", alias="schema")
+    # One of the two, from the repository's root.
+    registry: str | None = None
+    bench: str | None = None
+    mode: Mode | None = None
+    model: str | None = None  # given by --model
+    selection: tuple[str, ...] = ()  # the names asked for; empty for every enabled, ready agent
+    shard: Shard | None = None
+    origin: Origin | None = None
+    problems: tuple[str, ...] = ()  # of the run as a whole, such as a missing shard
+    warnings: tuple[str, ...] = ()
+    expected: tuple[str, ...]  # AGENT/CASE
+    cases: tuple[CaseResult, ...]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def complete(self) -> bool:
+        return not self.problems and {case.name for case in self.cases} >= set(self.expected)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def ok(self) -> bool:
+        return self.ok_after_blessing(())
+
+    def ok_after_blessing(self, blessed: tuple[str, ...]) -> bool:
+        """Whether nothing else fails. A run that checked nothing fails, unless it is a shard."""
+        accepted = set(blessed)
+        checked = self.shard is not None or any(c.verdict != Verdict.SKIPPED for c in self.cases)
+        passing = all(case.verdict.passes or case.name in accepted for case in self.cases)
+        return checked and passing and self.complete
+
+    def counts(self) -> Counter[Verdict]:
+        return Counter(case.verdict for case in self.cases)
+
+    def to_bytes(self) -> bytes:
+        data = self.model_dump(exclude={"cases"})
+        cases = [_case_data(case) for case in self.cases]
+        return dump_json(dict.fromkeys(("schema", "ok", "complete")) | data | {"cases": cases})
+
+
+def _case_data(case: CaseResult) -> dict[str, Any]:
+    """Keys at their default are left out, but for those that scripts can rely on."""
+    always = {"agent": None, "case": None, "verdict": None, "recording": None, "differences": ()}
+    return always | case.model_dump(exclude_defaults=True)
+
+
+def parse_result(data: bytes, source: str) -> Result:
+    """`ok` and `complete` are worked out afresh, whatever the file claims."""
+    return validate(Result, parse_json(decode(data, source), source), source)
+
+
+def review_id(result_json: bytes) -> str:
+    return sha256(result_json)[:32]

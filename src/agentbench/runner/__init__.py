@@ -1,0 +1,1 @@
+"""Schedules cases and turns each into a verdict."""

@@ -1,0 +1,1 @@
+"""Runs one case of an agent, in a process or a container."""

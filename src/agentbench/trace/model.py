@@ -1,0 +1,123 @@
+"""The trace format, shared with the JavaScript agentbench."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import ConfigDict, Field, StrictBool, field_validator, model_validator
+
+from agentbench.files import decode, dump_json, parse_json
+from agentbench.models import Record, validate
+
+SCHEMA = "agentbench.trace.v1"
+MAX_STEPS = 1_000_000
+
+
+class _Part(Record):
+    """Unknown keys are kept, unless they look like behaviour that a compare would then miss."""
+
+    model_config = ConfigDict(extra="allow")
+    _misnamed: ClassVar[dict[str, str]] = {}
+
+    @model_validator(mode="after")
+    def _refuse_misnamed_keys(self) -> Self:
+        for key in self.__pydantic_extra__ or ():
+            if meant := self._misnamed.get(key.lower()):
+                raise ValueError(f"has the key {key!r}, which would be ignored. Use {meant!r}.")
+        return self
+
+    def _with_extra(self, data: dict[str, Any]) -> dict[str, Any]:
+        return data | self.__pydantic_extra__ if self.__pydantic_extra__ else data
+
+
+class ToolCall(_Part):
+    _misnamed = dict.fromkeys(("args", "input", "parameters", "params"), "arguments") | {
+        "output": "result"
+    }
+
+    name: str
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    result: Any = None
+    latency_ms: Annotated[float, Field(ge=0, strict=True)] | None = None
+    error: StrictBool = False
+
+    @property
+    def has_result(self) -> bool:
+        """A result of null is a result; a call that was never answered has none."""
+        return "result" in self.__pydantic_fields_set__
+
+    def to_dict(self) -> dict[str, Any]:
+        data: dict[str, Any] = {"name": self.name, "arguments": self.arguments}
+        if self.has_result:
+            data["result"] = self.result
+        if self.latency_ms is not None:
+            whole = self.latency_ms.is_integer()
+            data["latencyMs"] = int(self.latency_ms) if whole else self.latency_ms
+        if self.error:
+            data["error"] = True
+        return self._with_extra(data)
+
+
+class UserStep(_Part):
+    kind: Literal["user"] = "user"
+    content: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._with_extra({"kind": "user", "content": self.content})
+
+
+class AssistantStep(_Part):
+    """One model response. Its calls were made in parallel."""
+
+    _misnamed = dict.fromkeys(("toolcalls", "toolcall", "tool_call", "calls"), "toolCalls") | {
+        "text": "content"
+    }
+
+    kind: Literal["assistant"] = "assistant"
+    content: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        calls = [call.to_dict() for call in self.tool_calls]
+        return self._with_extra({"kind": "assistant", "content": self.content, "toolCalls": calls})
+
+
+Step = Annotated[UserStep | AssistantStep, Field(discriminator="kind")]
+
+
+class Trace(_Part):
+    """What an agent was asked, and what it said and did."""
+
+    name: str
+    model: str | None = None
+    steps: tuple[Step, ...] = Field(max_length=MAX_STEPS)
+    meta: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("name")
+    @classmethod
+    def _named(cls, name: str) -> str:
+        if not name:
+            raise ValueError("must not be empty")
+        return name
+
+    def calls(self) -> Iterator[ToolCall]:
+        for step in self.steps:
+            if step.kind == "assistant":
+                yield from step.tool_calls
+
+    def to_dict(self) -> dict[str, Any]:
+        """The trace as it is stored, sharing its arguments, results and meta with this object."""
+        data: dict[str, Any] = {"name": self.name}
+        if self.model is not None:
+            data["model"] = self.model
+        data["steps"] = [step.to_dict() for step in self.steps]
+        if self.meta:
+            data["meta"] = self.meta
+        return self._with_extra(data)
+
+    def to_bytes(self) -> bytes:
+        return dump_json(self.to_dict())
+
+
+def parse_trace(data: bytes, source: str) -> Trace:
+    """A trace in our own format. `source` names the bytes in errors."""
+    return validate(Trace, parse_json(decode(data, source), source), source)

@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.needs import unavailable
+from tests.support.project import Project
+
+pytest_plugins = ["pytester", "tests.support.engine"]
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside test data, which is not part of this repository."""
+    folder = os.environ.get("AGENTBENCH_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        unavailable("AGENTBENCH_TEST_DATA does not name the folder of outside test data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
