@@ -5,7 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from agentbench.errors import AgentbenchError
 from agentbench.trace.model import AssistantStep
+
+
+class RuntimeUnavailableError(AgentbenchError):
+    """No agent can run, as when there is no Docker engine. It ends the run, not one case."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Benchmarks: each figure is measured beside its reference, in one run."""
