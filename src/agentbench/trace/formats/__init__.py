@@ -1,1 +1,1 @@
-"""Turns other tools' messages into steps."""
+"""Turns other tools' messages and spans into steps."""

@@ -1,0 +1,115 @@
+"""Collects messages into steps, and puts each result on its call."""
+
+import json
+from typing import Any
+
+from agentbench.trace.formats.shape import FormatError, Object, brief, decoded
+
+
+class Conversation:
+    """Steps in the shape of a trace file. Text and calls join the open model response."""
+
+    def __init__(self) -> None:
+        self.steps: list[Object] = []
+        self.model: str | None = None
+        self._response: Object | None = None
+        # By call id, then by step, because real traces reuse ids and some have none.
+        self._waiting: dict[str | None, dict[int, list[Object]]] = {}
+
+    def user(self, text: str) -> None:
+        self._response = None
+        self.steps.append({"kind": "user", "content": text})
+
+    def begin_response(self) -> None:
+        self._response = None
+        self._open()
+
+    def end_response(self) -> None:
+        self._response = None
+
+    def say(self, text: str) -> None:
+        if text:
+            step = self._open()
+            step["content"] = f"{step['content']}\n\n{text}" if step["content"] else text
+
+    def saw_model(self, name: Any) -> None:
+        if self.model is None and name and isinstance(name, str):
+            self.model = name
+
+    def call(self, call_id: Any, name: Any, arguments: Any) -> Object:
+        """A call whose result, if it has one, comes later through `result`."""
+        return self._await(call_id, self.settled_call(name, arguments))
+
+    def others_call(self, call_id: Any) -> None:
+        """A call that the agent did not make. Its result is expected, and left out."""
+        self._await(call_id, {"name": ""})
+
+    def settled_call(self, name: Any, arguments: Any) -> Object:
+        """A call that no later message answers."""
+        if not name or not isinstance(name, str):
+            raise FormatError(f"needs the name of its tool, got {brief(name)}")
+        call = {"name": name, "arguments": as_arguments(arguments)}
+        self._open()["toolCalls"].append(call)
+        return call
+
+    def result(self, call_id: Any, value: Any, *, error: bool = False, name: Any = None) -> None:
+        """Answer the first open call with this id in the latest step that has one."""
+        key = _key(call_id)
+        if key is None and None not in self._waiting:
+            key = self._only_candidate(name)
+        by_step = self._waiting.get(key)
+        if by_step is None:
+            which = f"with the id {brief(key)}" if key else "that it could belong to"
+            raise FormatError(
+                f"is a tool's result, but no unanswered call {which} comes before it. "
+                "Export the whole conversation."
+            )
+        step = next(reversed(by_step))
+        calls = by_step[step]
+        index = next((i for i, call in enumerate(calls) if call["name"] == name), 0) if name else 0
+        answer(calls.pop(index), value, error=error)
+        if not calls:
+            del by_step[step]
+            if not by_step:
+                del self._waiting[key]
+
+    def _await(self, call_id: Any, call: Object) -> Object:
+        by_step = self._waiting.setdefault(_key(call_id), {})
+        by_step.setdefault(len(self.steps), []).append(call)
+        return call
+
+    def _only_candidate(self, name: Any) -> str | None:
+        """The id for a result that has none, where just one call of the last step fits."""
+        fits = [
+            key
+            for key, by_step in self._waiting.items()
+            for call in by_step.get(len(self.steps), ())
+            if name in (None, call["name"])
+        ]
+        return fits[0] if len(fits) == 1 else None
+
+    def _open(self) -> Object:
+        if self._response is None:
+            self._response = {"kind": "assistant", "content": "", "toolCalls": []}
+            self.steps.append(self._response)
+        return self._response
+
+
+def answer(call: Object, value: Any, *, error: bool = False) -> None:
+    call["result"] = value
+    if error:
+        call["error"] = True
+
+
+def as_arguments(value: Any) -> Object:
+    """Arguments that are not a JSON object are kept as text under `_raw`."""
+    if value is None or value == "":
+        return {}
+    parsed = decoded(value)
+    if isinstance(parsed, dict):
+        return parsed
+    return {"_raw": value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}
+
+
+def _key(call_id: Any) -> str | None:
+    return None if call_id is None or call_id == "" else str(call_id)

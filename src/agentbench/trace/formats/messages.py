@@ -1,0 +1,53 @@
+"""Lists of messages, in a format that is named or is told from each message."""
+
+from collections.abc import Callable
+from typing import Any
+
+from agentbench.errors import InvalidFileError
+from agentbench.models import validate
+from agentbench.trace.formats import ai_sdk, anthropic, langchain, openai_chat, openai_responses
+from agentbench.trace.formats.conversation import Conversation
+from agentbench.trace.formats.shape import FormatError, Object, each, expect
+from agentbench.trace.model import AssistantStep, Trace, UserStep
+
+READERS: dict[str, Callable[[Conversation, Object], None]] = {
+    "openai-chat": openai_chat.read_message,
+    "openai-responses": openai_responses.read_message,
+    "anthropic": anthropic.read_message,
+    "langchain": langchain.read_message,
+    "ai-sdk": ai_sdk.read_message,
+}
+
+
+def parse_messages(tag: str, messages: list[Any], source: str) -> list[UserStep | AssistantStep]:
+    """The steps of a conversation, without its system prompts. `source` names it in errors."""
+    if tag not in READERS:
+        raise InvalidFileError(
+            f"{source}: {tag!r} is not a message format. Use one of {', '.join(READERS)}."
+        )
+    conversation, read = Conversation(), READERS[tag]
+    try:
+        each(expect(messages, list, "messages"), "messages", lambda m: read(conversation, m))
+    except FormatError as error:
+        raise error.in_file(source) from None
+    return list(validate(Trace, {"name": tag, "steps": conversation.steps}, source).steps)
+
+
+def read_any_message(conversation: Conversation, message: Object) -> None:
+    """Each message is judged alone: plain text reads the same in all, and proxies mix formats."""
+    if (
+        type(message.get("content")) is str
+        and not {"type", "parts", "toolInvocations"} & message.keys()
+    ):
+        read = openai_chat.read_message
+    elif langchain.recognises(message):
+        read = langchain.read_message
+    elif ai_sdk.recognises(message):
+        read = ai_sdk.read_message
+    elif anthropic.recognises(message):
+        read = anthropic.read_message
+    elif openai_responses.recognises(message):
+        read = openai_responses.read_message
+    else:
+        read = openai_chat.read_message
+    read(conversation, message)
