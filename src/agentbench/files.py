@@ -24,6 +24,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_BLANKS = re.compile(r"[ \t\r\n]+")
 _MERGE_CONFLICT = re.compile(r"^<{7} .*\n(?s:.*?)^={7}\r?$", re.MULTILINE)
 
 
@@ -122,17 +123,46 @@ _DECODER = json.JSONDecoder(
 
 def parse_json(text: str, source: str) -> Any:
     """Strict JSON: no NaN, no repeated key, and nesting within the limit."""
+    value, end = _parse_value(text, 0, source)
+    if end < len(text):
+        raise _json_error(text, source, "Extra data", end)
+    return value
+
+
+def parse_json_values(text: str, source: str) -> list[Any]:
+    """One or more JSON values, one after another as in JSON Lines."""
+    values: list[Any] = []
+    end = 0
+    while not values or end < len(text):
+        value, end = _parse_value(text, end, source)
+        values.append(value)
+    return values
+
+
+def _parse_value(text: str, start: int, source: str) -> tuple[Any, int]:
+    """The value at `start`, and where the next one would begin."""
+    start = _skip_blanks(text, start)
     try:
-        value = _DECODER.decode(text)
+        value, end = _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
-        detail = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
-        raise _syntax_error(text, source, "JSON", detail) from None
+        raise _json_error(text, source, error.msg.removesuffix(" at"), error.pos) from None
     except ValueError as error:
         raise _syntax_error(text, source, "JSON", str(error).split("; use sys.")[0]) from None
     except RecursionError:
         _refuse_nesting(source)
-    check_nesting(value, source)
-    return value
+    if end - start > 2 * MAX_NESTING:
+        check_nesting(value, source)
+    return value, _skip_blanks(text, end)
+
+
+def _skip_blanks(text: str, start: int) -> int:
+    blanks = _BLANKS.match(text, start)
+    return blanks.end() if blanks else start
+
+
+def _json_error(text: str, source: str, problem: str, position: int) -> InvalidFileError:
+    line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
+    return _syntax_error(text, source, "JSON", f"{problem} at line {line}, column {column}")
 
 
 def check_nesting(value: Any, source: str) -> None:

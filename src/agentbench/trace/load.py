@@ -4,11 +4,10 @@ import os
 from pathlib import Path
 
 from agentbench.errors import InvalidFileError
-from agentbench.files import decode, parse_json, read_bytes, shown
+from agentbench.files import decode, parse_json_values, read_bytes, shown
 from agentbench.models import validate
-from agentbench.trace.formats.conversation import Conversation
-from agentbench.trace.formats.messages import read_any_message
-from agentbench.trace.formats.shape import FormatError, each
+from agentbench.trace.formats.documents import convert, is_ours
+from agentbench.trace.formats.shape import FormatError
 from agentbench.trace.model import Trace
 
 TRACE_SUFFIXES = (".json", ".agentbench")
@@ -22,14 +21,14 @@ def load_trace(path: str | os.PathLike[str]) -> Trace:
 
 def trace_from_bytes(data: bytes, source: str, name: str) -> Trace:
     """`source` names the bytes in errors, and `name` a trace whose format has no name."""
-    document = parse_json(decode(data, source), source)
-    if isinstance(document, list):
-        conversation = Conversation()
+    values = parse_json_values(decode(data, source), source)
+    # JSON Lines is a list without its brackets.
+    document = values[0] if len(values) == 1 else values
+    if not is_ours(document):
         try:
-            each(document, "", lambda message: read_any_message(conversation, message))
+            document = convert(document, name or "trace")
         except FormatError as error:
             raise error.in_file(source) from None
-        document = {"name": name, "steps": conversation.steps}
     return validate(Trace, document, source)
 
 

@@ -1,5 +1,6 @@
 """Anthropic messages."""
 
+from agentbench.trace.formats import openai_chat
 from agentbench.trace.formats.content import is_instruction, part_types, read_content, result_value
 from agentbench.trace.formats.conversation import Conversation
 from agentbench.trace.formats.shape import Object
@@ -17,6 +18,9 @@ def read_message(conversation: Conversation, message: Object) -> None:
         conversation.saw_model(message.get("model"))
     if not is_instruction(role):
         read_content(conversation, role, message.get("content"), read_block)
+    # A proxy may repeat the calls in OpenAI's form, or give them in that form alone.
+    if role == "assistant" and not conversation.steps[-1]["toolCalls"]:
+        openai_chat.read_calls(conversation, message)
 
 
 def read_block(conversation: Conversation, block: Object) -> bool:

@@ -78,7 +78,11 @@ def part_types(content: Any) -> list[str]:
 
 
 def _is_text_part(part: Any) -> bool:
-    return isinstance(part, dict) and part.get("type") in _TEXT and type(part.get("text")) is str
+    return (
+        isinstance(part, dict)
+        and type(part.get("text")) is str
+        and (part.get("type") in _TEXT or len(part) == 1)
+    )
 
 
 def _parts(content: Any) -> list[Any]:

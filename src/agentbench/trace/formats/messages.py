@@ -5,7 +5,14 @@ from typing import Any
 
 from agentbench.errors import InvalidFileError
 from agentbench.models import validate
-from agentbench.trace.formats import ai_sdk, anthropic, langchain, openai_chat, openai_responses
+from agentbench.trace.formats import (
+    ai_sdk,
+    anthropic,
+    genai,
+    langchain,
+    openai_chat,
+    openai_responses,
+)
 from agentbench.trace.formats.conversation import Conversation
 from agentbench.trace.formats.shape import FormatError, Object, each, expect
 from agentbench.trace.model import AssistantStep, Trace, UserStep
@@ -17,6 +24,7 @@ READERS: dict[str, Callable[[Conversation, Object], None]] = {
     "langchain": langchain.read_message,
     "ai-sdk": ai_sdk.read_message,
 }
+_NOT_IN_CHAT = frozenset(("type", "parts", "toolInvocations"))
 
 
 def parse_messages(tag: str, messages: list[Any], source: str) -> list[UserStep | AssistantStep]:
@@ -35,19 +43,11 @@ def parse_messages(tag: str, messages: list[Any], source: str) -> list[UserStep 
 
 def read_any_message(conversation: Conversation, message: Object) -> None:
     """Each message is judged alone: plain text reads the same in all, and proxies mix formats."""
-    if (
-        type(message.get("content")) is str
-        and not {"type", "parts", "toolInvocations"} & message.keys()
-    ):
-        read = openai_chat.read_message
-    elif langchain.recognises(message):
-        read = langchain.read_message
-    elif ai_sdk.recognises(message):
-        read = ai_sdk.read_message
-    elif anthropic.recognises(message):
-        read = anthropic.read_message
-    elif openai_responses.recognises(message):
-        read = openai_responses.read_message
-    else:
-        read = openai_chat.read_message
-    read(conversation, message)
+    if isinstance(message.get("content"), str | None) and _NOT_IN_CHAT.isdisjoint(message):
+        openai_chat.read_message(conversation, message)
+        return
+    for dialect in (langchain, genai, ai_sdk, anthropic, openai_responses):
+        if dialect.recognises(message):
+            dialect.read_message(conversation, message)
+            return
+    openai_chat.read_message(conversation, message)

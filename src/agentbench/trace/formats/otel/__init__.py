@@ -1,0 +1,1 @@
+"""OpenTelemetry spans, in the GenAI and OpenInference conventions."""

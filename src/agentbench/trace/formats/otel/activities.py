@@ -1,0 +1,124 @@
+"""Picks the spans that make up a conversation, each event once."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+from agentbench.trace.formats.otel import conventions
+from agentbench.trace.formats.otel.conventions import Execution
+from agentbench.trace.formats.otel.spans import Span
+from agentbench.trace.formats.shape import FormatError, Object
+
+NO_CONTENT = (
+    "Turn on the instrumentation's capture of content, as with "
+    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true, and record the run again."
+)
+_DEEPEST = 1000
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A model call, or one end of an agent's turn where no model call was recorded."""
+
+    span: Span
+    time: int
+    sent: list[Object]
+    received: list[Object]
+    delegated: bool = False  # made by an agent that another uses as a tool
+
+
+@dataclass(frozen=True)
+class ToolRun:
+    span: Span
+    time: int
+    execution: Execution
+
+
+def activities(spans: list[Span]) -> list[Exchange | ToolRun]:
+    """`spans` are in the order in which they started, and so is the result."""
+    _refuse_several_conversations(spans)
+    tree = _Tree(spans)
+    tools = list(_tool_runs(tree))
+    exchanges = list(_model_calls(tree, tools))
+    with_models = {call.span.trace for call in exchanges if not call.delegated}
+    exchanges += _agent_turns(tree, skip=with_models)
+    # Where a coarse clock gives a tie, a request precedes its tools and a final reply follows.
+    return sorted(
+        [*exchanges, *tools],
+        key=lambda item: (item.time, 1 if isinstance(item, ToolRun) else 0 if item.sent else 2),
+    )
+
+
+class _Tree:
+    def __init__(self, spans: list[Span]) -> None:
+        self._by_id = {(span.trace, span.id): span for span in spans}
+        self.roles = {span: conventions.role_of(span) for span in spans}
+
+    def having(self, role: str) -> list[Span]:
+        return [span for span, its_role in self.roles.items() if its_role == role]
+
+    def above(self, span: Span) -> Iterator[Span]:
+        for _ in range(_DEEPEST):
+            if (parent := self._by_id.get((span.trace, span.parent))) is None:
+                return
+            yield (span := parent)
+        raise span.problem("is its own ancestor, or nested too deep. Correct the parents' ids.")
+
+    def wrappers(self, span: Span) -> Iterator[Span]:
+        """Spans of the same role around this one, as two instrumentations of one call leave."""
+        for outer in self.above(span):
+            if self.roles[outer] == self.roles[span]:
+                yield outer
+            elif self.roles[outer] is not None:
+                return
+
+
+def _refuse_several_conversations(spans: list[Span]) -> None:
+    by_trace = {s.trace: str(c) for s in reversed(spans) if (c := conventions.conversation_of(s))}
+    if (count := len(set(by_trace.values()))) > 1:
+        raise FormatError(f"holds the spans of {count} conversations. Export one to each file.")
+
+
+def _tool_runs(tree: _Tree) -> Iterator[ToolRun]:
+    executions = {span: conventions.execution_of(span) for span in tree.having("tool")}
+    for span, execution in executions.items():
+        # A handoff is marked as a tool's span and holds nothing; Google's ADK adds a summary.
+        if execution == Execution(None, None, None, None) or execution.name == "(merged tools)":
+            continue
+        if all(executions[outer].name != execution.name for outer in tree.wrappers(span)):
+            yield ToolRun(span, span.start, execution)
+
+
+def _model_calls(tree: _Tree, tools: list[ToolRun]) -> Iterator[Exchange]:
+    exchanges = {span: conventions.exchange_of(span) for span in tree.having("model")}
+    answered = [span for span, (_, received) in exchanges.items() if received]
+    wrappers = {outer for span in answered for outer in tree.wrappers(span)}
+    starts = [run.span.start for run in tools]
+    latest_ends = list(accumulate((run.span.end for run in tools), max))
+    for span, (sent, received) in exchanges.items():
+        is_echo = not received and any(exchanges[outer][1] for outer in tree.wrappers(span))
+        if span in wrappers or is_echo:
+            continue
+        if span.is_cut:
+            raise span.problem("has dropped attributes. Raise the SDK's limits, and record again.")
+        if not received and span.failure is None:
+            raise span.problem(f"does not hold the model's reply. {NO_CONTENT}")
+        # Some instrumentations do not make a sub-agent a child of the tool that runs it.
+        earlier = bisect_left(starts, span.start)
+        within_tool = earlier > 0 and span.start < span.end <= latest_ends[earlier - 1]
+        delegated = within_tool or any(tree.roles[outer] == "tool" for outer in tree.above(span))
+        yield Exchange(span, span.start, sent, received, delegated)
+
+
+def _agent_turns(tree: _Tree, skip: set[str]) -> Iterator[Exchange]:
+    taken = set(tree.having("tool"))
+    agents = [span for span in tree.having("agent") if span.trace not in skip]
+    for span in sorted(agents, key=lambda span: (span.start, -span.end)):
+        sent, received = conventions.exchange_of(span)
+        if not sent and not received:
+            sent, received = conventions.plain_exchange_of(span)
+        if (sent or received) and taken.isdisjoint(tree.above(span)):
+            taken.add(span)
+            yield Exchange(span, span.start, sent, [])
+            yield Exchange(span, span.end, [], received)

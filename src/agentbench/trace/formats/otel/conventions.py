@@ -1,0 +1,218 @@
+"""What a span records, whichever convention its instrumentation follows."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from agentbench.trace.formats import genai
+from agentbench.trace.formats.content import result_value
+from agentbench.trace.formats.otel.spans import Span
+from agentbench.trace.formats.shape import Object, decoded, expect, first_of, optional
+
+Role = Literal["model", "tool", "agent"]
+
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(("chat", "text_completion", "completion", "generate_content", "llm"), "model"),
+    **dict.fromkeys(("execute_tool", "tool"), "tool"),
+    **dict.fromkeys(("invoke_agent", "invoke_workflow", "agent", "chain"), "agent"),
+}
+_KIND = (
+    *("openinference.span.kind", "gen_ai.operation.name"),
+    *("llm.request.type", "traceloop.span.kind"),
+)
+_MODEL = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model")
+_TOOL_NAME = ("gen_ai.tool.name", "tool.name", "traceloop.entity.name")
+_CALL_ID = ("gen_ai.tool.call.id", "tool_call.id", "tool.id")
+_ARGUMENTS = (
+    *("gen_ai.tool.call.arguments", "gen_ai.tool.input", "tool_arguments"),
+    *("gcp.vertex.agent.tool_call_args", "input.value", "traceloop.entity.input"),
+)
+_RESULT = (
+    *("gen_ai.tool.call.result", "gen_ai.tool.output", "tool_response"),
+    *("gcp.vertex.agent.tool_response", "output.value", "traceloop.entity.output"),
+)
+_SPEAKERS = {"human": "user", "ai": "assistant", "chatbot": "assistant", "model": "assistant"}
+_CUT = "Raise the SDK's limits on span attributes, and record the run again."
+
+
+@dataclass(frozen=True)
+class Execution:
+    """A tool's span. `arguments` and `result` are None where they were not recorded."""
+
+    name: Any
+    call_id: Any
+    arguments: Any
+    result: Any
+
+
+def role_of(span: Span) -> Role | None:
+    kind = _attribute(span, *_KIND)
+    if kind is None:  # Older instrumentations name no operation.
+        if _attribute(span, "gen_ai.tool.name"):
+            return "tool"
+        return "model" if model_of(span) and any(exchange_of(span)) else None
+    return _ROLES.get(str(kind).lower())
+
+
+def model_of(span: Span) -> Any:
+    return _attribute(span, *_MODEL)
+
+
+def conversation_of(span: Span) -> Any:
+    return _attribute(span, "gen_ai.conversation.id", "session.id")
+
+
+def execution_of(span: Span) -> Execution:
+    events = dict(span.events)
+    arguments, result = _attribute(span, *_ARGUMENTS), _attribute(span, *_RESULT)
+    if arguments is None:
+        arguments = events.get("gen_ai.tool.message", {}).get("content")
+    if result is None:
+        result = result_value(_content(events.get("gen_ai.choice", {}).get("message")))
+    elif isinstance(message := decoded(result), dict):
+        # LangChain's spans hold the whole ToolMessage.
+        message = message.get("data", message) if message.get("type") == "tool" else None
+        result = message.get("content", result) if isinstance(message, dict) else result
+    return Execution(_attribute(span, *_TOOL_NAME), _attribute(span, *_CALL_ID), arguments, result)
+
+
+def exchange_of(span: Span) -> tuple[list[Object], list[Object]]:
+    """The messages that went into a model or an agent, and those that came out."""
+    sent, received = _event_messages(span)
+    sent = _listed(span, "gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt") or sent
+    received = (
+        _listed(span, "gen_ai.output.messages", "llm.output_messages", "gen_ai.completion")
+        or received
+    )
+    return [_message(m, "user") for m in sent], [_message(m, "assistant") for m in received]
+
+
+def plain_exchange_of(span: Span) -> tuple[list[Object], list[Object]]:
+    """OpenInference gives an agent's input and output as text, not as messages."""
+    asked, said = _attribute(span, "input.value"), _attribute(span, "output.value")
+    return (
+        [{"role": "user", "content": asked}] if isinstance(asked, str) else [],
+        [{"role": "assistant", "content": said}] if isinstance(said, str) else [],
+    )
+
+
+def _attribute(span: Span, *keys: str) -> Any:
+    """The first of `keys` on the span or its events. Phoenix nests what others join with dots."""
+    for attributes in (span.attributes, *(attributes for _, attributes in span.events)):
+        for key in keys:
+            value: Any = attributes.get(key)
+            if value is None and key.partition(".")[0] in attributes:
+                value = attributes
+                for part in key.split("."):
+                    value = value.get(part) if isinstance(value, dict) else None
+            if value is not None:
+                return value
+    return None
+
+
+def _listed(span: Span, *keys: str) -> list[Any]:
+    """Messages in one attribute, or spread over many as in `gen_ai.prompt.0.role`."""
+    for key in keys:
+        value = _attribute(span, key)
+        if value is None:
+            prefix = f"{key}."
+            spread = {
+                name.removeprefix(prefix): item
+                for name, item in span.attributes.items()
+                if name.startswith(prefix) and name[len(prefix) :][:1].isdecimal()
+            }
+            value = _nested(span, key, spread) if spread else None
+        elif isinstance(value, str) and not value.lstrip().startswith(("[", "{")):
+            value = [{"content": value}]
+        value = decoded(value)
+        if isinstance(value, str):
+            raise span.problem(f"has a {key} that is not whole JSON. {_CUT}")
+        if isinstance(value, dict):
+            value = value.get("messages", [value])
+        if value:
+            return expect(value, list, key)
+    return []
+
+
+def _nested(span: Span, place: str, flat: Object) -> Any:
+    if "" in flat or place.count(".") > 20:
+        return flat.get("")
+    groups: dict[str, Object] = {}
+    for key, value in flat.items():
+        head, _, rest = key.partition(".")
+        groups.setdefault(head, {})[rest] = value
+    nested = {head: _nested(span, f"{place}.{head}", rest) for head, rest in groups.items()}
+    if not all(head.isdecimal() for head in nested):
+        return nested
+    indexes = sorted(nested, key=lambda index: (len(index), index))
+    # Number 0 is left out for a system prompt, or a model's reasoning, that was not recorded.
+    first = 1 if indexes[0] == "1" else 0
+    if indexes != [str(first + n) for n in range(len(indexes))]:
+        raise span.problem(f"lacks some of the numbers of {place}. {_CUT}")
+    return [nested[index] for index in indexes]
+
+
+def _event_messages(span: Span) -> tuple[list[Object], list[Object]]:
+    sent, received = [], []
+    for name, attributes in span.events:
+        body = decoded(attributes.get("gen_ai.event.content"))
+        body = body if isinstance(body, dict) else attributes
+        if name == "gen_ai.choice" and body.get("index") in (None, 0, "0"):
+            message = decoded(body.get("message"))
+            whole = isinstance(message, dict) and message.keys() & {"role", "content", "tool_calls"}
+            received.append(message if whole else body | {"content": body.get("message")})
+        elif name.startswith("gen_ai.") and name.endswith(".message"):
+            sent.append({"role": name.split(".")[1]} | body)
+    if not received and sent and sent[-1]["role"] == "assistant":
+        received.append(sent.pop())
+    return sent, received
+
+
+def _message(message: Any, default_role: str) -> Object:
+    """A message in a form that the readers of messages know."""
+    fields = _without(expect(message, dict, "a message"), "message")
+    role = str(fields.get("role") or default_role).lower()
+    parts = [_part(part) for part in optional(fields, "contents", list)]
+    calls = expect(decoded(fields.get("tool_calls")) or [], list, "tool_calls")
+    return fields | {
+        "role": _SPEAKERS.get(role, role),
+        "content": parts or _content(fields.get("content")),
+        "tool_calls": [_call(expect(call, dict, "tool_calls")) for call in calls],
+        "function_call": fields.get("function_call") or _group(fields, "function_call_"),
+    }
+
+
+def _without(fields: Object, prefix: str) -> Object:
+    """OpenInference puts a noun before each field, as in `message.role`."""
+    inner = fields.get(prefix)
+    return inner if isinstance(inner, dict) else _group(fields, f"{prefix}.") or fields
+
+
+def _group(fields: Object, prefix: str) -> Object:
+    return {k.removeprefix(prefix): v for k, v in fields.items() if k.startswith(prefix)}
+
+
+def _part(part: Any) -> Object:
+    fields = _without(expect(part, dict, "contents"), "message_content")
+    # A call that is listed here is also in `tool_calls`.
+    is_call = fields.get("type") == "tool_use" or "tool_call" in fields
+    return {"type": "text", "text": ""} if is_call else fields
+
+
+def _call(call: Object) -> Object:
+    fields = _without(call, "tool_call")
+    return fields | _group(fields, "function.")
+
+
+def _content(content: Any) -> Any:
+    """A list of parts that was written as JSON text is those parts. Other JSON is the text."""
+    parts = decoded(content)
+    return parts if isinstance(parts, list) and any(map(_is_part, parts)) else content
+
+
+def _is_part(part: Any) -> bool:
+    return isinstance(part, dict) and (
+        genai.is_tool_part(part)
+        or part.keys() == {"text"}
+        or (part.get("type") == "text" and first_of(part, "text", "content") is not None)
+        or part.get("type") in ("tool_use", "tool_result")
+    )

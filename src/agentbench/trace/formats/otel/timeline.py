@@ -1,0 +1,172 @@
+"""Rebuilds a conversation from spans, which repeat its history and give each call twice."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from agentbench.trace.formats.conversation import Conversation, answer, as_arguments
+from agentbench.trace.formats.messages import read_any_message
+from agentbench.trace.formats.otel.activities import NO_CONTENT, Exchange, ToolRun, activities
+from agentbench.trace.formats.otel.conventions import model_of
+from agentbench.trace.formats.otel.spans import read_spans
+from agentbench.trace.formats.shape import FormatError, Object, each
+
+
+def read_trace(conversation: Conversation, document: Any) -> None:
+    timeline = _Timeline(conversation)
+    for activity in activities(read_spans(document)):
+        try:
+            if isinstance(activity, ToolRun):
+                timeline.add_tool_run(activity)
+            else:
+                timeline.add_exchange(activity)
+        except FormatError as error:
+            raise activity.span.problem(f"{error.place} {error}".strip()) from None
+    if not conversation.steps:
+        raise FormatError(
+            f"has no span with GenAI or OpenInference messages or tool calls. {NO_CONTENT}"
+        )
+
+
+@dataclass(eq=False)
+class _Call:
+    id: Any
+    data: Object
+    step: int = 0
+
+
+class _Excerpt(Conversation):
+    """The messages of one span. A result's call may be in an earlier span alone."""
+
+    def __init__(self, messages: list[Object]) -> None:
+        super().__init__()
+        self.calls: list[_Call] = []
+        self.strays: list[tuple[Any, Any, bool]] = []
+        each(messages, "messages", lambda message: read_any_message(self, message))
+
+    def call(self, call_id: Any, name: Any, arguments: Any) -> Object:
+        self.calls.append(_Call(call_id, super().call(call_id, name, arguments)))
+        return self.calls[-1].data
+
+    def result(self, call_id: Any, value: Any, *, error: bool = False, name: Any = None) -> None:
+        try:
+            super().result(call_id, value, error=error, name=name)
+        except FormatError:
+            self.strays.append((call_id, value, error))
+
+
+class _Timeline:
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._steps = conversation.steps
+        self._asked: Counter[str] = Counter()
+        self._trace: str | None = None
+        self._unanswered: list[_Call] = []
+        self._not_run: defaultdict[str, list[_Call]] = defaultdict(list)
+        self._unrequested_end: int | None = None
+
+    def add_exchange(self, exchange: Exchange) -> None:
+        history, reply = _Excerpt(exchange.sent), _Excerpt(exchange.received)
+        self._take_results(history)
+        if exchange.delegated:
+            # What a sub-agent says is already the result of the tool that ran it.
+            made = [step | {"content": ""} for step in reply.steps if step.get("toolCalls")]
+        else:
+            self._conversation.saw_model(model_of(exchange.span))
+            self._take_inputs(history, exchange.span.trace)
+            made = reply.steps
+        if made:
+            self._steps.append(_one_response(made))
+            self._unrequested_end = None
+        for call in reply.calls:
+            call.step = len(self._steps)
+            self._not_run[call.data["name"]].append(call)
+        self._unanswered = [c for c in (*self._unanswered, *reply.calls) if "result" not in c.data]
+
+    def add_tool_run(self, run: ToolRun) -> None:
+        span, execution = run.span, run.execution
+        call = self._request_for(run) or self._unrequested(run)
+        if execution.result is not None or span.failure is not None:
+            result = span.failure if execution.result is None else execution.result
+            answer(call, result, error=span.failure is not None)
+        if span.end > span.start:
+            call["latencyMs"] = round((span.end - span.start) / 10**6, 3)
+
+    def _request_for(self, run: ToolRun) -> Object | None:
+        """The model's call that a tool's span carried out: by id, by arguments, or by name."""
+        waiting = self._not_run[str(run.execution.name or run.span.name)]
+        if not waiting:
+            return None
+        arguments = as_arguments(run.execution.arguments)
+        best = max(
+            waiting,
+            key=lambda call: (
+                call.id is not None and call.id == run.execution.call_id,
+                call.data["arguments"] == arguments,
+                call.step,
+            ),
+        )
+        waiting.remove(best)
+        return best.data
+
+    def _unrequested(self, run: ToolRun) -> Object:
+        """A call that no recorded model asked for. Those that overlap in time share a step."""
+        span, execution = run.span, run.execution
+        if execution.arguments is None and execution.result is None:
+            raise FormatError(f"holds neither the tool's arguments nor its result. {NO_CONTENT}")
+        if self._unrequested_end is None or span.start >= self._unrequested_end:
+            self._conversation.begin_response()
+            self._unrequested_end = span.end
+        return self._conversation.settled_call(execution.name or span.name, execution.arguments)
+
+    def _take_results(self, history: _Excerpt) -> None:
+        """Results as the model was shown them, for the calls whose tools left no span."""
+        shown = [call.data for call in history.calls if "result" in call.data]
+        for call in reversed(self._unanswered):
+            if "result" in call.data:
+                continue
+            made = call.data["name"], call.data["arguments"]
+            twins = [i for i, twin in enumerate(shown) if (twin["name"], twin["arguments"]) == made]
+            strays = [stray for stray in history.strays if stray[0] == call.id]
+            if strays:
+                history.strays.remove(strays[-1])
+                answer(call.data, strays[-1][1], error=strays[-1][2])
+            elif twins:
+                twin = shown.pop(twins[-1])
+                answer(call.data, twin["result"], error="error" in twin)
+
+    def _take_inputs(self, history: _Excerpt, trace: str) -> None:
+        """The first request brings all that came before it; a later one, what the user added."""
+        if self._trace is None and not self._steps:
+            new = history.steps
+        else:
+            replies = [i for i, step in enumerate(history.steps) if step["kind"] == "assistant"]
+            tail = replies[-1] + 1 if replies else 0
+            last = self._steps[-1] if self._steps else {}
+            follows_on = bool(replies) and _same_reply(history.steps[tail - 1], last)
+            seen: Counter[str] = Counter()
+            new = []
+            for index, step in enumerate(history.steps):
+                if step["kind"] == "user":
+                    seen[step["content"]] += 1
+                    opens_turn = follows_on or (trace != self._trace and last.get("kind") != "user")
+                    is_unseen = seen[step["content"]] > self._asked[step["content"]]
+                    new += [step] if is_unseen or (index >= tail and opens_turn) else []
+        self._trace = trace
+        self._steps += new
+        self._asked.update(step["content"] for step in new if step["kind"] == "user")
+        if new:
+            self._unrequested_end = None
+
+
+def _same_reply(one: Object, other: Object) -> bool:
+    return other.get("kind") == "assistant" and bool(one["content"] == other["content"] != "")
+
+
+def _one_response(steps: list[Object]) -> Object:
+    """Instrumentations may split one response into a message for each of its items."""
+    return {
+        "kind": "assistant",
+        "content": "\n\n".join(step["content"] for step in steps if step["content"]),
+        "toolCalls": [call for step in steps for call in step.get("toolCalls", ())],
+    }
