@@ -44,10 +44,16 @@ class Traffic:
 
     # The cassette that replays this run: the very bytes given if all of one was replayed, else a
     # trimmed or new one; after a confirming run, the one given plus the volatile ids found.
-    # None if the run made no call.
+    # None if the run made no call, or ended in any of the ways below but `runaway`.
     cassette: bytes | None = None
     miss: Miss | None = None  # the first, whether or not the run then went live
     stale: bool = False  # a miss that no provider could answer
+    remedy: str | None = None  # for `stale`: what lets the request go live, such as "Set X_KEY"
     restart: bool = False  # going live needs the provider's state: run again in `record` mode
+    # Another of the cassettes given, which answered an earlier request differently and so may fit
+    # where the first did not: run again with that one alone, and keep this run's `miss`.
+    retry: str | None = None
     failure: str | None = None  # the provider failed, --max-cost was reached, a write was refused
     runaway: bool = False  # the cap on model calls ended the run
+    # The gateway's address, which differs every run. Redact it from the trace as a secret.
+    addresses: Mapping[str, str] = field(default_factory=dict)

@@ -1,0 +1,110 @@
+"""The cassette: the requests that one case made, and the responses that it got."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AwareDatetime, Field
+
+from agentbench.cassette.layout import lay_out
+from agentbench.cassette.packing import Packer, Unpacker
+from agentbench.compare.moments import Clock
+from agentbench.errors import InvalidFileError
+from agentbench.files import decode, encode, parse_json
+from agentbench.models import Record, validate
+
+SCHEMA = "agentbench.cassette.v1"
+JSON = "application/json"
+TOOLS = "tools"  # the service of `[replay] tools`, whose path is the tool's name
+
+Encoding = Literal["json", "text", "base64"]
+Instant = Annotated[AwareDatetime, Field(ge="1971-01-01T00:00:00Z", lt="9000-01-01T00:00:00Z")]
+
+
+class Request(Record):
+    service: str  # openai, azure, anthropic, tools, or the variable of an upstream
+    method: str = "POST"
+    path: str
+    query: dict[str, list[str]] = Field(default_factory=dict)
+    encoding: Encoding = "json"
+    body: Any
+
+    @property
+    def target(self) -> str:
+        return f"{self.method} {self.path}"
+
+
+class Response(Record):
+    status: int = Field(default=200, ge=200, le=599)
+    content_type: str = Field(default=JSON, pattern=r"^[ -~]*$")
+    streamed: bool = False  # `body` was assembled from events, and is served as events
+    encoding: Encoding = "json"
+    body: Any
+
+    @property
+    def ok(self) -> bool:
+        return self.status < 400
+
+
+class Call(Record):
+    request: Request
+    response: Response
+    latency_ms: int = Field(default=0, ge=0)
+    cost_usd: float | None = Field(default=None, ge=0)  # at the prices of the day it was made
+
+
+class Cassette(Record):
+    version: Literal["agentbench.cassette.v1"] = Field("agentbench.cassette.v1", alias="schema")
+    recorded_at: Instant
+    finished_at: Instant
+    now: Instant  # AGENTBENCH_NOW, which outlives the recording of a case's later calls
+    volatile: tuple[str, ...] = ()
+    calls: tuple[Call, ...]
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self.recorded_at, self.finished_at)
+
+    def to_bytes(self) -> bytes:
+        packer = Packer()
+        calls = []
+        for number, call in enumerate(self.calls, 1):
+            data = call.model_dump(
+                exclude_defaults=True, exclude={"request": {"body"}, "response": {"body"}}
+            )
+            for side, body in (("request", call.request.body), ("response", call.response.body)):
+                data[side]["body"] = packer.pack(body, f"{number}/{side}")
+            calls.append(data)
+        head = self.model_dump(mode="json", exclude={"calls"})
+        return encode(lay_out(head | {"calls": calls}))
+
+
+def parse_cassette(data: bytes, source: str) -> Cassette:
+    """`source` names the bytes in errors."""
+    document = parse_json(decode(data, source), source)
+    version = document.get("schema") if isinstance(document, dict) else None
+    if version != SCHEMA:
+        if isinstance(version, str) and version.startswith(SCHEMA.removesuffix("1")):
+            raise InvalidFileError(
+                f"{source} has the schema {version[:40]!r}, and this agentbench reads {SCHEMA}. "
+                "Upgrade agentbench."
+            )
+        raise InvalidFileError(f"{source} is not a cassette: its schema should be {SCHEMA}.")
+    calls = document.get("calls")
+    unpacker = Unpacker()
+    for index, call in enumerate(calls if isinstance(calls, list) else ()):
+        for side in ("request", "response"):
+            message = call.get(side) if isinstance(call, dict) else None
+            if isinstance(message, dict) and "body" in message:
+                try:
+                    message["body"] = unpacker.unpack(message["body"], f"{index + 1}/{side}")
+                    _check_encoding(message)
+                except ValueError as error:
+                    raise InvalidFileError(f"{source}: calls[{index}].{side} {error}.") from None
+    return validate(Cassette, document, source)
+
+
+def _check_encoding(message: dict[str, Any]) -> None:
+    encoding, body = message.get("encoding", "json"), message["body"]
+    if encoding != "json" and not isinstance(body, str):
+        raise ValueError("must have a string as its body, since it is not JSON")
+    if message.get("streamed") and not isinstance(body, dict):
+        raise ValueError("must have an object as its body, since it is streamed")

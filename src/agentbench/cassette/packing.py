@@ -1,0 +1,180 @@
+"""Stores each prompt, schema and message of a cassette once.
+
+Every request repeats the conversation so far, so a body refers back to what is already written.
+A place such as "2/request/messages/0" is a call's number, a side, and a path in its body.
+
+    {"$same": PLACE}                       the value there
+    {"$items": PLACE, "from": 0, "to": 4}  within a list: those items of the list there
+    {"$like": PLACE, "id": "b"}            the object there, with these keys set
+    {"$lines": ["a", "b"]}                 a text, one line of the file for each of its own
+    {"$literal": {...}}                    an object that has one of these keys itself
+"""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from agentbench.files import MAX_FILE_BYTES, MAX_NESTING
+
+_MARKS = frozenset(("$same", "$items", "$like", "$lines", "$literal"))
+_WORTH_SHARING = 64  # characters; a reference takes about 50
+_WORTH_A_LINE = 48  # on average; shorter lines would be mostly indentation
+# A few references can stand for a vast value, and a cassette may come from a stranger.
+_MOST_ITEMS = 5_000_000
+
+_spell = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+
+
+class Packer:
+    def __init__(self) -> None:
+        self._places: dict[str, str] = {}  # by a value's JSON
+        self._lists: dict[str, tuple[str, list[str], int]] = {}  # the latest to hold an item
+        self._bodies: dict[tuple[str, ...], tuple[str, dict[str, str]]] = {}  # by their keys
+
+    def pack(self, body: Any, place: str) -> Any:
+        if not isinstance(body, dict) or not _MARKS.isdisjoint(body):
+            return self._value(body, place)
+        spelled = {key: _spell(value) for key, value in body.items()}
+        like, before = self._bodies.get(tuple(body), ("", {}))
+        self._bodies[tuple(body)] = place, spelled
+        changed = {
+            key: self._value(value, _within(place, key))
+            for key, value in body.items()
+            if spelled[key] != before.get(key)
+        }
+        return changed if len(changed) == len(body) else {"$like": like, **changed}
+
+    def _value(self, value: Any, place: str) -> Any:
+        if not isinstance(value, dict | list | str):
+            return value
+        spelled = _spell(value)
+        if len(spelled) >= _WORTH_SHARING and self._places.setdefault(spelled, place) != place:
+            return {"$same": self._places[spelled]}
+        if isinstance(value, str):
+            breaks = value.count("\n")
+            readable = breaks > 1 and len(value) >= breaks * _WORTH_A_LINE / 2
+            return {"$lines": _lines(value)} if readable and len(value) > 120 else value
+        if isinstance(value, list):
+            return list(self._items(value, place))
+        if not _MARKS.isdisjoint(value):
+            return {"$literal": value}
+        return {key: self._value(item, _within(place, key)) for key, item in value.items()}
+
+    def _items(self, items: list[Any], place: str) -> Iterator[Any]:
+        if not any(isinstance(item, dict | list | str) for item in items):
+            yield from items
+            return
+        spelled = [_spell(item) for item in items]
+        index = 0
+        while index < len(items):
+            source, theirs, start = self._lists.get(spelled[index], ("", [], 0))
+            pairs = zip(range(index, len(items)), range(start, len(theirs)), strict=False)
+            count = next(
+                (i - index for i, j in pairs if spelled[i] != theirs[j]),
+                min(len(items) - index, len(theirs) - start),
+            )
+            if sum(map(len, spelled[index : index + count])) >= _WORTH_SHARING:
+                yield {"$items": source, "from": start, "to": start + count}
+                index += count
+            else:
+                yield self._value(items[index], _within(place, index))
+                index += 1
+        # Backwards, so that a repeated item is found where the longest run can follow it.
+        for index in reversed(range(len(items))):
+            self._lists[spelled[index]] = place, spelled, index
+
+
+def _lines(text: str) -> list[str]:
+    """Blank and very short lines stay with the one before."""
+    lines: list[str] = []
+    for line in text.split("\n"):
+        if lines and len(line) < 12 and len(lines[-1]) < 4 * _WORTH_A_LINE:
+            lines[-1] += "\n" + line
+        else:
+            lines.append(line)
+    return lines
+
+
+def _within(place: str, key: str | int) -> str:
+    return f"{place}/{str(key).replace('~', '~0').replace('/', '~1')}"
+
+
+class Unpacker:
+    """Raises ValueError for a bad reference. A value that is referred to is shared, not copied."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, Any] = {}
+        self._measures: dict[int, tuple[int, int]] = {}  # size and depth, by a container's id
+        self._items = 0
+
+    def unpack(self, packed: Any, place: str) -> Any:
+        value = self._value(packed, place)
+        size, depth = self._measure(value)
+        if size > MAX_FILE_BYTES or depth > MAX_NESTING:
+            raise ValueError("stands for more data than a body may hold")
+        return value
+
+    def _value(self, packed: Any, place: str) -> Any:
+        value = packed
+        if isinstance(packed, list):
+            value = self._list(packed, place)
+        elif isinstance(packed, dict):
+            value = self._object(packed, place)
+        self._places[place] = value
+        return value
+
+    def _list(self, packed: list[Any], place: str) -> list[Any]:
+        items: list[Any] = []
+        for item in packed:
+            match item:
+                case {"$items": source, "from": int(start), "to": int(end)}:
+                    shared = self._at(source, list)
+                    if not 0 <= start <= end <= len(shared):
+                        raise ValueError(f"refers to items that {source[:80]!r} does not have")
+                    self._count(end - start)
+                    items += shared[start:end]
+                case dict() | list() | str():
+                    items.append(self._value(item, f"{place}/{len(items)}"))
+                case _:
+                    items.append(item)
+        return items
+
+    def _object(self, packed: dict[str, Any], place: str) -> Any:
+        base: dict[str, Any] = {}
+        if not _MARKS.isdisjoint(packed):
+            match packed:
+                case {"$same": source}:
+                    return self._at(source, object)
+                case {"$literal": dict(value)}:
+                    return value
+                case {"$lines": list(lines)} if all(isinstance(line, str) for line in lines):
+                    return "\n".join(lines)
+                case {"$like": source, **rest}:
+                    base, packed = self._at(source, dict), rest
+                    self._count(len(base))
+                case _:
+                    raise ValueError(f"has a malformed {min(_MARKS.intersection(packed))}")
+        return base | {key: self._value(item, _within(place, key)) for key, item in packed.items()}
+
+    def _at(self, place: Any, kind: type) -> Any:
+        if not (isinstance(place, str) and place in self._places):
+            raise ValueError(f"refers to {str(place)[:80]!r}, which does not come before it")
+        if not isinstance(self._places[place], kind):
+            raise ValueError(f"refers to {place[:80]!r}, which is not a {kind.__name__}")
+        return self._places[place]
+
+    def _count(self, items: int) -> None:
+        self._items += items
+        if self._items > _MOST_ITEMS:
+            raise ValueError("stands for more data than a cassette may hold")
+
+    def _measure(self, value: Any) -> tuple[int, int]:
+        if not isinstance(value, dict | list):
+            return len(value) if isinstance(value, str) else 1, 0
+        if id(value) not in self._measures:
+            size, depth = (sum(map(len, value)) if isinstance(value, dict) else 0), 0
+            for item in value.values() if isinstance(value, dict) else value:
+                inner_size, inner_depth = self._measure(item)
+                size, depth = size + inner_size + 1, max(depth, inner_depth)
+            self._measures[id(value)] = size, depth + 1
+        return self._measures[id(value)]

@@ -1,0 +1,48 @@
+"""Keeps track of a provider's failures, until a retry makes them good."""
+
+import json
+from collections.abc import Hashable
+
+from agentbench.cassette.conversation import protocol_of
+from agentbench.cassette.format import Request, Response
+from agentbench.gateway.services import Service
+
+_PASSING = (408, 429)  # and every 5xx
+_MOST_DETAIL = 300
+
+
+def is_passing(service: Service, request: Request, response: Response) -> bool:
+    """Whether an error is about the moment or the key, not the request, and so is never kept."""
+    if response.status >= 500 or response.status in _PASSING:
+        return True
+    if service.is_provider and response.status in (401, 402, 403):
+        return True
+    # Some routers report a failure with the status 200.
+    return response.ok and protocol_of(request) is not None and bool(response.body.get("error"))
+
+
+def describe(service: Service, response: Response) -> str:
+    detail = response.body if response.encoding != "base64" else ""
+    for key in ("error", "message"):
+        detail = (detail.get(key) or detail) if isinstance(detail, dict) else detail
+    text = " ".join((detail if isinstance(detail, str) else json.dumps(detail)).split())
+    return f"{service.label} answered {response.status}{': ' if text else ''}{text}"
+
+
+class Faults:
+    def __init__(self) -> None:
+        self._open: dict[Hashable, str] = {}
+
+    @property
+    def first(self) -> str | None:
+        return next(iter(self._open.values()), None)
+
+    def add(self, message: str, key: Hashable = None) -> None:
+        """Without a key, nothing makes it good."""
+        if len(message) > _MOST_DETAIL:
+            message = message[:_MOST_DETAIL] + "…"
+        message = message if message.endswith((".", "…", "!", "?")) else f"{message}."
+        self._open[message if key is None else key] = message
+
+    def clear(self, key: Hashable) -> None:
+        self._open.pop(key, None)

@@ -1,0 +1,104 @@
+"""The tokens that a call used, and what they cost."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from agentbench.cassette.conversation import PROVIDERS, protocol_of
+from agentbench.cassette.format import Call
+from agentbench.registry.manifest import Price
+
+
+@dataclass(frozen=True)
+class Bill:
+    model: str | None
+    input_tokens: int = 0  # cached ones included
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0  # None where it is not known
+
+
+def bill_for(call: Call, prices: Mapping[str, Price]) -> Bill | None:
+    """None for a call that no model served. A price in agent.toml comes before a recorded one."""
+    request, response = _table(call.request.body), _table(call.response.body)
+    usage = _table(response.get("usage"))
+    is_model_call = protocol_of(call.request) is not None
+    if not (is_model_call or (call.request.service in PROVIDERS and usage and "model" in request)):
+        return None
+    names = [n for n in (response.get("model"), request.get("model")) if n and isinstance(n, str)]
+    model = names[0] if names else None
+    if not call.response.ok:
+        return Bill(model)
+    counts = _counts(usage)
+    tokens = counts["input_tokens"], counts["output_tokens"]
+    if price := next((prices[name] for name in names if name in prices), None):
+        cost: float | None = (tokens[0] * price.input + tokens[1] * price.output) / 1e6
+        if not usage and (price.input or price.output):
+            cost = None
+    elif call.cost_usd is None and usage and model:
+        cost = _list_price(model, counts)
+    else:
+        cost = call.cost_usd
+    return Bill(model, *tokens, None if cost is None else round(cost, 9))
+
+
+def _table(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _count(table: dict[str, Any], *keys: str) -> int:
+    return next((table[key] for key in keys if type(table.get(key)) is int and table[key] > 0), 0)
+
+
+def _counts(usage: dict[str, Any]) -> dict[str, int]:
+    details = _table(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
+    # Anthropic counts cached tokens beside the input, and OpenAI within it.
+    read = _count(usage, "cache_read_input_tokens")
+    written = _count(usage, "cache_creation_input_tokens")
+    given = _count(usage, "prompt_tokens") or _count(usage, "input_tokens") + read + written
+    return {
+        "input_tokens": given,
+        "output_tokens": _count(usage, "completion_tokens", "output_tokens"),
+        "cache_read_tokens": read or _count(details, "cached_tokens"),
+        "cache_write_tokens": written,
+    }
+
+
+def _list_price(model: str, counts: dict[str, int]) -> float | None:
+    import genai_prices
+
+    usage = genai_prices.Usage(**{key: count for key, count in counts.items() if count})
+    try:
+        # A router writes openai/gpt-4o.
+        return float(genai_prices.calc_price(usage, model.rpartition("/")[2]).total_price)
+    except (LookupError, ValueError):
+        return None
+
+
+class Spending:
+    """What a whole run has spent, against --max-cost."""
+
+    def __init__(self, limit: float | None) -> None:
+        self._limit = limit
+        self._spent = 0.0
+        self._unpriced: str | None = None
+
+    def add(self, bill: Bill) -> None:
+        if bill.cost_usd is None:
+            self._unpriced = bill.model or "the model"
+        else:
+            self._spent += bill.cost_usd
+
+    def refusal(self) -> str | None:
+        """Why no further call may go to a provider."""
+        if self._limit is None:
+            return None
+        if self._unpriced:
+            return (
+                f"--max-cost cannot be kept, since the cost of {self._unpriced} is not known. "
+                f'Add [prices."{self._unpriced}"] to agent.toml, or leave out --max-cost.'
+            )
+        if self._spent >= self._limit:
+            return (
+                f"The run reached its --max-cost of ${self._limit:g}. Raise it, or run fewer cases."
+            )
+        return None

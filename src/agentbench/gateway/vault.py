@@ -1,0 +1,83 @@
+"""Keeps providers' keys from the agent, and all credentials out of the cassette."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+from urllib.parse import quote
+
+from agentbench.cassette.format import Request, Response
+from agentbench.cassette.placeholders import NUMBERED, STAND_IN
+from agentbench.gateway.services import PLACEHOLDER_KEY
+from agentbench.trace.redaction import Redactor, map_strings, strings_in
+
+# Local servers take any key, and "test" or "ollama" must not be struck from their replies.
+_SHORTEST_KEY = 8
+
+
+class Vault:
+    """Keys are dropped for good. Other credentials are hidden, and revealed to the agent alone."""
+
+    def __init__(self, keys: Iterable[str], secrets: Mapping[str, str]) -> None:
+        spellings = {
+            spelling
+            for key in keys
+            if len(key) >= _SHORTEST_KEY
+            for spelling in (
+                key,
+                json.dumps(key)[1:-1],
+                key.replace("/", "\\/"),
+                quote(key, safe=""),
+            )
+        }
+        self._keys = sorted(spellings, key=len, reverse=True)
+        self._redactor = Redactor({n: v for n, v in secrets.items() if v not in spellings})
+        self._hidden: dict[str, str] = {}  # each request repeats the texts of the last
+
+    def without_keys(self, text: str) -> str:
+        for key in self._keys:
+            text = text.replace(key, PLACEHOLDER_KEY)
+        return text
+
+    def bytes_without_keys(self, data: bytes) -> bytes:
+        for key in self._keys:
+            data = data.replace(key.encode(errors="replace"), PLACEHOLDER_KEY.encode())
+        return data
+
+    def hide_text(self, text: str) -> str:
+        if text not in self._hidden:
+            self._hidden[text] = self._redactor.text(self.without_keys(text))
+        return self._hidden[text]
+
+    def hide_request(self, request: Request) -> Request:
+        parts = {"path": request.path, "query": request.query}
+        if request.encoding != "base64":
+            parts["body"] = request.body
+        return request.model_copy(update=map_strings(parts, self.hide_text))
+
+    def hide_response(self, response: Response) -> Response:
+        if response.encoding == "base64":
+            return response
+        return response.model_copy(update={"body": map_strings(response.body, self._hide_reply)})
+
+    def _hide_reply(self, text: str) -> str:
+        return NUMBERED.sub(self._unless_public, self.hide_text(text))
+
+    def _unless_public(self, match: re.Match[str]) -> str:
+        """A login token is known for one only once "Bearer" precedes it.
+
+        If a request already holds it bare it must stay readable, to be swapped for a later run's.
+        """
+        if match[1] != "token":
+            return match[0]
+        value = self._redactor.restore(match[0])
+        public = STAND_IN not in value and any(value in text for text in self._hidden.values())
+        return value if public else match[0]
+
+    def reveal(self, value: Any) -> Any:
+        if not any("<REDACTED:" in text for text in strings_in(value)):
+            return value
+        return map_strings(value, self._redactor.restore)
+
+    def reveal_response(self, response: Response) -> Response:
+        return response.model_copy(update={"body": self.reveal(response.body)})

@@ -1,0 +1,123 @@
+"""A real gateway, with a test playing the agent on another thread."""
+
+import asyncio
+import json
+import threading
+import urllib.error
+import urllib.request
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agentbench.gateway.contract import Setup, Traffic
+from agentbench.gateway.server import Gateway
+from agentbench.registry.agent import Agent
+from agentbench.registry.manifest import Manifest
+
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+class RefusedError(Exception):
+    def __init__(self, status, text):
+        super().__init__(status, text)
+        self.status, self.text = status, text
+
+
+class Seat:
+    """What an agent has: its variables, and an HTTP client."""
+
+    def __init__(self, env, next_turn):
+        self.env, self.next_turn = env, next_turn
+
+    def fetch(self, variable, path, body=None, *, headers=None, method=None):
+        data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
+        sent = {"Content-Type": "application/json"} | (headers or {})
+        request = urllib.request.Request(self.env[variable] + path, data, sent, method=method)
+        try:
+            with _DIRECT.open(request) as response:
+                return response.read()
+        except urllib.error.HTTPError as error:
+            with error:
+                raise RefusedError(error.code, error.read().decode()) from None
+
+    def post(self, variable, path, body):
+        return json.loads(self.fetch(variable, path, body))
+
+    def chat(self, *messages, **parameters):
+        """The model's message. A string stands for a user's."""
+        listed = [{"role": "user", "content": m} if isinstance(m, str) else m for m in messages]
+        body = {"model": "gpt-4o-mini", "messages": listed} | parameters
+        return self.post("OPENAI_BASE_URL", "/chat/completions", body)["choices"][0]["message"]
+
+    def solve(self, text, functions, system="Be brief.", **parameters):
+        """The usual loop: call the model, and run the tools that it asks for."""
+        messages = [{"role": "system", "content": system}, text]
+        while (message := self.chat(*messages, **parameters)).get("tool_calls"):
+            messages.append(message)
+            for call in message["tool_calls"]:
+                name, arguments = call["function"]["name"], call["function"]["arguments"]
+                result = functions[name](**json.loads(arguments))
+                messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
+        return message["content"]
+
+    def openai(self, **options):
+        import openai
+
+        url, key = self.env["OPENAI_BASE_URL"], self.env["OPENAI_API_KEY"]
+        return openai.OpenAI(base_url=url, api_key=key, **options)
+
+    def anthropic(self, **options):
+        import anthropic
+
+        url, key = self.env["ANTHROPIC_BASE_URL"], self.env["ANTHROPIC_API_KEY"]
+        return anthropic.Anthropic(base_url=url, api_key=key, **options)
+
+
+@dataclass
+class Played:
+    value: Any  # what the agent returned, or the RefusedError that stopped it
+    traffic: Traffic
+
+    @property
+    def cassette(self):
+        return self.traffic.cassette
+
+
+def make_agent(**tables):
+    manifest = Manifest.model_validate({"agent_id": "agent", "adapter": {}, **tables})
+    return Agent(None, manifest, (), Path(), Path())
+
+
+def play(agent, environ=None, *cassettes, mode="auto", manifest=None, options=None, **setup):
+    """Run `agent(seat)` as one case. `options` are the gateway's, and `setup` the session's."""
+    named = {f"cassette-{number}": data for number, data in enumerate(cassettes, 1)}
+    given = Setup(make_agent(**manifest or {}), mode, named, **setup)
+
+    async def run():
+        loop = asyncio.get_running_loop()
+        async with Gateway(environ or {}, **options or {}) as gateway:
+            session = gateway.open(given)
+
+            def next_turn():
+                done = threading.Event()
+                loop.call_soon_threadsafe(lambda: (session.next_turn(), done.set()))
+                done.wait()
+
+            seat = Seat(session.environment(f"http://127.0.0.1:{gateway.port}"), next_turn)
+            session.next_turn()
+            try:
+                value = await asyncio.to_thread(agent, seat)
+            except RefusedError as error:
+                value = error
+            return Played(value, await session.close())
+
+    return asyncio.run(run())
+
+
+def confirmed(agent, environ, **options):
+    """The cassette that a bless would write: recorded, then confirmed."""
+    recorded = play(agent, environ, **options)
+    assert recorded.traffic.failure is None
+    again = play(agent, None, recorded.cassette, mode="replay", confirming=True, **options)
+    assert again.traffic.miss is None
+    return again.cassette
