@@ -1,0 +1,94 @@
+"""Finds and ends all that a process started, daemons included."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import time
+
+_PR_SET_CHILD_SUBREAPER = 36
+_PATIENCE_SEC = 5
+
+
+def adopt_orphans() -> bool:
+    """Become the parent of any descendant whose own parent ends. Only Linux can."""
+    if sys.platform != "linux":
+        return False
+    try:
+        import ctypes
+
+        return not ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    except (ImportError, OSError, AttributeError):
+        return False
+
+
+def kill(pid: int) -> None:
+    """A negative `pid` is a process group."""
+    try:  # noqa: SIM105  (importing contextlib would slow every start)
+        os.kill(pid, signal.SIGKILL)
+    except (ProcessLookupError, PermissionError):
+        pass
+
+
+def end_children() -> None:
+    """Kill until none is left. With `adopt_orphans`, each death hands over the next generation."""
+    deadline = time.monotonic() + _PATIENCE_SEC
+    while time.monotonic() < deadline:
+        try:
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+        except ChildProcessError:
+            return
+        for pid, group in _children():
+            kill(pid if group == os.getpgrp() else -group)
+        time.sleep(0.001)
+
+
+def _children() -> list[tuple[int, int]]:
+    """The id and process group of each child."""
+    found = []
+    for name in os.listdir("/proc") if os.path.isdir("/proc") else ():
+        if name.isdigit():
+            try:
+                with open(f"/proc/{name}/stat", "rb") as file:
+                    _, parent, group = file.read().rpartition(b")")[2].split()[:3]
+            except (OSError, ValueError):
+                continue
+            if int(parent) == os.getpid():
+                found.append((int(name), int(group)))
+    return found
+
+
+def end_by_home(scratch: str) -> None:
+    """Where orphans cannot be adopted: kill each process that started with a HOME in `scratch`."""
+    import subprocess
+
+    command = ["/bin/ps", "axeww", "-o", "pid=,command="]
+    try:
+        listing = subprocess.run(command, capture_output=True).stdout
+    except OSError:
+        return
+    mark = os.fsencode(f" HOME={scratch}/")
+    for line in listing.splitlines():
+        if mark in line and line.split()[0].isdigit():
+            kill(int(line.split()[0]))
+
+
+def watch_children() -> int:
+    """A descriptor that becomes readable when a child ends."""
+    readable, writable = os.pipe()
+    os.set_blocking(writable, False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
+    return readable
+
+
+def exit_code(pid: int) -> int | None:
+    """Of the child `pid`, if it has ended. Adopted orphans that have ended are reaped too."""
+    while True:
+        ended, status = os.waitpid(-1, os.WNOHANG)
+        if ended == pid:
+            return os.waitstatus_to_exitcode(status)
+        if not ended:
+            return None

@@ -1,0 +1,26 @@
+"""What the runner and a worker say to each other: a kind, a length, then that many bytes."""
+
+from __future__ import annotations
+
+# The worker's first words. Anything before them was printed by the interpreter's own start-up.
+GREETING = b"\0agentbench worker\0"
+HEADER_BYTES = 5
+
+# To the worker.
+START = b"S"  # a case, with its environment; answered with START once its process exists
+INPUT = b"I"
+CLOSE = b"C"  # the case's input has ended
+KILL = b"K"  # after it has written its stack to the log
+
+# From the worker.
+REPLY = b"R"
+LOG = b"L"
+EXIT = b"X"  # the exit code; by now all that the case started is gone
+
+
+def frame(kind: bytes, data: bytes = b"") -> bytes:
+    return kind + len(data).to_bytes(HEADER_BYTES - 1, "big") + data
+
+
+def parse_header(header: bytes) -> tuple[bytes, int]:
+    return header[:1], int.from_bytes(header[1:], "big")

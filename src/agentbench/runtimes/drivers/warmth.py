@@ -1,0 +1,93 @@
+"""What a worker loads ahead of its cases, and whether it may still fork afterwards."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import json
+import os
+import stat
+import sys
+
+from .case import load_driver
+from .sources import Sources
+
+# Libraries that may be imported ahead once a case has used them: importing them neither talks to
+# anything nor settles which model is called. Any other might, so each case imports it anew.
+_LIBRARIES = frozenset(
+    {"agents", "aiohttp", "anthropic", "anyio", "crewai", "h11", "httpcore", "httpcore2", "httpx"}
+    | {"httpx2", "langchain", "langchain_anthropic", "langchain_core", "langchain_openai"}
+    | {"langgraph", "langsmith", "openai", "pydantic", "requests", "urllib3"}
+)
+# Standard modules that act on import, or that would share a secret between cases.
+_NEVER = frozenset({"__main__", "antigravity", "multiprocessing", "readline", "this"})
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+
+
+class Warmth:
+    def __init__(self, adapter: str, root: str) -> None:
+        self._sources = Sources(root)
+        self._sockets = _open_sockets()
+        self._lesson = b""
+        self._known: set[str] = set()
+        self._forking = hasattr(os, "fork") and not os.environ.get("AGENTBENCH_NO_FORK")
+        if self._forking:
+            self._sources.install()
+            try:
+                load_driver(adapter)
+            except BaseException:
+                self._forking = False  # each case then fails the same way, and says why
+            self._settle()
+
+    def ready_to_fork(self) -> bool:
+        """Load what the last case had to load for itself. False if cases need new processes."""
+        lesson, self._lesson = self._lesson, b""
+        if lesson:
+            with contextlib.suppress(ValueError):  # cut short, if the case was killed
+                self._load(*json.loads(lesson))
+            self._settle()
+        return self._forking
+
+    def notes(self) -> bytes:
+        """Called in a case's process as it ends: what the worker should load for the next."""
+        new = [name for name in list(sys.modules) if name not in self._known]
+        if "gevent" in new or "eventlet" in new:
+            new = []  # they must patch the standard library before it is imported
+        modules = [name for name in new if self._is_shareable(name)]
+        compiled = self._sources.newly_compiled
+        return json.dumps([modules, compiled]).encode() if modules or compiled else b""
+
+    def learn(self, notes: bytes) -> None:
+        """The work is put off, since this case may have been the last."""
+        self._lesson = notes
+
+    def _load(self, modules: list[str], paths: list[str]) -> None:
+        self._known.update(modules)
+        for name in modules:
+            with contextlib.suppress(BaseException):
+                importlib.import_module(name)
+        self._sources.remember(paths)
+
+    def _is_shareable(self, name: str) -> bool:
+        package = name.partition(".")[0]
+        origin = getattr(getattr(sys.modules.get(package), "__spec__", None), "origin", None) or ""
+        if "-packages" + os.sep in origin:
+            return package in _LIBRARIES
+        return origin.startswith(_STANDARD_LIBRARY) and package not in _NEVER
+
+    def _settle(self) -> None:
+        # A fork keeps only the calling thread, and shares each connection with every case.
+        threading = sys.modules.get("threading")
+        if (threading and threading.active_count() > 1) or _open_sockets() > self._sockets:
+            self._forking = False
+        self._known.update(sys.modules)
+        gc.freeze()  # or each case's collector would touch, and so copy, all the worker's memory
+
+
+def _open_sockets() -> int:
+    count = 0
+    for descriptor in range(256):
+        with contextlib.suppress(OSError):
+            count += stat.S_ISSOCK(os.fstat(descriptor).st_mode)
+    return count

@@ -1,0 +1,194 @@
+"""Imports a framework once, then gives each case a process of its own by forking.
+
+The worker never runs the agent's code. It passes on a case's inputs, replies and output as
+frames on its own stdin and stdout, which the case's process does not hold.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import select
+import signal
+import sys
+import time
+
+from . import case, frames
+from .descendants import adopt_orphans, end_children, exit_code, kill, watch_children
+from .folders import remove_folder
+from .warmth import Warmth
+
+_CHUNK = 1 << 16
+_STACK_DUMP_SEC = 0.2
+
+
+class _RunnerGoneError(Exception):
+    pass
+
+
+class _Runner:
+    """The worker's original stdin and stdout, moved to where prints cannot reach them."""
+
+    def __init__(self) -> None:
+        self.incoming, self.outgoing = os.dup(0), os.dup(1)
+        nothing = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(nothing, 0)
+        os.close(nothing)
+        os.dup2(2, 1)
+
+    def send(self, data: bytes) -> None:
+        try:
+            while data:
+                data = data[os.write(self.outgoing, data) :]
+        except OSError:
+            raise _RunnerGoneError from None
+
+    def receive(self) -> tuple[bytes, bytes]:
+        kind, size = frames.parse_header(self._read(frames.HEADER_BYTES))
+        return kind, self._read(size)
+
+    def _read(self, size: int) -> bytes:
+        data = bytearray()
+        while len(data) < size:
+            chunk = os.read(self.incoming, size - len(data))
+            if not chunk:
+                raise _RunnerGoneError
+            data += chunk
+        return bytes(data)
+
+
+def main(adapter: str, root: str, home_prefix: str) -> None:
+    runner = _Runner()
+    with contextlib.suppress(_RunnerGoneError):
+        runner.send(frames.GREETING)
+        adopt_orphans()
+        warmth = Warmth(adapter, root)
+        woken = watch_children()
+        count = 0
+        while True:
+            kind, data = runner.receive()
+            if kind == frames.START:  # any other was meant for a case that has since ended
+                count += 1
+                _serve(runner, warmth, woken, json.loads(data), f"{home_prefix}-{count}")
+
+
+def _serve(runner: _Runner, warmth: Warmth, woken: int, env: dict[str, str], home: str) -> None:
+    os.mkdir(home, 0o700)
+    forking = warmth.ready_to_fork()
+    (inputs, to_case), (from_case, replies) = os.pipe(), os.pipe()
+    (log, output), (lessons, notes) = os.pipe(), os.pipe()
+    env.update(case.home_variables(home))
+    if not forking:
+        pid = _start_afresh(env, inputs, replies, output)
+    elif not (pid := os.fork()):
+        try:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            ours = (runner.incoming, runner.outgoing, woken, signal.set_wakeup_fd(-1))
+            os.setpgid(0, 0)
+            os.dup2(output, 1)
+            os.dup2(output, 2)
+            for descriptor in (*ours, to_case, from_case, log, output, lessons):
+                os.close(descriptor)
+            case.forget_worker(env)
+            case.converse(inputs, replies)
+            os.write(notes, warmth.notes())
+            os._exit(0)
+        finally:
+            os._exit(1)
+    for descriptor in (inputs, replies, output, notes):
+        os.close(descriptor)
+    relay = _Relay(runner, to_case, {from_case: frames.REPLY, log: frames.LOG, lessons: None})
+    code = None
+    try:
+        runner.send(frames.frame(frames.START))
+        code = relay.until_exit(pid, woken)
+    finally:
+        kill(-pid)
+        if code is None:
+            kill(pid)
+        end_children()
+        remove_folder(home)
+    relay.finish()
+    runner.send(frames.frame(frames.EXIT, b"%d" % code))
+    warmth.learn(relay.notes)
+
+
+def _start_afresh(env: dict[str, str], inputs: int, replies: int, output: int) -> int:
+    start = os.path.join(os.path.dirname(__file__), "start.py")
+    os.set_inheritable(inputs, True)
+    os.set_inheritable(replies, True)
+    return os.posix_spawn(
+        sys.executable,
+        [sys.executable, start, "case", str(inputs), str(replies)],
+        {**os.environ, **env},
+        file_actions=[(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)],
+        setpgroup=0,
+    )
+
+
+class _Relay:
+    """Moves bytes between the runner and one case's pipes, and never waits on the case."""
+
+    def __init__(self, runner: _Runner, to_case: int, sources: dict[int, bytes | None]) -> None:
+        self.notes = b""
+        self._runner = runner
+        self._sources = sources  # each pipe's kind of frame; None for the notes
+        self._to_case = [to_case]  # empty once closed
+        self._unsent = b""
+        self._closing = False
+        os.set_blocking(to_case, False)
+
+    def until_exit(self, pid: int, woken: int) -> int:
+        while True:
+            watched = [self._runner.incoming, woken, *self._sources]
+            readable = select.select(watched, self._to_case if self._unsent else [], [])[0]
+            for descriptor in readable:
+                if descriptor in self._sources:
+                    self._forward(descriptor)
+                elif descriptor == woken:
+                    os.read(woken, _CHUNK)
+                    if (code := exit_code(pid)) is not None:
+                        return code
+                else:
+                    self._obey(pid, *self._runner.receive())
+            self._feed()
+
+    def finish(self) -> None:
+        """Pass on what is still in the pipes, and close them."""
+        while self._sources and (readable := select.select(self._sources, [], [], 0)[0]):
+            for descriptor in readable:
+                self._forward(descriptor)
+        for descriptor in (*self._sources, *self._to_case):
+            os.close(descriptor)
+
+    def _obey(self, pid: int, kind: bytes, data: bytes) -> None:
+        if kind == frames.INPUT:
+            self._unsent += data
+        elif kind == frames.CLOSE:
+            self._closing = True
+        elif kind == frames.KILL:
+            os.kill(pid, case.STACK_SIGNAL)
+            time.sleep(_STACK_DUMP_SEC)
+            kill(pid)
+
+    def _feed(self) -> None:
+        if self._unsent and self._to_case:
+            try:
+                self._unsent = self._unsent[os.write(self._to_case[0], self._unsent) :]
+            except BlockingIOError:
+                pass
+            except BrokenPipeError:
+                self._unsent = b""
+        if self._closing and self._to_case and not self._unsent:
+            os.close(self._to_case.pop())
+
+    def _forward(self, descriptor: int) -> None:
+        data, kind = os.read(descriptor, _CHUNK), self._sources[descriptor]
+        if not data:
+            del self._sources[descriptor]
+            os.close(descriptor)
+        elif kind:
+            self._runner.send(frames.frame(kind, data))
+        else:
+            self.notes += data

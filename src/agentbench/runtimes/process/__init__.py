@@ -1,0 +1,1 @@
+"""The process runtime: agents run on this machine, in cached environments."""

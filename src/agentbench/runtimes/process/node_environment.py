@@ -1,0 +1,74 @@
+"""Installs a Node.js project's packages in the cache, where drivers/resolve.cjs finds them."""
+
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from agentbench.files import dump_json
+from agentbench.registry.agent import Agent
+from agentbench.runtimes.dependencies import Project
+from agentbench.runtimes.dependencies.node import read_package
+from agentbench.runtimes.process.cache import cached
+from agentbench.runtimes.process.child import DRIVERS
+from agentbench.runtimes.process.installer import Installer, in_copy
+
+_QUIETLY = ("--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error")
+
+
+async def node_environment(
+    agent: Agent, project: Project, environ: Mapping[str, str]
+) -> dict[str, str]:
+    """The variables that lead Node.js to the packages."""
+
+    async def build(folder: Path) -> None:
+        await _build(Installer(agent, project, folder, environ))
+
+    path = environ.get("PATH") or os.defpath
+    # Native add-ons fit one version of Node.js, and links to siblings one checkout.
+    node = os.path.realpath(shutil.which("node", path=path) or "node")
+    version = f"{node} {os.path.getsize(node) if os.path.exists(node) else 0}"
+    checkout = str(project.top) if len(project.members) > 1 else ""
+    folder = await cached(environ, ("node", project.digest(), version, checkout), build, "project")
+    modules = [
+        in_copy(project, folder, package) / "node_modules"
+        for package in dict.fromkeys((project.package, project.root))
+    ]
+    return {
+        "PATH": os.pathsep.join([*(str(each / ".bin") for each in modules), path]),
+        "NODE_PATH": os.pathsep.join(
+            map(str, modules)
+        ),  # for bundlers, which resolve by themselves
+        "NODE_OPTIONS": f"--require {json.dumps(str(DRIVERS / 'resolve.cjs'), ensure_ascii=False)}",
+        "AGENTBENCH_NODE_PROJECT": json.dumps([str(project.top), str(folder / "project")]),
+        "NPM_CONFIG_PREFIX": str(folder),  # `npx` looks in its bin/ before it downloads
+    }
+
+
+async def _build(installer: Installer) -> None:
+    project = installer.project
+    installer.copy_files()
+    for member in project.members:
+        # The project's own install scripts would find none of its source in the copy.
+        package = {key: value for key, value in read_package(member).items() if key != "scripts"}
+        (installer.copy_of(member) / "package.json").write_bytes(dump_json(package))
+    match project.lock and project.lock.name:
+        case "pnpm-lock.yaml":
+            await installer.run("pnpm", "install", "--frozen-lockfile")
+        case None | "yarn.lock":  # npm takes its versions from Yarn's lock file
+            await installer.run("npm", "install", "--include=dev", *_QUIETLY)
+        case _:
+            await installer.run("npm", "ci", "--include=dev", *_QUIETLY)
+    _link_members_to_repository(installer)
+    (installer.folder / "bin").symlink_to(installer.copy_of(project.root) / "node_modules/.bin")
+
+
+def _link_members_to_repository(installer: Installer) -> None:
+    """Siblings are then imported at their current source."""
+    originals = {installer.copy_of(member): member for member in installer.project.members}
+    for modules in (copy / "node_modules" for copy in originals):
+        for link in [*modules.glob("*"), *modules.glob("@*/*")]:
+            if link.is_symlink() and (member := originals.get(link.resolve())):
+                link.unlink()
+                link.symlink_to(member)

@@ -1,0 +1,98 @@
+"""Runs one agent's cases in one sandbox, one at a time, whatever the adapter or the runtime."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+
+from agentbench.errors import AgentbenchError
+from agentbench.registry.agent import Agent
+from agentbench.runtimes.contract import Child, Job, Outcome, RuntimeUnavailableError, Sandbox
+from agentbench.runtimes.conversation import Conversation
+from agentbench.runtimes.launch import Launcher
+
+_LAST_WORDS_SEC = 2
+
+
+class _OverrunError(AgentbenchError):
+    """The case had to be stopped, so its sandbox is not trusted with another."""
+
+
+class Slot:
+    def __init__(
+        self, agent: Agent, open_sandbox: Callable[[], Awaitable[Sandbox]], *, fork: bool = True
+    ) -> None:
+        self.agent = agent
+        self.gateway = ""  # its origin as the agent sees it, once the slot is open
+        self._open_sandbox = open_sandbox
+        self._fork = fork
+        self._launcher: Launcher | None = None
+
+    async def open(self) -> Launcher:
+        if self._launcher is None:
+            self._launcher = Launcher(self.agent, await self._open_sandbox(), fork=self._fork)
+            self.gateway = self._launcher.sandbox.gateway
+        return self._launcher
+
+    async def close(self) -> None:
+        if self._launcher:
+            await self._launcher.close()
+            self._launcher = None
+
+    async def run(self, job: Job) -> Outcome:
+        """Raises only RuntimeUnavailableError. Any other failure is the case's own."""
+        talk, error, reusable = Conversation(job), None, False
+        try:
+            launcher = await self.open()
+            error = await self._attend(launcher, talk)
+            reusable = await launcher.sandbox.reusable()
+        except RuntimeUnavailableError:
+            raise
+        except AgentbenchError as failure:
+            error = error or str(failure)
+        finally:
+            if not reusable:
+                await self.close()
+        return Outcome(tuple(talk.replies), talk.log.text(), error, talk.seconds * 1000)
+
+    async def _attend(self, launcher: Launcher, talk: Conversation) -> str | None:
+        """See a case from its start until nothing of it runs. Returns what went wrong."""
+        child = await launcher.start(talk.job)
+        logging = asyncio.create_task(talk.log.collect(child.stderr))
+        talking = asyncio.create_task(self._talk(launcher, child, talk))
+        try:
+            await asyncio.wait((logging, talking), return_when=asyncio.FIRST_COMPLETED)
+            if logging.done() and (flood := logging.exception()):
+                raise flood
+            await asyncio.wait((talking,))
+            failure = talking.exception()
+            await launcher.stop(child, patient=not isinstance(failure, _OverrunError))
+            if not logging.done():
+                await asyncio.wait((logging,), timeout=_LAST_WORDS_SEC)
+            talk.keep_unfinished_line()
+            if isinstance(failure, _OverrunError | RuntimeUnavailableError):
+                raise failure
+            if failure and not isinstance(failure, AgentbenchError):
+                raise failure
+            failure = failure or (logging.exception() if logging.done() else None)
+            return str(failure) if failure else None
+        finally:
+            for task in (logging, talking):
+                if not task.cancel():
+                    with contextlib.suppress(asyncio.CancelledError):
+                        task.exception()  # or asyncio would report it as never retrieved
+
+    async def _talk(self, launcher: Launcher, child: Child, talk: Conversation) -> None:
+        job, adapter = talk.job, self.agent.adapter
+        try:
+            async with asyncio.timeout(job.timeout_sec):
+                if adapter == "acp":
+                    await talk.ask_all_by_acp(child, self.agent, launcher.cwd)
+                    return
+                await talk.ask_all(child, driver=adapter != "command")
+        except TimeoutError:
+            hint = " and flushes its stdout after each reply" if adapter == "command" else ""
+            raise _OverrunError(
+                f"The agent timed out after {job.timeout_sec:g} s, {talk.progress()}. Check that "
+                f"it does not hang{hint}, or raise [runtime] timeout_sec."
+            ) from None
+        await talk.hang_up(child, driver=adapter != "command")
