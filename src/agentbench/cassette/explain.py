@@ -146,7 +146,9 @@ class _Explainer:
         # Ids are not always unique, so the latest call before the result is the one it answers.
         name = (self._tools | dict(calls_in(history[:position]))).get(call)
         parsed = unwrapped(change.old), unwrapped(change.new)
-        inner = list(islice(self._within("tool_result", name, *parsed, at), _MOST_CAUSES))
+        inner = []
+        if type(parsed[0]) is type(parsed[1]):
+            inner = list(islice(self._within("tool_result", name, *parsed, at), _MOST_CAUSES))
         yield from inner or [self._cause("tool_result", name, Change(at, change.old, change.new))]
 
     def _within(

@@ -1,5 +1,6 @@
 """The cassette: the requests that one case made, and the responses that it got."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, Field
@@ -14,6 +15,8 @@ from agentbench.models import Record, validate
 SCHEMA = "agentbench.cassette.v1"
 JSON = "application/json"
 TOOLS = "tools"  # the service of `[replay] tools`, whose path is the tool's name
+
+_BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
 
 Encoding = Literal["json", "text", "base64"]
 Instant = Annotated[AwareDatetime, Field(ge="1971-01-01T00:00:00Z", lt="9000-01-01T00:00:00Z")]
@@ -106,5 +109,7 @@ def _check_encoding(message: dict[str, Any]) -> None:
     encoding, body = message.get("encoding", "json"), message["body"]
     if encoding != "json" and not isinstance(body, str):
         raise ValueError("must have a string as its body, since it is not JSON")
+    if encoding == "base64" and (len(body) % 4 or not _BASE64.fullmatch(body)):
+        raise ValueError("has a body that is not base64")
     if message.get("streamed") and not isinstance(body, dict):
         raise ValueError("must have an object as its body, since it is streamed")

@@ -42,4 +42,4 @@ def stand_in(kind: str, number: str) -> str:
         return f"eyJhbGciOiJub25lIn0.{claims}.{mark}"
     if kind == "private-key":
         return f"-----BEGIN PRIVATE KEY-----{mark}-----END PRIVATE KEY-----"
-    return f"sk-{mark}" if kind == "api-key" else mark
+    return {"api-key": "sk-", "login": "user:"}.get(kind, "") + mark

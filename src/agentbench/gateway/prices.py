@@ -1,6 +1,7 @@
 """The tokens that a call used, and what they cost."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,10 +33,10 @@ def bill_for(call: Call, prices: Mapping[str, Price]) -> Bill | None:
     tokens = counts["input_tokens"], counts["output_tokens"]
     if price := next((prices[name] for name in names if name in prices), None):
         cost: float | None = (tokens[0] * price.input + tokens[1] * price.output) / 1e6
-        if not usage and (price.input or price.output):
+        if not any(tokens) and (price.input or price.output):
             cost = None
-    elif call.cost_usd is None and usage and model:
-        cost = _list_price(model, counts)
+    elif call.cost_usd is None and any(tokens) and model:
+        cost = _list_price(model, counts, call.request.service)
     else:
         cost = call.cost_usd
     return Bill(model, *tokens, None if cost is None else round(cost, 9))
@@ -63,15 +64,16 @@ def _counts(usage: dict[str, Any]) -> dict[str, int]:
     }
 
 
-def _list_price(model: str, counts: dict[str, int]) -> float | None:
+def _list_price(model: str, counts: dict[str, int], service: str) -> float | None:
     import genai_prices
 
     usage = genai_prices.Usage(**{key: count for key, count in counts.items() if count})
-    try:
-        # A router writes openai/gpt-4o.
-        return float(genai_prices.calc_price(usage, model.rpartition("/")[2]).total_price)
-    except (LookupError, ValueError):
-        return None
+    # The name alone usually says whose model it is. A router writes openai/gpt-4o.
+    for provider in (None, service):
+        with suppress(LookupError, ValueError):
+            price = genai_prices.calc_price(usage, model.rpartition("/")[2], provider_id=provider)
+            return float(price.total_price)
+    return None
 
 
 class Spending:

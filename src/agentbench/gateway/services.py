@@ -87,9 +87,9 @@ def providers(environ: Mapping[str, str]) -> dict[str, Service]:
 
 
 def upstreams(
-    manifest: Manifest, environ: Mapping[str, str], *, has_provider: bool
+    manifest: Manifest, environ: Mapping[str, str], *, may_go_live: bool
 ) -> dict[str, Service]:
-    """One that needs no key is called only in a run that may call a model too."""
+    """One that needs no key is called only if the run `may_go_live` in any case."""
     found = {}
     for upstream in manifest.upstreams:
         key = environ.get(upstream.key_env or "", "").strip() or None
@@ -102,7 +102,7 @@ def upstreams(
         found[upstream.env] = Service(
             name=upstream.env,
             url=upstream.url.rstrip("/"),
-            configured=bool(key) if upstream.key_env else has_provider,
+            configured=bool(key) if upstream.key_env else may_go_live,
             remedy=f"Set {upstream.key_env}" if upstream.key_env else "Use --mode record",
             key=key,
             allow_writes=upstream.allow_writes,

@@ -150,8 +150,13 @@ class Session:
     @cached_property
     def _services(self) -> dict[str, Service]:
         shared = self._shared
-        added = services.upstreams(self._manifest, shared.environ, has_provider=shared.has_provider)
+        added = services.upstreams(self._manifest, shared.environ, may_go_live=self._may_run_tools)
         return {**shared.providers, **added}
+
+    @property
+    def _may_run_tools(self) -> bool:
+        """They need no key, but a run with no provider is meant to have no effects."""
+        return self._shared.has_provider or self._setup.mode != "auto"
 
     def _clock(self) -> Clock:
         return Clock(self._started, max(self._started, datetime.now(self._started.tzinfo)))
@@ -252,8 +257,7 @@ class Session:
             case "/call", {"name": str(name), "arguments": arguments}:
                 request = Request(service=TOOLS, path=name, body=arguments)
                 request = self._vault.hide_request(request)
-                configured = self._shared.has_provider or self._setup.mode != "auto"
-                if response := self._replayed(request, configured, "Use --mode record"):
+                if response := self._replayed(request, self._may_run_tools, "Use --mode record"):
                     return json_reply(
                         {"replayed": True, "result": response.body, "error": not response.ok}
                     )

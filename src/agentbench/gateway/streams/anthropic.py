@@ -42,7 +42,9 @@ def _add_delta(block: dict[str, Any], delta: dict[str, Any]) -> None:
         if key == "citation":
             block["citations"] = [*(block.get("citations") or ()), value]
         elif key != "type":
-            block[key] = (block.get(key) or "") + value if isinstance(value, str) else value
+            block[key] = (
+                sse.joined(block.get(key) or "", value) if isinstance(value, str) else value
+            )
 
 
 def _finished(block: dict[str, Any]) -> dict[str, Any]:

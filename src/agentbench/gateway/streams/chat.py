@@ -34,6 +34,7 @@ def assemble(chunks: Iterable[Event]) -> dict[str, Any]:
     if not choices or not (done or all(choice.get("finish_reason") for choice in choices.values())):
         raise sse.cut_short()
     for choice in choices.values():
+        choice.setdefault("logprobs", None)
         choice["message"].setdefault("role", "assistant")
         for call in choice["message"].get("tool_calls") or ():
             call.pop("index", None)
@@ -67,7 +68,7 @@ def _merge(whole: dict[str, Any], delta: dict[str, Any]) -> None:
             _merge(whole[key], value)
         elif isinstance(value, str) and held:
             if key not in _WHOLE or (key == "name" and value != held):
-                whole[key] = held + value
+                whole[key] = sse.joined(held, value)
         else:
             whole[key] = value
 

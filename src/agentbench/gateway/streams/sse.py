@@ -28,6 +28,14 @@ def failed(error: Any) -> BrokenStreamError:
     return BrokenStreamError(f"reported an error within its stream: {detail}")
 
 
+def joined(text: str, more: str) -> str:
+    """A provider may split a character's two UTF-16 halves between events."""
+    if text and more and "\ud800" <= text[-1] < "\udc00" <= more[0] <= "\udfff":
+        whole = (text[-1] + more[0]).encode("utf-16", "surrogatepass").decode("utf-16")
+        return text[:-1] + whole + more[1:]
+    return text + more
+
+
 def read_events(stream: str) -> Iterator[Event]:
     data: list[str] = []
     for line in [*_LINE_END.split(stream.removeprefix("\ufeff")), ""]:

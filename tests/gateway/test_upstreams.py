@@ -1,0 +1,187 @@
+"""Other HTTP services, and tools whose results are replayed."""
+
+import base64
+import json
+
+import pytest
+
+from agentbench.cassette.miss import Cause
+from agentbench.gateway.services import PLACEHOLDER_KEY
+from tests.support.gateway import play
+from tests.support.provider import KEY, Provider, Raw
+
+ENVIRON = {"WEATHER_KEY": KEY}
+
+
+@pytest.fixture
+def service():
+    with Provider(lambda request: Raw({"asked": request.path})) as service:
+        yield service
+
+
+def manifest_for(service, **keys):
+    upstream = {"env": "WEATHER_URL", "url": f"{service.url}/v2/", "key_env": "WEATHER_KEY"}
+    return {"upstreams": [upstream | keys]}
+
+
+def forecast(seat, city="Oslo"):
+    return json.loads(seat.fetch("WEATHER_URL", f"/now?city={city}&key={seat.env['WEATHER_KEY']}"))
+
+
+def test_an_upstream_is_recorded_with_its_key_and_replayed_without(service):
+    manifest = manifest_for(service)
+    recorded = play(forecast, ENVIRON, manifest=manifest)
+    replayed = play(forecast, None, recorded.cassette, manifest=manifest)
+    assert [request.path for request in service.requests] == [f"/v2/now?city=Oslo&key={KEY}"]
+    assert replayed.value == {"asked": f"/v2/now?city=Oslo&key={PLACEHOLDER_KEY}"}
+    assert KEY.encode() not in recorded.cassette
+    assert replayed.traffic.usage.model_calls == 0
+
+
+def test_a_changed_query_is_a_miss_that_names_the_key_to_set(service):
+    manifest = manifest_for(service)
+    cassette = play(forecast, ENVIRON, manifest=manifest).cassette
+    traffic = play(lambda seat: forecast(seat, "Bergen"), None, cassette, manifest=manifest).traffic
+    assert traffic.miss.causes == (
+        Cause(subject="parameter", name="city", before="Oslo", after="Bergen"),
+    )
+    assert traffic.remedy == "Set WEATHER_KEY"
+
+
+def test_a_write_is_sent_only_when_allowed_but_always_replays(service):
+    def agent(seat):
+        return seat.post("WEATHER_URL", "/alerts", {"city": "Oslo"})
+
+    refused = play(agent, ENVIRON, manifest=manifest_for(service))
+    assert "allow_writes = true" in refused.traffic.failure
+    assert service.requests == []
+
+    cassette = play(agent, ENVIRON, manifest=manifest_for(service, allow_writes=True)).cassette
+    assert play(agent, None, cassette, manifest=manifest_for(service)).value == {
+        "asked": "/v2/alerts"
+    }
+
+
+def test_the_key_goes_wherever_the_client_put_the_placeholder(service):
+    def basic(key):
+        return "Basic " + base64.b64encode(f"api:{key}".encode()).decode()
+
+    def agent(seat):
+        key = seat.env["WEATHER_KEY"]
+        headers = {"X-Token": key, "Authorization": basic(key)}
+        seat.fetch("WEATHER_URL", "/search", {"api_key": key}, headers=headers)
+
+    play(agent, ENVIRON, manifest=manifest_for(service, allow_writes=True))
+    [sent] = service.requests
+    assert (sent.headers["x-token"], sent.headers["authorization"]) == (KEY, basic(KEY))
+    assert sent.body == {"api_key": KEY}
+
+
+def test_an_upstream_is_never_given_a_providers_key(service):
+    manifest = manifest_for(service, key_env="OPENAI_API_KEY")
+    played = play(lambda seat: seat.fetch("WEATHER_URL", "/"), service.env, manifest=manifest)
+    assert "goes only to its own provider" in played.traffic.failure
+    assert service.requests == []
+
+
+def test_a_path_cannot_leave_the_base_url(service):
+    played = play(
+        lambda seat: seat.fetch("WEATHER_URL", "/%2e%2e/admin"),
+        ENVIRON,
+        manifest=manifest_for(service),
+    )
+    assert "leaves the base URL" in played.traffic.failure
+    assert service.requests == []
+
+
+def test_one_with_no_key_is_called_only_when_the_run_may_go_live(service):
+    manifest = manifest_for(service, key_env=None)
+    for mode, stale in (("auto", True), ("record", False)):
+        played = play(lambda seat: seat.fetch("WEATHER_URL", "/now"), mode=mode, manifest=manifest)
+        assert played.traffic.stale == stale
+    assert len(service.requests) == 1
+
+
+def test_a_redirect_is_followed_only_within_the_service(service):
+    with Provider() as other:
+        moved = {"/v2/a": "/v2/b", "/v2/c": f"{other.url}/d"}
+        service.script = lambda r: (
+            Raw(b"", 302, {"Location": moved[r.path]}) if r.path in moved else Raw(b"here")
+        )
+        within, away = (
+            play(
+                lambda seat, path=path: seat.fetch("WEATHER_URL", path),
+                ENVIRON,
+                manifest=manifest_for(service),
+            )
+            for path in ("/a", "/c")
+        )
+    assert within.value == b"here"
+    assert f"redirects to {other.url}" in away.traffic.failure
+    assert other.requests == []
+
+
+def test_one_that_speaks_a_model_protocol_counts_as_a_model(service):
+    service.script = lambda request: "Routed."
+    body = {"model": "openai/gpt-4o", "messages": [], "stream": True}
+    manifest = manifest_for(service, allow_writes=True)
+    traffic = play(
+        lambda seat: seat.fetch("WEATHER_URL", "/chat/completions", body),
+        ENVIRON,
+        manifest=manifest,
+    ).traffic
+    assert (traffic.usage.model_calls, traffic.steps[1][0].content) == (1, "Routed.")
+    assert traffic.usage.cost_usd > 0
+
+
+def test_a_token_from_a_login_is_not_stored_and_a_stand_in_is_never_sent(service):
+    token = "eyJhbGciOiJIUzI1NiJ9.c3ViamVjdA.c2lnbmF0dXJl"
+    service.script = lambda request: Raw({"token": token})
+    manifest = manifest_for(service)
+
+    def agent(seat, page=1):
+        given = json.loads(seat.fetch("WEATHER_URL", "/login"))["token"]
+        seat.fetch("WEATHER_URL", f"/data?page={page}&token={given}")
+
+    cassette = play(agent, ENVIRON, manifest=manifest).cassette
+    assert b"eyJ" not in cassette
+    assert play(agent, None, cassette, manifest=manifest).cassette == cassette
+    assert play(lambda seat: agent(seat, 2), ENVIRON, cassette, manifest=manifest).traffic.restart
+    assert len(service.requests) == 2
+
+
+class Refunds:
+    """A tool as a driver wraps it."""
+
+    def __init__(self, amount=50, error=False):
+        self.amount, self.error, self.runs = amount, error, 0
+
+    def __call__(self, seat):
+        call = {"name": "refund", "arguments": {"amount": self.amount}}
+        answer = seat.post("AGENTBENCH_TOOLS_URL", "/call", call)
+        if answer["replayed"]:
+            return answer["result"], answer["error"]
+        self.runs += 1
+        outcome = {"result": {"refunded": self.amount}, "error": self.error}
+        seat.post("AGENTBENCH_TOOLS_URL", "/result", {"ticket": answer["ticket"], **outcome})
+        return outcome["result"], self.error
+
+
+@pytest.mark.parametrize("error", [False, True])
+def test_a_replayed_tool_runs_once_and_is_then_served_back(service, error):
+    tool = Refunds(error=error)
+    recorded = play(tool, mode="record")
+    replayed = play(tool, service.env, recorded.cassette)
+    assert (tool.runs, replayed.value) == (1, ({"refunded": 50}, error))
+    assert (recorded.traffic.replayed_tools, replayed.traffic.replayed_tools) == ((), ("refund",))
+
+
+def test_with_other_arguments_it_runs_only_if_the_case_may_go_live(service):
+    cassette = play(Refunds(), mode="record").cassette
+    tool = Refunds(500)
+    traffic = play(tool, None, cassette).traffic
+    assert (traffic.stale, tool.runs) == (True, 0)
+    assert traffic.miss.causes == (
+        Cause(subject="tool_call", name="refund", path="$.amount", before="50", after="500"),
+    )
+    assert play(tool, service.env, cassette).value == ({"refunded": 500}, False)

@@ -1,0 +1,97 @@
+"""The real key goes to the provider, and nowhere else."""
+
+import json
+
+import pytest
+
+from agentbench.cassette.placeholders import stand_in
+from agentbench.gateway.services import PLACEHOLDER_KEY
+from agentbench.trace.redaction import CREDENTIAL_SHAPES, Redactor
+from tests.support.gateway import play
+from tests.support.provider import KEY, Provider, Raw, Reply, call
+
+REQUEST = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
+
+
+def assert_no_key(played):
+    assert KEY not in repr((played.value, played.traffic))
+
+
+def test_the_agent_has_a_placeholder_even_if_its_manifest_asks_for_the_key():
+    manifest = {"runtime": {"secret_env_keys": ["OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN"]}}
+    with Provider() as provider:
+        played = play(lambda seat: seat.chat("Hi") and seat.env, provider.env, manifest=manifest)
+    assert played.value["OPENAI_API_KEY"] == played.value["ANTHROPIC_AUTH_TOKEN"] == PLACEHOLDER_KEY
+    assert provider.requests[0].headers["authorization"] == f"Bearer {KEY}"
+    assert_no_key(played)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    "endpoint",
+    [
+        ("OPENAI_BASE_URL", "/chat/completions"),
+        ("OPENAI_BASE_URL", "/responses"),
+        ("ANTHROPIC_BASE_URL", "/v1/messages"),
+    ],
+)
+def test_a_key_that_is_echoed_or_split_across_chunks_is_removed(endpoint, stream):
+    reply = Reply(f"Your key is {KEY}.", [call("store", key=KEY)], reasoning=KEY)
+    with Provider(lambda request: reply) as provider:
+        played = play(
+            lambda seat: seat.fetch(*endpoint, REQUEST | {"stream": stream}), provider.env
+        )
+    assert played.traffic.steps[1][0].content == f"Your key is {PLACEHOLDER_KEY}."
+    assert_no_key(played)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Raw({"error": {"message": f"Incorrect key: {KEY}"}}, 401),
+        Raw(f"upstream said {KEY}".encode(), 500),
+        Raw(f'{{"key": "{KEY}"}}'.replace("-", "\\u002d").encode()),
+        Raw(b"\xff" + KEY.encode()),
+        Raw({}, headers={"Set-Cookie": KEY, "Content-Type": f"text/plain; key={KEY}"}),
+    ],
+)
+def test_nor_does_it_come_back_in_an_error_an_escape_or_a_header(answer):
+    with Provider(lambda request: answer) as provider:
+        assert_no_key(play(lambda seat: seat.fetch("OPENAI_BASE_URL", "/models"), provider.env))
+
+
+def test_a_stream_of_unknown_format_that_splits_the_key_is_withheld():
+    events = [f"data: {json.dumps({'text': piece})}\n\n".encode() for piece in (KEY[:9], KEY[9:])]
+    with Provider(
+        lambda r: Raw(iter(events), headers={"Content-Type": "text/event-stream"})
+    ) as provider:
+        played = play(lambda seat: seat.fetch("OPENAI_BASE_URL", "/completions", {}), provider.env)
+    assert "sent a key back" in played.traffic.failure
+    assert KEY[9:] not in repr(played)
+
+
+def test_a_short_key_for_a_local_model_is_not_struck_from_its_replies():
+    with Provider(lambda request: "A test.") as provider:
+        played = play(lambda seat: seat.chat("Hi"), provider.env | {"OPENAI_API_KEY": "test"})
+    assert played.value["content"] == "A test."
+
+
+def test_an_agents_own_secret_is_not_stored_and_replay_gives_this_runs_value():
+    def run(password, environ, *cassettes):
+        def agent(seat):
+            return seat.chat(f"Log in with {password}")["content"]
+
+        return play(agent, environ, *cassettes, secrets={"DB_PASSWORD": password})
+
+    with Provider(lambda request: request.user) as provider:
+        recorded = run("correct horse", provider.env)
+    assert recorded.value == provider.requests[0].user == "Log in with correct horse"
+    assert b"horse" not in recorded.cassette
+    assert run("placeholder", None, recorded.cassette).value == "Log in with placeholder"
+
+
+@pytest.mark.parametrize("kind", CREDENTIAL_SHAPES)
+def test_a_stand_in_is_redacted_as_the_credential_was(kind):
+    context = {"token": "Bearer {}", "login": "https://{}@host"}.get(kind, "{}")
+    hidden = Redactor().text(context.format(stand_in(kind, "7")))
+    assert hidden == context.format(f"<REDACTED:{kind}-1>")
