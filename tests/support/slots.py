@@ -65,3 +65,66 @@ def eventually(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.01)
+
+
+def started_by(project):
+    """The ids of an UNRULY agent's processes, once it has been told to spawn."""
+    path = project.root / "agents/bot/pids"
+    return [int(pid) for pid in path.read_text().split()] if path.exists() else []
+
+
+# Calls the function that each input names. Works with the `python` and `command` adapters.
+UNRULY = """
+import json, os, signal, subprocess, sys, threading, time
+
+def answer():
+    pass
+
+def spawn():
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    child = subprocess.Popen(["sleep", "600"])
+    read, write = os.pipe()
+    if not os.fork():
+        os.setsid()
+        if not os.fork():
+            os.write(write, b"%d" % os.getpid())
+            time.sleep(600)
+        os._exit(0)
+    with open("home", "w") as file:
+        file.write(os.environ["HOME"])
+    with open("pids.tmp", "w") as file:
+        print(os.getpid(), child.pid, int(os.read(read, 20)), file=file)
+    os.rename("pids.tmp", "pids")
+
+def hang():
+    print("about to hang")
+    open("hanging", "w").close()
+    time.sleep(600)
+
+def thread():
+    threading.Thread(target=time.sleep, args=[600]).start()
+
+def flood_stdout(descriptor=1):
+    while True:
+        os.write(descriptor, b"x" * 9999 + b"\\n")
+
+def flood_stderr():
+    flood_stdout(2)
+
+def giant_reply():
+    return "x" * 40_000_000
+
+def kill_parent():
+    os.kill(os.getppid(), signal.SIGKILL)
+    time.sleep(600)
+
+def kill_group():
+    os.kill(0, signal.SIGKILL)
+
+def respond(message):
+    return globals()[message]() or "ok"
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        print(json.dumps({"content": respond(json.loads(line)["input"])}))
+"""

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentbench.errors import AgentbenchError
-from agentbench.registry.agent import Agent
 from agentbench.runtimes.contract import Child, Job
 from agentbench.runtimes.log import CHUNK_BYTES, Log
 from agentbench.runtimes.replies import Reply, is_reply, parse_line, read_reply
@@ -43,16 +42,9 @@ class Conversation:
             await child.write(line)
             reply = await self._next_reply(child, driver)
             if reply is None:
-                raise AgentbenchError(await self._explain_exit(child, driver))
+                raise AgentbenchError(await self.explain_exit(child, driver))
             self.seconds += time.perf_counter() - self._asked_at
             self.replies.append(reply)
-
-    async def ask_all_by_acp(self, child: Child, agent: Agent, cwd: str) -> None:
-        from agentbench.runtimes.acp import converse
-
-        started = time.perf_counter()
-        await converse(child, agent, self.job, cwd, self.replies, self.log.add)
-        self.seconds = time.perf_counter() - started
 
     async def hang_up(self, child: Child, *, driver: bool) -> None:
         """Close the program's input. It is no fault if the program then keeps running."""
@@ -65,7 +57,7 @@ class Conversation:
                         "with one line, and write anything else to stderr."
                     )
                 if await child.wait() != 0:
-                    raise AgentbenchError(await self._explain_exit(child, driver))
+                    raise AgentbenchError(await self.explain_exit(child, driver))
 
     def progress(self) -> str:
         answered, total = len(self.replies), len(self.job.inputs)
@@ -74,7 +66,7 @@ class Conversation:
         return "before answering" + (f" input {answered + 1} of {total}" if total > 1 else "")
 
     async def _next_reply(self, child: Child, driver: bool) -> Reply | None:
-        while line := await self._next_line(child.stdout):
+        while line := await self.next_line(child.stdout):
             if not (driver or is_reply(line)):
                 self.log.add(line)
                 continue
@@ -86,7 +78,7 @@ class Conversation:
             self._asked_at = time.perf_counter()  # so far it was starting, not answering
         return None
 
-    async def _next_line(self, stream: asyncio.StreamReader) -> bytes:
+    async def next_line(self, stream: asyncio.StreamReader) -> bytes:
         searched = 0
         while not (end := self._unread.find(b"\n", searched) + 1):
             searched = len(self._unread)
@@ -107,7 +99,7 @@ class Conversation:
         with contextlib.suppress(AgentbenchError):
             self.log.add(bytes(self._unread))
 
-    async def _explain_exit(self, child: Child, driver: bool) -> str:
+    async def explain_exit(self, child: Child, driver: bool) -> str:
         code = await child.wait()
         await asyncio.sleep(0.05)  # for its last words to reach the log
         text = f"The agent {describe_exit(code)} {self.progress()}."

@@ -73,5 +73,5 @@ def _step(data: Any, at: tuple[str | int, ...]) -> AssistantStep:
 def _brief(value: Any) -> str:
     if isinstance(value, dict):
         return f"an object with the keys {json.dumps(list(value)[:8])}"
-    names = {str: "a string", list: "a list"}
+    names: dict[type, str] = {str: "a string", list: "a list"}
     return names.get(type(value)) or json.dumps(value)

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 
 from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
+from agentbench.runtimes import acp
 from agentbench.runtimes.contract import Child, Job, Outcome, RuntimeUnavailableError, Sandbox
 from agentbench.runtimes.conversation import Conversation
 from agentbench.runtimes.launch import Launcher
@@ -86,7 +87,7 @@ class Slot:
         try:
             async with asyncio.timeout(job.timeout_sec):
                 if adapter == "acp":
-                    await talk.ask_all_by_acp(child, self.agent, launcher.cwd)
+                    await acp.converse(talk, child, self.agent, launcher.cwd)
                     return
                 await talk.ask_all(child, driver=adapter != "command")
         except TimeoutError:

@@ -1,4 +1,4 @@
-"""The runner's end of a warm worker (drivers/worker.py), which makes each case look like a Child."""
+"""The runner's end of a warm worker (drivers/worker.py). Each case looks like a Child."""
 
 import asyncio
 import contextlib

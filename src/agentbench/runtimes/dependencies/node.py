@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from agentbench.files import read_json, read_text
+from agentbench.files import dump_json, read_json, read_text
 from agentbench.runtimes.dependencies.project import (
     Project,
     local_path,
@@ -51,6 +51,22 @@ def node_project(folder: Path, repository: Path) -> Project | None:
     files += present(members, ["package.json"], repository)
     manifest = folder / "package.json"
     return Project("npm", manifest, root, lock, tuple(members), tuple(sorted(set(files))))
+
+
+def package_without_scripts(member: Path) -> bytes:
+    """Its package.json for an install, during which its own scripts would find no source."""
+    return dump_json({k: v for k, v in read_package(member).items() if k != "scripts"})
+
+
+def install_command(project: Project) -> tuple[str, ...]:
+    options = ("--include=dev", "--no-audit", "--no-fund", "--no-update-notifier")
+    match project.lock and project.lock.name:
+        case "pnpm-lock.yaml":
+            return ("pnpm", "install", "--frozen-lockfile")
+        case None | "yarn.lock":  # npm takes its versions from Yarn's lock file
+            return ("npm", "install", *options)
+        case _:
+            return ("npm", "ci", *options)
 
 
 def _workspace(folder: Path, repository: Path) -> tuple[Path, list[Path]]:

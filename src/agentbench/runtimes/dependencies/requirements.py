@@ -24,7 +24,9 @@ def local_requirement(line: str) -> str | None:
 
 def read_requirements(path: Path, repository: Path) -> tuple[list[Path], list[Path]]:
     """The files that an install reads, and the folders of local packages."""
-    texts, archives, folders = [path], [], []
+    texts = [path]
+    archives: list[Path] = []
+    folders: list[Path] = []
     for file in texts:  # grows as includes are found
         for line in read_text(file).replace("\\\n", " ").splitlines():
             line = re.sub(r"(^|\s)#.*", "", line).strip()

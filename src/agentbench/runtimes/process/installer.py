@@ -46,7 +46,7 @@ class Installer:
             for name, value in environ.items()
             if not (name in secrets or name in _MISLEADING or is_withheld(name))
             and not name.endswith(("_API_KEY", "_AD_TOKEN", "ANTHROPIC_AUTH_TOKEN"))
-        } | {"NO_COLOR": "1"}
+        } | {"NO_COLOR": "1", "npm_config_loglevel": "error"}
 
     def copy_of(self, path: Path) -> Path:
         return in_copy(self.project, self.folder, path)
@@ -68,8 +68,7 @@ class Installer:
                 await asyncio.gather(log.collect(child.stdout), log.collect(child.stderr))
                 if await child.wait() == 0:
                     return
-            lines = [line for line in log.text().splitlines() if line.strip()][-_SHOWN_LINES:]
-            said = "\n".join(lines).replace(f"{self.folder}/project", str(self.project.top))
+            said = _gist(log.text()).replace(f"{self.folder}/project", str(self.project.top))
             reason = f"Correct it, or its lock file. {program} said:\n{said}"
         except StartError as error:
             reason = f"{program} cannot be started: {error}. Install it, and put it on PATH."
@@ -81,3 +80,9 @@ class Installer:
             f"The dependencies in {shown(self.project.manifest)} cannot be installed. "
             + _URL_PASSWORD.sub("", reason)
         )
+
+
+def _gist(output: str) -> str:
+    """The last lines, without the manual that `npm ci` prints after its complaint."""
+    lines = re.sub(r"(?m)^npm (error|ERR!) ?", "", output).partition("Clean install a project")[0]
+    return "\n".join([line for line in lines.splitlines() if line.strip()][-_SHOWN_LINES:])

@@ -6,15 +6,12 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from agentbench.files import dump_json
 from agentbench.registry.agent import Agent
 from agentbench.runtimes.dependencies import Project
-from agentbench.runtimes.dependencies.node import read_package
+from agentbench.runtimes.dependencies.node import install_command, package_without_scripts
 from agentbench.runtimes.process.cache import cached
 from agentbench.runtimes.process.child import DRIVERS
 from agentbench.runtimes.process.installer import Installer, in_copy
-
-_QUIETLY = ("--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error")
 
 
 async def node_environment(
@@ -50,16 +47,8 @@ async def _build(installer: Installer) -> None:
     project = installer.project
     installer.copy_files()
     for member in project.members:
-        # The project's own install scripts would find none of its source in the copy.
-        package = {key: value for key, value in read_package(member).items() if key != "scripts"}
-        (installer.copy_of(member) / "package.json").write_bytes(dump_json(package))
-    match project.lock and project.lock.name:
-        case "pnpm-lock.yaml":
-            await installer.run("pnpm", "install", "--frozen-lockfile")
-        case None | "yarn.lock":  # npm takes its versions from Yarn's lock file
-            await installer.run("npm", "install", "--include=dev", *_QUIETLY)
-        case _:
-            await installer.run("npm", "ci", "--include=dev", *_QUIETLY)
+        (installer.copy_of(member) / "package.json").write_bytes(package_without_scripts(member))
+    await installer.run(*install_command(project))
     _link_members_to_repository(installer)
     (installer.folder / "bin").symlink_to(installer.copy_of(project.root) / "node_modules/.bin")
 
