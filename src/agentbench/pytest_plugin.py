@@ -1,1 +1,123 @@
-"""The pytest fixture."""
+"""The `assert_trace` fixture. pytest always loads this module, so the rest waits for first use."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from agentbench.api import TraceLike
+    from agentbench.compare.policy import Policy, PolicyName
+
+_FLAG = "--agentbench-bless"
+# Recorded on the test's report, which is all that an xdist worker sends back.
+_BLESSED = "agentbench-blessed"
+_LONGEST_NAME = 100
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("agentbench").addoption(
+        _FLAG, action="store_true", help="write the baselines that are missing or have drifted"
+    )
+    parser.addini(
+        "agentbench_secrets",
+        type="args",
+        help="environment variables whose values assert_trace keeps out of baselines and diffs",
+    )
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    blessed = {
+        str(value)
+        for reports in terminalreporter.stats.values()
+        for report in reports
+        for key, value in getattr(report, "user_properties", ())
+        if key == _BLESSED
+    }
+    if blessed:
+        terminalreporter.section("agentbench")
+        for path in sorted(blessed):
+            terminalreporter.line(f"blessed {path}")
+
+
+@pytest.fixture
+def assert_trace(request: pytest.FixtureRequest) -> AssertTrace:
+    """Assert that a trace matches its baseline, which is kept beside the test's file."""
+    return AssertTrace(request)
+
+
+class AssertTrace:
+    """The type of the `assert_trace` fixture."""
+
+    def __init__(self, request: pytest.FixtureRequest) -> None:
+        self._request = request
+        self._used: set[Path] = set()
+
+    def __call__(
+        self, trace: TraceLike, *, name: str | None = None, policy: Policy | PolicyName = "standard"
+    ) -> None:
+        """`name` tells apart several traces of one test, which are otherwise numbered."""
+        __tracebackhide__ = True
+        from agentbench.errors import AgentbenchError
+
+        try:
+            problem = self._check(trace, self._baseline(name), policy)
+        except AgentbenchError as error:
+            problem = str(error)
+        if problem:
+            # pytest's own traceback would print the test's variables, credentials among them.
+            pytest.fail(problem, pytrace=False)
+
+    def _baseline(self, name: str | None) -> Path:
+        node = self._request.node
+        classes = [parent.name for parent in node.listchain() if isinstance(parent, pytest.Class)]
+        folder = self._request.path.parent / "baselines" / self._request.path.stem
+        names = [*classes, node.name, *([] if name is None else [name])]
+        path, number = folder / _file_name(names), 1
+        while path in self._used:
+            number += 1
+            path = folder / _file_name([*names, str(number)])
+        self._used.add(path)
+        return path
+
+    def _check(self, value: TraceLike, baseline: Path, policy: Policy | PolicyName) -> str | None:
+        from agentbench.api import compare_traces, format_report
+        from agentbench.errors import InvalidFileError
+        from agentbench.files import shown, write_atomic
+        from agentbench.trace.load import load_trace, trace_from_value
+        from agentbench.trace.redaction import Redactor
+
+        config = self._request.config
+        secrets = {key: os.environ.get(key, "") for key in config.getini("agentbench_secrets")}
+        trace = Redactor(secrets).trace(trace_from_value(value, baseline.stem))
+        try:
+            accepted = Redactor(secrets).trace(load_trace(baseline))
+        except InvalidFileError as error:
+            problem = str(error) if baseline.exists() else f"{shown(baseline)} does not exist yet."
+        else:
+            comparison = compare_traces(accepted, trace, policy)
+            if comparison.identical:
+                return None
+            problem = f"The trace differs from {shown(baseline)}.\n\n{format_report(comparison)}"
+        if not config.getoption(_FLAG):
+            return f"{problem}\n\nTo accept this run as the baseline: pytest {_FLAG}"
+        write_atomic(baseline, trace.to_bytes())
+        self._request.node.user_properties.append((_BLESSED, shown(baseline)))
+        return None
+
+
+def _file_name(names: list[str]) -> str:
+    """Safe on every file system. A digest keeps apart parameters that would be spelled alike."""
+    from agentbench.trace.redaction import Redactor
+
+    whole = ".".join(names)
+    spelled = re.sub(r"\[([a-z0-9_-]+)\]", r"-\1", whole)
+    safe = re.sub(r"[^A-Za-z0-9_.-]+", "-", Redactor().text(spelled))[:_LONGEST_NAME].strip(".-")
+    if safe != spelled:
+        safe += "-" + hashlib.sha256(whole.encode(errors="backslashreplace")).hexdigest()[:8]
+    return f"{safe}.json"

@@ -79,7 +79,10 @@ class Bench:
         return _by_case(self.baseline_dir)
 
     def recordings(self) -> dict[str, Path]:
-        return _by_case(self.recordings_dir)
+        """A copy that `redact` or `export` left beside a recording is not another case."""
+        found = _by_case(self.recordings_dir)
+        copies = {f"{name}.{kind}" for name in found for kind in ("redacted", "export")}
+        return {name: path for name, path in found.items() if name not in copies}
 
 
 def parse_bench(text: str, source: str) -> BenchFile:

@@ -1,16 +1,24 @@
 """Loads a trace from a file in our format or in any that `import` reads."""
 
+import json
 import os
-from pathlib import Path
+from collections.abc import Mapping
+from pathlib import Path, PurePath
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from agentbench.errors import InvalidFileError
 from agentbench.files import decode, parse_json_values, read_bytes, shown
 from agentbench.models import validate
 from agentbench.trace.formats.documents import convert, is_ours
 from agentbench.trace.formats.shape import FormatError
-from agentbench.trace.model import Trace
+from agentbench.trace.model import AssistantStep, ToolCall, Trace, UserStep
+from agentbench.trace.redaction import Redactor
 
 TRACE_SUFFIXES = (".json", ".agentbench")
+_NOT_TRACES = ("agentbench-report", "node_modules", "__MACOSX")
 
 
 def load_trace(path: str | os.PathLike[str]) -> Trace:
@@ -21,15 +29,44 @@ def load_trace(path: str | os.PathLike[str]) -> Trace:
 
 def trace_from_bytes(data: bytes, source: str, name: str) -> Trace:
     """`source` names the bytes in errors, and `name` a trace whose format has no name."""
-    values = parse_json_values(decode(data, source), source)
-    # JSON Lines is a list without its brackets.
-    document = values[0] if len(values) == 1 else values
-    if not is_ours(document):
+    return read_document(data, source, name)[0]
+
+
+def trace_from_value(value: Any, name: str) -> Trace:
+    """A trace from Python objects, as it would be once saved and read back."""
+    if isinstance(value, str | os.PathLike):
+        raise InvalidFileError(f"{name} must be a trace, not text or a path. Use load_trace.")
+    try:
+        text = json.dumps(value, allow_nan=False, default=_as_json)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidFileError(f"{name} cannot be stored as JSON: {error}.") from None
+    return trace_from_bytes(text.encode(), name, name)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Trace | UserStep | AssistantStep | ToolCall):
+        return value.to_dict()
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)  # A set's own order changes from run to run.
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json", by_alias=True)
+    return dict(value) if isinstance(value, Mapping) else to_jsonable_python(value)
+
+
+def read_document(data: bytes, source: str, name: str) -> tuple[Trace, Any]:
+    """The trace, and the JSON that it was read from."""
+    try:
+        values = parse_json_values(decode(data, source), source)
+        # JSON Lines is a list without its brackets.
+        document = values[0] if len(values) == 1 else values
         try:
-            document = convert(document, name or "trace")
+            ours = document if is_ours(document) else convert(document, name or "trace")
         except FormatError as error:
             raise error.in_file(source) from None
-    return validate(Trace, document, source)
+        return validate(Trace, ours, source), document
+    except InvalidFileError as error:
+        # A message may quote the file.
+        raise InvalidFileError(*map(Redactor().text, error.problems)) from None
 
 
 def trace_files(folder: Path) -> list[Path]:
@@ -40,12 +77,19 @@ def trace_files(folder: Path) -> list[Path]:
 
     found: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        others = (*_NOT_TRACES, "cassettes") if "agent.toml" in names else _NOT_TRACES
+        folders[:] = sorted(n for n in folders if not n.startswith(".") and n not in others)
         base = Path(parent)
-        found += [base / name for name in sorted(names) if is_trace_name(name)]
+        found += [base / name for name in sorted(names) if _is_trace_name(name)]
     return found
 
 
-def is_trace_name(name: str) -> bool:
+def is_trace_path(relative: PurePath) -> bool:
+    """Whether `trace_files` would find a file at this place within its folder."""
+    hidden = any(part.startswith(".") or part in _NOT_TRACES for part in relative.parts)
+    return not hidden and _is_trace_name(relative.name)
+
+
+def _is_trace_name(name: str) -> bool:
     name = name.lower()
     return name.endswith(TRACE_SUFFIXES) and not name.startswith(".") and name != "bench.json"

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field, StrictBool, field_validator, model_validator
 
-from agentbench.files import decode, dump_json, parse_json
+from agentbench.files import check_nesting, decode, dump_json, parse_json
 from agentbench.models import Record, validate
 
 SCHEMA = "agentbench.trace.v1"
@@ -115,7 +115,10 @@ class Trace(_Part):
         return self._with_extra(data)
 
     def to_bytes(self) -> bytes:
-        return dump_json(self.to_dict())
+        data = self.to_dict()
+        # Arguments sit deeper here than where they came from, and must load again.
+        check_nesting(data, f"the trace {self.name!r}")
+        return dump_json(data)
 
 
 def parse_trace(data: bytes, source: str) -> Trace:

@@ -3,13 +3,14 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from agentbench.trace.model import Trace
+from agentbench.trace.model import AssistantStep, ToolCall, Trace, UserStep
 
-# Each shape starts with a literal, which `_HINTS` lists so that most text skips the search.
+# Each shape has a literal, which `_HINTS` lists so that most text skips the search.
 CREDENTIAL_SHAPES = {
     "private-key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\:,]*(?:-----END [A-Z ]+-----)?",  # noqa: E501
     "jwt": r"(?<![\w-])eyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*",
@@ -21,13 +22,16 @@ CREDENTIAL_SHAPES = {
         r"|npm_[A-Za-z0-9]{30,})"
     ),
     "token": r"(?<=[Bb]earer )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{15,}[\w~+/-]=*",
+    "login": r"(?<=://)[\w.%+~-]{0,100}:[\w.%+~!$&*=^-]{3,200}(?=@[\w\[])",
 }
 _HINTS = (
-    *("-----BEGIN", "eyJ", "sk-", "k_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-"),
-    *("xox", "AKIA", "ASIA", "AIza", "ya29.", "hf_", "xai-", "tvly-", "lsv2_", "npm_", "earer "),
+    *("-----BEGIN", "eyJ", "sk-", "k_live_", "k_test_", "gsk_", "ghp_", "gho_", "ghu_", "ghs_"),
+    *("ghr_", "github_pat_", "glpat-", "xox", "AKIA", "ASIA", "AIza", "ya29.", "hf_", "xai-"),
+    *("tvly-", "lsv2_", "npm_", "earer ", "://"),
 )
 _SHAPES = {kind: re.compile(shape, re.ASCII) for kind, shape in CREDENTIAL_SHAPES.items()}
 _PLACEHOLDER = re.compile(r"(<REDACTED:[\w.-]+>)")
+_NUMBERED = re.compile(rf"<REDACTED:({'|'.join(CREDENTIAL_SHAPES)})-([0-9]{{1,9}})>")
 # A shorter value, such as "1", would be found in ordinary text.
 _SHORTEST_SECRET = 4
 
@@ -48,6 +52,39 @@ def strings_in(value: Any) -> list[str]:
     strings: list[str] = []
     _collect_strings(value, strings)
     return strings
+
+
+def map_content(trace: Trace, change: Callable[[Any], Any]) -> Trace:
+    """`trace` with `change` applied to all that it says, but not to the format's own words."""
+
+    def changed(part: Trace | UserStep | AssistantStep | ToolCall) -> dict[str, Any]:
+        extra = part.model_extra or {}
+        own = {key: value for key, value in part.to_dict().items() if key not in extra}
+        for key in ("name", "model", "content", "arguments", "result", "meta"):
+            if key in own:
+                own[key] = change(own[key])
+        if isinstance(part, Trace):
+            own["steps"] = [changed(step) for step in part.steps]
+        elif isinstance(part, AssistantStep):
+            own["toolCalls"] = [changed(call) for call in part.tool_calls]
+        return change(extra) | own if extra else own
+
+    return Trace.model_validate(changed(trace))
+
+
+def apply_rules(text: str, rules: Sequence[Callable[[str], str]]) -> str:
+    """Apply each rule between the placeholders, until none changes anything.
+
+    A replacement can lay bare a neighbour that a rule passed over, so one pass is not enough.
+    """
+    while True:
+        before = text
+        for rule in rules:
+            parts = _PLACEHOLDER.split(text) if "<REDACTED:" in text else [text]
+            parts[::2] = map(rule, parts[::2])
+            text = "".join(parts)
+        if text == before:
+            return text
 
 
 class Redactor:
@@ -73,44 +110,50 @@ class Redactor:
             re.escape(s) if len(s) >= 8 else rf"(?<![A-Za-z0-9]){re.escape(s)}(?![A-Za-z0-9])"
             for s in spellings
         ]
-        self._secrets = re.compile("|".join(alternatives)) if alternatives else None
+        self._rules = [
+            partial(shape.sub, partial(self._number, kind)) for kind, shape in _SHAPES.items()
+        ]
+        if alternatives:
+            secret = re.compile("|".join(alternatives))
+            self._rules.insert(0, partial(secret.sub, lambda match: self._placeholders[match[0]]))
 
     def text(self, text: str) -> str:
-        if not self._may_hold_credential(text):
+        if not any(hint in text for hint in self._hints):
             return text
-        parts = _PLACEHOLDER.split(text)
-        parts[::2] = map(self._redact, parts[::2])
-        return "".join(parts)
+        self._skip_numbers_in(text)
+        return apply_rules(text, self._rules)
 
     def value(self, value: Any) -> Any:
         """A JSON value with its strings redacted; the same object if there is nothing to hide."""
-        if not self._may_hold_credential("\0".join(strings_in(value))):
+        if not self._may_hold_credential(value):
             return value
-        return map_strings(value, self.text)
+        redacted = map_strings(value, self.text)
+        return value if redacted == value else redacted
 
     def trace(self, trace: Trace) -> Trace:
+        """The same object if there is nothing to hide."""
         data = trace.to_dict()
-        redacted = self.value(data)
-        return trace if redacted is data else Trace.model_validate(redacted)
+        if not self._may_hold_credential(data):
+            return trace
+        redacted = map_content(trace, lambda value: map_strings(value, self.text))
+        return trace if redacted.to_dict() == data else redacted
 
     def restore(self, text: str) -> str:
         """Put back the values that this redactor has seen."""
         return _PLACEHOLDER.sub(lambda match: self._values.get(match[0], match[0]), text)
 
-    def _may_hold_credential(self, text: str) -> bool:
+    def _may_hold_credential(self, value: Any) -> bool:
+        text = "\0".join(strings_in(value))
+        self._skip_numbers_in(text)
         return any(hint in text for hint in self._hints)
 
-    def _redact(self, text: str) -> str:
-        if self._secrets:
-            text = self._secrets.sub(lambda match: self._placeholders[match[0]], text)
-        for kind, shape in _SHAPES.items():
-            parts = shape.split(text)
-            if len(parts) > 1:
-                found = [self._number(kind, value) for value in shape.findall(text)]
-                text = "".join(a + b for a, b in zip(parts, [*found, ""], strict=True))
-        return text
+    def _skip_numbers_in(self, text: str) -> None:
+        """A number that an earlier redaction gave out must not come to mean a second secret."""
+        for kind, number in _NUMBERED.findall(text):
+            self._counts[kind] = max(self._counts[kind], int(number))
 
-    def _number(self, kind: str, value: str) -> str:
+    def _number(self, kind: str, match: re.Match[str]) -> str:
+        value = match[0]
         if value not in self._placeholders:
             self._counts[kind] += 1
             placeholder = f"<REDACTED:{kind}-{self._counts[kind]}>"

@@ -18,9 +18,7 @@ def read_message(conversation: Conversation, message: Object) -> None:
         conversation.saw_model(message.get("model"))
     if not is_instruction(role):
         read_content(conversation, role, message.get("content"), read_block)
-    # A proxy may repeat the calls in OpenAI's form, or give them in that form alone.
-    if role == "assistant" and not conversation.steps[-1]["toolCalls"]:
-        openai_chat.read_calls(conversation, message)
+    openai_chat.read_unrepeated_calls(conversation, message)
 
 
 def read_block(conversation: Conversation, block: Object) -> bool:

@@ -16,6 +16,10 @@ class Conversation:
         # By call id, then by step, because real traces reuse ids and some have none.
         self._waiting: dict[str | None, dict[int, list[Object]]] = {}
 
+    @property
+    def has_open_calls(self) -> bool:
+        return bool(self._response and self._response["toolCalls"])
+
     def user(self, text: str) -> None:
         self._response = None
         self.steps.append({"kind": "user", "content": text})

@@ -33,9 +33,7 @@ def read_message(conversation: Conversation, message: Object) -> None:
     if role == "assistant":
         conversation.begin_response()
     read_content(conversation, role, first_of(message, "parts", "content"), _read_part)
-    # Some instrumentations give each call both as a part and in OpenAI's form.
-    if role == "assistant" and not conversation.steps[-1]["toolCalls"]:
-        openai_chat.read_calls(conversation, message)
+    openai_chat.read_unrepeated_calls(conversation, message)
 
 
 def _read_part(conversation: Conversation, part: Object) -> bool:

@@ -15,11 +15,12 @@ def read_message(conversation: Conversation, message: Object) -> None:
         read_calls(conversation, message)
     elif role in ("tool", "function"):
         conversation.result(
-            first_of(message, "tool_call_id", "id"),
+            first_of(message, "tool_call_id", "toolCallId", "id"),
             result_value(content),
             error=message.get("error") is True or message.get("is_error") is True,
             name=first_of(message, "name", "tool_name"),
         )
+        conversation.end_response()
     elif not is_instruction(role):
         read_content(conversation, role, content)
         if message.get("tool_calls"):
@@ -32,15 +33,20 @@ def read_message(conversation: Conversation, message: Object) -> None:
 
 
 def read_calls(conversation: Conversation, message: Object) -> None:
-    if message.get("tool_calls"):
-        calls = required(message, "tool_calls", list)
-        each(calls, "tool_calls", lambda call: _read_call(conversation, call))
+    key = "toolCalls" if "toolCalls" in message else "tool_calls"
+    if message.get(key):
+        each(required(message, key, list), key, lambda call: _read_call(conversation, call))
     elif message.get("function_call"):
         _read_call(conversation, required(message, "function_call", dict))
 
 
+def read_unrepeated_calls(conversation: Conversation, message: Object) -> None:
+    """A proxy may give another format's message its calls in this form, alone or as well."""
+    if message.get("role") == "assistant" and not conversation.has_open_calls:
+        read_calls(conversation, message)
+
+
 def _read_call(conversation: Conversation, call: Object) -> None:
     inner = optional(call, "function", dict) or optional(call, "custom", dict) or call
-    conversation.call(
-        call.get("id"), inner.get("name"), first_of(inner, "arguments", "args", "input")
-    )
+    arguments = first_of(inner, "arguments", "args", "input", "parameters")
+    conversation.call(call.get("id"), inner.get("name"), arguments)

@@ -7,6 +7,7 @@ from agentbench.trace.formats.shape import FormatError, Object, brief, first_of
 _SILENT = ("reasoning", "compaction", "mcp_list_tools", "mcp_approval_response")
 _NAMED_CALLS = ("function_call", "custom_tool_call", "mcp_call", "mcp_approval_request")
 _BOOKKEEPING = ("type", "id", "call_id", "status", "pending_safety_checks", "container_id")
+_NOT_IN_ITEMS = ("stop_reason", "tool_calls", "tool_call_id")
 _OUTCOMES = ("output", "outputs", "result", "results", "error")
 
 
@@ -15,8 +16,8 @@ def recognises(item: Object) -> bool:
     return isinstance(kind, str) and (
         kind in (*_SILENT, *_NAMED_CALLS, "item_reference")
         or kind.endswith(("_call", "_output", "_call_result"))
-        # A whole reply of Anthropic's has this type too.
-        or (kind == "message" and "stop_reason" not in item)
+        # Anthropic's replies have this type too, and some logs give it to chat messages.
+        or (kind == "message" and item.keys().isdisjoint(_NOT_IN_ITEMS))
     )
 
 

@@ -100,8 +100,10 @@ def _span(node: Object) -> Span:
     if (end := first_of(node, *_END)) is not None:
         end = _nanoseconds(end)
     else:
-        microseconds = node.get("duration")
-        end = start + (int(microseconds) * 1000 if isinstance(microseconds, int | float) else 0)
+        microseconds = node.get("duration") or 0
+        if not isinstance(microseconds, int | float) or not 0 <= microseconds < 10**15:
+            raise FormatError(f"must be microseconds, got {brief(microseconds)}").within("duration")
+        end = start + int(microseconds * 1000)
     events: list[tuple[str, Object]] = []
     listed = first_of(node, "events", "span_events", "logs") or []
     each(expect(listed, list, "events"), "events", lambda event: events.append(_event(event)))
@@ -189,4 +191,4 @@ def _value(value: Any) -> Any:
         return _attributes(optional(expect(inner, dict, kind), "values", list))
     if kind in ("intValue", "int_value") and isinstance(inner, str) and len(inner) <= 20:
         return int(inner) if inner.removeprefix("-").isdecimal() else inner
-    return inner
+    return inner if kind.endswith(("Value", "_value")) else value

@@ -1,0 +1,37 @@
+"""The functions that `agentbench` exports."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from agentbench.compare.difference import Comparison
+from agentbench.compare.policy import Policy, PolicyName
+from agentbench.compare.traces import compare
+from agentbench.models import validate
+from agentbench.render.terminal import format_comparison
+from agentbench.semantic.meaning import meaning_check
+from agentbench.trace.load import trace_from_value
+from agentbench.trace.model import Trace
+from agentbench.trace.redaction import Redactor
+
+# A trace, its data, or the messages or spans of any format that `import` reads.
+TraceLike = Trace | Mapping[str, Any] | Sequence[Any]
+
+
+def compare_traces(
+    baseline: TraceLike, recording: TraceLike, policy: Policy | PolicyName = "strict"
+) -> Comparison:
+    """Find how `recording` differs from `baseline`. Credentials are redacted in both first.
+
+    Raises AgentbenchError if either is not a valid trace, or the policy is not known.
+    """
+    if not isinstance(policy, Policy):
+        policy = validate(Policy, {"policy": policy}, "compare_traces")
+    old = Redactor().trace(trace_from_value(baseline, "baseline"))
+    new = Redactor().trace(trace_from_value(recording, "recording"))
+    return compare(old, new, policy, meaning_check(policy.model, Path.cwd()))
+
+
+def format_report(comparison: Comparison) -> str:
+    """The differences as plain text, as `agentbench compare` prints them."""
+    return format_comparison(comparison)

@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import click
+
+from agentbench.cli.output import note
+from agentbench.cli.trace_files import PATH, STREAM, beside, read_trace, sparing, write_output
+from agentbench.files import encode, shown
+from agentbench.render.trace_pages import trace_html, trace_markdown
+
+_FORMAT_OF = {".html": "html", ".htm": "html", ".json": "json", ".agentbench": "json"}
+_ENDINGS = {"md": ".md", "html": ".html", "json": ".export.json"}
+
+
+@click.command("export")
+@click.argument("file", metavar="TRACE", type=PATH)
+@click.option(
+    "-f",
+    "--format",
+    "form",
+    type=click.Choice(["md", "markdown", "html", "json"], case_sensitive=False),
+    help="[default: as --out ends, or else md]",
+)
+@click.option(
+    "-o", "--out", type=PATH, help="Where to write; - is stdout.  [default: beside TRACE]"
+)
+def command(file: Path, form: str | None, out: Path | None) -> None:
+    """Write a trace as Markdown, as one HTML page with no script, or as JSON."""
+    trace = read_trace(file)
+    form = form or _FORMAT_OF.get(out.suffix.lower() if out else "")
+    form = form if form in _ENDINGS else "md"
+    out = out or beside(file, _ENDINGS[form])
+    if form == "json":
+        write_output(out, trace.to_bytes())
+    else:
+        page = trace_html(trace) if form == "html" else trace_markdown(trace)
+        write_output(sparing([file], out), encode(page))
+    if out != STREAM:
+        note(f"Wrote {shown(out)}.")

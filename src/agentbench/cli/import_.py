@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import click
+
+from agentbench.cli.output import note
+from agentbench.cli.trace_files import PATH, STREAM, read_trace, write_output
+from agentbench.files import shown
+from agentbench.render.text import plural
+from agentbench.trace.merge import merge_traces
+
+
+@click.command("import")
+@click.argument("file", type=PATH)
+@click.option("-o", "--out", type=PATH, default=STREAM, help="Where to write.  [default: stdout]")
+@click.option("--name", help="The trace's name.  [default: the file's]")
+def command(file: Path, out: Path, name: str | None) -> None:
+    """Convert another tool's trace.
+
+    FILE may hold OpenAI, Anthropic, LangChain, Vercel AI SDK or Mastra messages, an ATIF
+    trajectory, or OpenTelemetry spans. The format is detected, and credentials are redacted.
+    """
+    trace = read_trace(file)
+    if name is not None:
+        trace = merge_traces([trace], name=name, model=None)
+    write_output(out, trace.to_bytes())
+    if out != STREAM:
+        calls = plural(sum(1 for _ in trace.calls()), "tool call")
+        note(f"Wrote {shown(out)}: {plural(len(trace.steps), 'step')}, {calls}.")

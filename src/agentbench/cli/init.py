@@ -1,0 +1,57 @@
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from agentbench.cli.output import note
+from agentbench.cli.trace_files import PATH
+from agentbench.errors import AgentbenchError
+from agentbench.files import dump_json, shown, write_atomic
+from agentbench.models import validate
+from agentbench.registry.bench import BENCH_FILE, BenchFile
+from agentbench.registry.load import repository_root
+
+
+@click.command("init")
+@click.argument("name", required=False)
+@click.option("-o", "--out", type=PATH, help="The bench's folder.  [default: NAME, or else bench]")
+@click.option("--github", is_flag=True, help="Write the GitHub workflows instead of a bench.")
+@click.option("--force", is_flag=True, help="Replace bench.json or the workflows. Traces are kept.")
+def command(name: str | None, out: Path | None, github: bool, force: bool) -> None:
+    """Create a bench: bench.json, baselines/ and recordings/.
+
+    A bench holds traces that your own harness writes. To have agentbench run the agent instead,
+    start with `agentbench agent add`.
+    """
+    if not github:
+        _create_bench(name, out or Path(name or "bench"), force=force)
+        return
+    if name:
+        raise click.UsageError("--github takes no NAME. Create the bench with a second command.")
+    from agentbench.github.scaffold import write_workflows
+
+    for path in write_workflows(out or repository_root(Path.cwd()), force=force):
+        note(f"Wrote {shown(path)}.")
+    note("Commit them to the default branch: GitHub reads the /bless workflow from there.")
+
+
+def _create_bench(name: str | None, folder: Path, *, force: bool) -> None:
+    path = folder / BENCH_FILE
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise AgentbenchError(f"{shown(folder)} is a file. Choose another name, or use --out.")
+    if os.path.lexists(path) and not force:
+        raise AgentbenchError(f"{shown(path)} already exists. Add --force to replace it.")
+    title = Path(os.path.abspath(name or folder)).name or "bench"
+    settings = validate(BenchFile, {"name": title, "version": "0.0.1"}, shown(path))
+    for inner in (settings.baseline_dir, settings.recordings_dir):
+        # Git keeps no empty folder.
+        write_atomic(folder / inner / ".gitkeep", b"")
+    write_atomic(path, dump_json(settings.model_dump(by_alias=True, exclude_none=True)))
+    bench = shlex.quote(shown(folder))
+    note(
+        f"Created the bench {shown(folder)}. Next:\n"
+        f"  1. Save each run of your agent as {shown(folder / settings.recordings_dir)}/CASE.json\n"
+        f"  2. Accept it:        agentbench bless CASE.json --bench {bench}\n"
+        f"  3. Check later runs: agentbench check {bench}"
+    )

@@ -1,0 +1,122 @@
+"""Removes personal data as well as credentials, for a trace that leaves the team."""
+
+import json
+import re
+from collections import Counter
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from agentbench.models import Table
+from agentbench.patterns import checked, substitute
+from agentbench.trace.formats.shape import decoded
+from agentbench.trace.model import Trace
+from agentbench.trace.redaction import CREDENTIAL_SHAPES, apply_rules, map_content
+
+PII_KEYS = (
+    "email",
+    "phone",
+    "ssn",
+    "password",
+    "token",
+    "secret",
+    "apiKey",
+    "authorization",
+    "auth",
+)
+
+_PII = "<REDACTED:pii>"
+# In JSON text an address may follow an escape such as \n, whose letter is not part of it.
+_EMAIL = re.compile(
+    r"(?:(?<![\w.%+\\-])|(?<=\\[nrt])|(?<=\\)(?![nrt]))[\w.%+-]++(?:'[\w.%+-]++)?"
+    r"@(?:[^\W_][\w-]*+\.)+(?:[A-Za-z]{2,}|[^\W\d_]{2,})"
+)
+# A field in JSON or in a Python dict's repr, amid other text.
+_QUOTED_FIELD = re.compile(
+    r"""(?P<lead>(["'])(?P<key>[\w -]{1,60})\2\s*:\s*(?P<quote>["']))"""
+    r"""(?:\\.|(?!(?P=quote))[^\\\n]){0,4000}+(?P=quote)"""
+)
+
+
+class Rules(Table):
+    """Additions to what `redact` removes."""
+
+    patterns: tuple[Annotated[str, AfterValidator(checked)], ...] = ()
+    pii_keys: tuple[str, ...] = Field(default=(), alias="piiKeys")
+
+
+def redact_for_sharing(trace: Trace, rules: Rules) -> tuple[Trace, Counter[str]]:
+    """The redacted trace, and how many values of each kind were replaced."""
+    scrubber = _Scrubber(rules)
+    return map_content(trace, scrubber.value), scrubber.counts
+
+
+class _Scrubber:
+    def __init__(self, rules: Rules) -> None:
+        self.counts: Counter[str] = Counter()
+        self._keys = {_plain(key) for key in (*PII_KEYS, *rules.pii_keys)}
+        shapes = [
+            ("jwt" if kind == "jwt" else "api-key", re.compile(shape, re.ASCII))
+            for kind, shape in CREDENTIAL_SHAPES.items()
+        ]
+        self._custom = [
+            partial(substitute, pattern, partial(self._placeholder, f"custom-{number}"))
+            for number, pattern in enumerate(rules.patterns, start=1)
+        ]
+        self._rules = [
+            partial(shape.sub, partial(self._placeholder, kind))
+            for kind, shape in (*shapes, ("email", _EMAIL))
+        ]
+
+    def value(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._text(value)
+        if isinstance(value, list):
+            return [self.value(item) for item in value]
+        if isinstance(value, dict):
+            return self._object(value)
+        if type(value) in (int, float):
+            digits = apply_rules(str(value), self._custom)
+            return value if digits == str(value) else self._text(digits)
+        return value
+
+    def _object(self, fields: dict[str, Any]) -> dict[str, Any]:
+        scrubbed: dict[str, Any] = {}
+        for key, value in fields.items():
+            name = self._text(key)
+            # Keys that become the same placeholder must not overwrite each other.
+            while name != key and (name in fields or name in scrubbed):
+                name += f"<REDACTED:{len(scrubbed) + 1}>"
+            if _plain(key) in self._keys:
+                scrubbed[name] = value if value == _PII else self._placeholder("pii", value)
+            else:
+                scrubbed[name] = self.value(value)
+        return scrubbed
+
+    def _text(self, text: str) -> str:
+        while True:
+            before = text
+            # A tool's result is usually JSON inside a string.
+            if (inner := decoded(text)) is not text and (scrubbed := self.value(inner)) != inner:
+                text = json.dumps(scrubbed, ensure_ascii=False)
+            text = _QUOTED_FIELD.sub(self._quoted_field, text)
+            text = apply_rules(text, [*self._rules, *self._custom])
+            if text == before:
+                return text
+
+    def _quoted_field(self, match: re.Match[str]) -> str:
+        hidden = f"{match['lead']}{_PII}{match['quote']}"
+        if _plain(match["key"]) not in self._keys or match[0] == hidden:
+            return match[0]
+        self.counts["pii"] += 1
+        return hidden
+
+    def _placeholder(self, kind: str, _found: object) -> str:
+        self.counts[kind] += 1
+        return f"<REDACTED:{kind}>"
+
+
+def _plain(key: str) -> str:
+    """`apiKey`, `api_key` and `API-Key` are one name."""
+    return re.sub(r"[ _-]", "", key).lower()

@@ -1,0 +1,151 @@
+import json
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agentbench.trace.model import Trace
+from agentbench.trace.redaction import Redactor
+from agentbench.trace.sharing import Rules, redact_for_sharing
+from tests.support.toolbox import KEY, ferry
+
+JWT = "eyJ" + "hbGciOiJub25lIn0.eyJzdWIiOiIxIn0.c2ln"
+AWS = "AKIA" + "ABCDEFGHIJKLMNOP"
+PRIVATE = "-----BEGIN PRIVATE " + "KEY-----\nAAAA\n-----END PRIVATE KEY-----"
+UUID = "0b9f1c52-7d3e-4a61-9c08-5e2f4b7a1d93"
+
+
+def shared(value, **rules):
+    trace, _ = redact_for_sharing(Trace(name="t", steps=(), meta={"v": value}), Rules(**rules))
+    return trace.meta["v"]
+
+
+@pytest.mark.parametrize(
+    ("text", "redacted"),
+    [
+        (f"key={KEY}.", "key=<REDACTED:api-key-1>."),
+        (json.dumps(f"a\n{KEY}"), r'"a\n<REDACTED:api-key-1>"'),
+        (f"{KEY} {AWS} {KEY}", "<REDACTED:api-key-1> <REDACTED:api-key-2> <REDACTED:api-key-1>"),
+        (f"Bearer {JWT}", "Bearer <REDACTED:jwt-1>"),
+        ("Bearer 0123456789abcdef0123", "Bearer <REDACTED:token-1>"),
+        (PRIVATE, "<REDACTED:private-key-1>"),
+        ("postgres://app:hunter2@db/x", "postgres://<REDACTED:login-1>@db/x"),
+        (f"<REDACTED:api-key-1> {KEY}", "<REDACTED:api-key-1> <REDACTED:api-key-2>"),
+    ],
+)
+def test_credentials_become_numbered_placeholders(text, redacted):
+    assert Redactor().text(text) == redacted
+
+
+@pytest.mark.parametrize(
+    "text", [UUID, "ada@example.com", "task-force-on-the-risk-of-2026", "http://host:8080/a@b"]
+)
+def test_text_that_holds_no_credential_is_left_alone(text):
+    trace = Trace.model_validate(ferry(reply=text))
+    assert Redactor().trace(trace) is trace
+
+
+def test_a_secret_is_found_in_each_spelling_and_can_be_put_back():
+    redactor = Redactor({"PASS": 'p@ss "word"'})
+    hidden = redactor.text('p@ss "word" p%40ss%20%22word%22 p@ss \\"word\\"')
+    assert hidden == " ".join(["<REDACTED:PASS>"] * 3)
+    assert redactor.restore("<REDACTED:PASS>") == 'p@ss "word"'
+
+
+def test_every_part_of_a_trace_is_redacted():
+    call = {"name": KEY, "arguments": {KEY: [KEY]}, "result": KEY, "note": KEY}
+    steps = [{"kind": "assistant", "content": KEY, "toolCalls": [call], KEY: 1}]
+    trace = Trace(name=KEY, model=KEY, steps=steps, meta={"env": KEY}, note=KEY)
+    expected = json.dumps(trace.to_dict()).replace(KEY, "<REDACTED:api-key-1>")
+    assert Redactor().trace(trace).to_dict() == json.loads(expected)
+
+
+@pytest.mark.parametrize("secret", ["user", "name", "steps", "assistant", "content"])
+def test_a_secret_that_is_a_word_of_the_format_leaves_the_format_intact(secret):
+    trace = Redactor({"LOGIN": secret}).trace(Trace.model_validate(ferry(reply=secret)))
+    assert trace.to_dict() == ferry(reply="<REDACTED:LOGIN>")
+
+
+@pytest.mark.parametrize(
+    ("value", "redacted"),
+    [
+        ("Write to ada.o'neil+x@mail.example.org.", "Write to <REDACTED:email>."),
+        ("müller@bücher.example", "<REDACTED:email>"),
+        (r"to:\nada@example.com", r"to:\n<REDACTED:email>"),
+        (f"{KEY} {JWT} {UUID}", f"<REDACTED:api-key> <REDACTED:jwt> {UUID}"),
+        ({"Phone": 5550100, "max_tokens": 9}, {"Phone": "<REDACTED:pii>", "max_tokens": 9}),
+        ({"API-Key": "x"}, {"API-Key": "<REDACTED:pii>"}),
+        ([{"auth": {"user": "a"}}], [{"auth": "<REDACTED:pii>"}]),
+        ('{"ssn": 123, "city": "Köln"}', '{"ssn": "<REDACTED:pii>", "city": "Köln"}'),
+        ("Got {'password': 'a\\'b'}", "Got {'password': '<REDACTED:pii>'}"),
+        ('{ "city":"Oban" }', '{ "city":"Oban" }'),
+        ("left-pad@1.3.0", "left-pad@1.3.0"),
+    ],
+)
+def test_sharing_removes_personal_data_too(value, redacted):
+    assert shared(value) == redacted
+
+
+@pytest.mark.parametrize(
+    "key",
+    "email phone ssn password token secret apiKey api_key authorization auth".split(),  # noqa: SIM905
+)
+def test_a_field_with_a_sensitive_name_is_replaced_whole(key):
+    assert shared({key: ["x"]}) == {key: "<REDACTED:pii>"}
+
+
+def test_keys_that_are_redacted_alike_keep_their_own_values():
+    redacted = shared({"a@example.com": 1, "b@example.com": 2, "<REDACTED:email>": 3})
+    assert list(redacted.values()) == [1, 2, 3]
+    assert "example.com" not in str(redacted)
+
+
+def test_custom_rules_add_to_the_defaults():
+    value = {"berth": "B", "text": "ref FX-12 a@example.com", "account": 12345678, "seats": 2}
+    assert shared(value, patterns=[r"FX-\d+", r"\d{8}"], piiKeys=["berth"]) == {
+        "berth": "<REDACTED:pii>",
+        "text": "ref <REDACTED:custom-1> <REDACTED:email>",
+        "account": "<REDACTED:custom-2>",
+        "seats": 2,
+    }
+
+
+def test_a_credential_laid_bare_by_another_replacement_is_redacted_too():
+    assert "eyJ" not in Redactor({"S": "long-secret"}).text(f"long-secret{JWT}")
+
+
+PIECES = [KEY, JWT, AWS, PRIVATE, UUID, "Bearer ", "://", "a:bcd@", "ada@example.com", "hunter22"]
+PIECES += ["<REDACTED:", "api-key-1>", "<REDACTED:pii>", '"token": "', "'auth':'", "email", "x1"]
+PIECES += [*"\"'\\ -_.>{}[]\n", "\\n", "12"]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=7).map("".join)
+VALUES = st.recursive(
+    TEXTS | st.integers(0, 999) | st.none(),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(TEXTS, inner, max_size=3)
+        | inner.map(json.dumps)
+    ),
+    max_leaves=5,
+)
+PATTERNS = st.lists(
+    st.sampled_from([r"\d+", "RED", r"^\w", '"', r"[<>]", "x*", r"\bmail", "-"]), max_size=2
+)
+SEEDED = settings(max_examples=300, derandomize=True, database=None, deadline=None)
+
+
+@SEEDED
+@given(VALUES)
+def test_redacting_credentials_again_changes_nothing(value):
+    secrets = {"PASSWORD": "hunter22", "WORD": "REDACTED", "PIN": "x1x1"}
+    once = Redactor(secrets).trace(Trace(name="t", steps=(), meta={"v": value}))
+    assert Redactor(secrets).trace(once) is once
+    assert b"hunter22" not in re.sub(rb"<REDACTED:[\w.-]+>", b"", once.to_bytes())
+
+
+@SEEDED
+@given(VALUES, PATTERNS)
+def test_redacting_for_sharing_again_changes_nothing(value, patterns):
+    rules = Rules(patterns=patterns)
+    once, _ = redact_for_sharing(Trace(name="t", steps=(), meta={"v": value}), rules)
+    assert redact_for_sharing(once, rules) == (once, {})
