@@ -36,7 +36,9 @@ class Playback:
         self._matcher = Matcher(old, Run(None, None), masks)
         self._swaps: dict[str, str] = {}
         self._credentials: dict[str, str] = {}  # the recording's placeholders -> this run's
-        # Each request repeats the last one's messages, whose noise need not be sifted again.
+        # Each request repeats the last one's messages, which need not be gone through again.
+        # These go by an object's id, and hold the object so that the id is not used again.
+        self._spellings: dict[int, tuple[Any, str]] = {}
         self._accepted: dict[int, tuple[Any, Any]] = {}
 
     @property
@@ -46,26 +48,26 @@ class Playback:
 
     def play(self, request: Request, clock: Clock) -> tuple[int, Response] | None:
         """The index of the call that `request` matches, and its response in this run's terms."""
-        self._matcher.new = Run(None, clock, lambda: _text_of(request))
-        body = self._compared(request)
+        parts = self._compared(request)
+        spelled = self._spelled(parts)
+        self._matcher.new = Run(None, clock, lambda: self._constants(parts, spelled))
         for index, call in self.unplayed.items():
-            if self._matches(call.request, request, body):
+            if _kind(call.request) == _kind(request) and self._matches(
+                call.request, parts, spelled
+            ):
                 del self.unplayed[index]
                 self._swaps |= swaps_from(self._matcher.ignored, self.cassette.clock, clock)
                 self._matcher.ignored.clear()
-                return index, self._for_this_run(call.response, request)
+                return index, self._for_this_run(call.response, spelled)
         return None
 
     def causes(self, request: Request) -> tuple[Cause, ...]:
         """Why `request`, which `play` has just refused, is not in the cassette."""
-        new = _parts(request, self._compared(request))
-        if self._credentials:
-            new = _renamed(new, self._credentials)
         recorded = [call.request for call in self.unplayed.values()]
         with self._matcher.attempt():
             return explain(
-                _with_parts(request, new),
-                [old.model_copy(update={"body": self._compared(old)}) for old in recorded],
+                request.model_copy(update=_renamed(self._compared(request), self._credentials)),
+                [old.model_copy(update=self._compared(old)) for old in recorded],
                 [call.response.body for call in self.cassette.calls],
                 self._matcher,
             )
@@ -81,73 +83,78 @@ class Playback:
     def _text(self) -> str:
         return "\0".join(_distinct_strings(self.cassette.calls))
 
-    def _compared(self, request: Request) -> Any:
-        if not self._ignore or request.service == TOOLS:
-            return request.body
-        return paths.without(request.body, self._ignore)
+    def _spelled(self, parts: dict[str, Any]) -> str:
+        """A text in which to look for the values that a request holds."""
+        pieces = [piece for piece, _ in _pieces(parts, parts)]
+        for piece in pieces:
+            if id(piece) not in self._spellings:
+                self._spellings[id(piece)] = piece, repr(piece)
+        return " ".join(self._spellings[id(piece)][1] for piece in pieces)
 
-    def _matches(self, recorded: Request, request: Request, body: Any) -> bool:
-        kinds = ((r.service, r.method, r.encoding) for r in (recorded, request))
-        if len(set(kinds)) > 1:
+    def _constants(self, parts: dict[str, Any], spelled: str) -> str:
+        """A text with those ids of the recording that this run's request holds too."""
+        if self._matcher.old.volatile is None:
+            return "\0".join(strings_in(parts))
+        return " ".join(token for token in self.cassette.volatile if token in spelled)
+
+    def _compared(self, request: Request) -> dict[str, Any]:
+        if not self._ignore or request.service == TOOLS:
+            return _parts(request)
+        return _parts(request) | {"body": paths.without(request.body, self._ignore)}
+
+    def _matches(self, recorded: Request, new: dict[str, Any], spelled: str) -> bool:
+        old = self._compared(recorded)
+        if not _same_outline(old["body"], new["body"]):
             return False
-        old, new = _parts(recorded, self._compared(recorded)), _parts(request, body)
-        if not _same_outline(old["body"], body):
-            return False
-        spelled = repr(new)
-        credentials: dict[str, str] | None = self._credentials
+        credentials = self._credentials
         if "<REDACTED:" in spelled:
             before, after = placeholders.numbered_in(old), placeholders.numbered_in(new)
-            credentials = placeholders.pair(before, after, self._credentials)
-            new = _renamed(new, credentials or {})
-        # `==` alone takes 1 for true.
-        if credentials is None or not (
-            (old == new and repr(old) == spelled) or self._alike(old, new)
-        ):
-            return False
-        self._credentials = credentials
-        return True
+            if (paired := placeholders.pair(before, after, credentials)) is None:
+                return False
+            credentials, new = paired, _renamed(new, paired)
+        matched = self._alike(old, new)
+        if matched:
+            self._credentials = credentials
+        return matched
 
     def _alike(self, old: dict[str, Any], new: dict[str, Any]) -> bool:
         accepted = {}
         with self._matcher.attempt() as keep:
             for before, after in _pieces(old, new):
                 known = self._accepted.get(id(before))
-                if known and known[1] == after and repr(known[1]) == repr(after):
+                if known and known[1] is after:
                     continue
                 if not values.same(before, after, self._matcher):
                     return False
-                # Holding `before` keeps its id from being used again.
                 accepted[id(before)] = before, after
             keep()
         self._accepted |= accepted
         return True
 
-    def _for_this_run(self, response: Response, request: Request) -> Response:
+    def _for_this_run(self, response: Response, request: str) -> Response:
         if response.encoding == "base64":
             return response
-        body, text = response.body, "\0".join([*strings_in(response.body), repr(response.body)])
-        swaps = {old: new for old, new in self._swaps.items() if old in text}
-        if swaps:
-            # The recording's day is a constant if this run's request names it as well.
-            held = _text_of(request)
-            swaps = {o: n for o, n in swaps.items() if o in self.fresh_ids or o not in held}
+        text = "\0".join([*strings_in(response.body), repr(response.body)])
+        # The recording's day is a constant if this run's request names it as well.
+        swaps = {
+            old: new
+            for old, new in self._swaps.items()
+            if old in text and (old in self.fresh_ids or old not in request)
+        }
         for match in placeholders.NUMBERED.finditer(text):
-            swaps[match[0]] = self._credentials.get(match[0]) or placeholders.stand_in(
-                *match.groups()
-            )
-        return response.model_copy(update={"body": swapped(body, swaps)}) if swaps else response
+            name, kind, number = match[0], match[1], match[2]
+            swaps[name] = self._credentials.get(name) or placeholders.stand_in(kind, number)
+        if not swaps:
+            return response
+        return response.model_copy(update={"body": swapped(response.body, swaps)})
 
 
-def _parts(request: Request, body: Any) -> dict[str, Any]:
-    return {"path": request.path, "query": request.query, "body": body}
+def _kind(request: Request) -> tuple[str, str, str]:
+    return request.service, request.method, request.encoding
 
 
-def _with_parts(request: Request, parts: dict[str, Any]) -> Request:
-    return request.model_copy(update=parts)
-
-
-def _text_of(request: Request) -> str:
-    return "\0".join(strings_in(_parts(request, request.body)))
+def _parts(request: Request) -> dict[str, Any]:
+    return {"path": request.path, "query": request.query, "body": request.body}
 
 
 def _renamed(parts: dict[str, Any], credentials: dict[str, str]) -> Any:
@@ -184,6 +191,6 @@ def _pieces(old: Any, new: Any, levels: int = 3) -> Iterator[tuple[Any, Any]]:
 def _distinct_strings(calls: Collection[Call]) -> set[str]:
     pieces: dict[int, Any] = {}
     for call in calls:
-        parts = _parts(call.request, call.request.body)
+        parts = _parts(call.request)
         pieces |= {id(piece): piece for piece, _ in _pieces(parts, parts)}
     return set(strings_in([*pieces.values(), *(call.response.body for call in calls)]))

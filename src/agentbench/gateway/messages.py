@@ -12,13 +12,12 @@ from urllib.parse import parse_qs, unquote
 from agentbench.cassette.conversation import protocol_of
 from agentbench.cassette.format import JSON, Encoding, Request, Response
 from agentbench.errors import InvalidFileError
-from agentbench.files import check_nesting, encode, parse_json
+from agentbench.files import encode, parse_json
 from agentbench.gateway.streams import restream
 
 MAX_BODY_BYTES = 64 * 1024 * 1024
 EVENTS = "text/event-stream"
 
-# A cassette holds a body a few levels down, and must itself stay within the limit on nesting.
 _LEVELS_IN_CASSETTE = 8
 
 
@@ -67,11 +66,11 @@ def read_body(data: bytes) -> tuple[Encoding, Any]:
     except UnicodeDecodeError:
         return "base64", base64.b64encode(data).decode()
     if text.lstrip()[:1] in ("{", "["):
-        with suppress(InvalidFileError):
-            nested = value = parse_json(text, "")
+        with suppress(InvalidFileError, ValueError):
+            # Parsed as deep down as a cassette holds it, to keep within the limit on nesting.
+            value = parse_json("[" * _LEVELS_IN_CASSETTE + text + "]" * _LEVELS_IN_CASSETTE, "")
             for _ in range(_LEVELS_IN_CASSETTE):
-                nested = [nested]
-            check_nesting(nested, "")
+                [value] = value
             return "json", value
     return "text", text
 

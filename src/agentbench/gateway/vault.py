@@ -1,6 +1,7 @@
 """Keeps providers' keys from the agent, and all credentials out of the cassette."""
 
 import json
+import marshal
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -32,7 +33,8 @@ class Vault:
         }
         self._keys = sorted(spellings, key=len, reverse=True)
         self._redactor = Redactor({n: v for n, v in secrets.items() if v not in spellings})
-        self._hidden: dict[str, str] = {}  # each request repeats the texts of the last
+        self._hidden: dict[str, str] = {}
+        self._pieces: dict[bytes, Any] = {}
 
     def without_keys(self, text: str) -> str:
         for key in self._keys:
@@ -50,10 +52,22 @@ class Vault:
         return self._hidden[text]
 
     def hide_request(self, request: Request) -> Request:
-        parts = {"path": request.path, "query": request.query}
+        parts: dict[str, Any] = {"path": request.path, "query": request.query}
         if request.encoding != "base64":
             parts["body"] = request.body
-        return request.model_copy(update=map_strings(parts, self.hide_text))
+        return request.model_copy(update=self._hide_pieces(parts, levels=3))
+
+    def _hide_pieces(self, value: Any, levels: int) -> Any:
+        """Each request repeats the last one's messages, which are redacted and held only once."""
+        if levels and isinstance(value, dict):
+            return {self.hide_text(k): self._hide_pieces(v, levels - 1) for k, v in value.items()}
+        if levels and isinstance(value, list):
+            return [self._hide_pieces(item, 0) for item in value]
+        # Unlike `==`, this tells 1 from true.
+        spelled = marshal.dumps(value, 2)
+        if spelled not in self._pieces:
+            self._pieces[spelled] = map_strings(value, self.hide_text)
+        return self._pieces[spelled]
 
     def hide_response(self, response: Response) -> Response:
         if response.encoding == "base64":
