@@ -1,0 +1,66 @@
+name: agentbench
+description: Snapshot tests for AI agents. Shows what changed on the pull request, and /bless accepts it.
+branding:
+  icon: git-pull-request
+  color: green
+
+inputs:
+  github-token:
+    description: Reads the repository, and posts the comment and the status.
+    default: ${{ github.token }}
+  commit-token:
+    description: Makes the bless commit, and nothing else. With an App's token, that commit starts your other checks.
+  name:
+    description: Names the status, the comment and the artifact. Give each check in a repository its own.
+    default: agentbench
+  registry:
+    description: Path of the registry, if it is not registry.toml or resources/registry.toml.
+  bench:
+    description: Folder of a bench.json. Its recordings, written by an earlier step, are checked and no agent is run.
+  agents:
+    description: AGENT or AGENT/CASE names, apart by spaces or commas. By default, every enabled, ready agent.
+  mode:
+    description: auto, replay, record or live. Forks, Dependabot and the merge queue always replay.
+    default: auto
+  runtime:
+    description: docker, or process, which runs agents beside the token with no isolation.
+    default: docker
+  repeat:
+    description: How many times to run each case.
+    default: "1"
+  max-cost:
+    description: The most that this step may spend on model calls, in USD.
+  shard:
+    description: I/N. Runs that share of the cases and posts nothing.
+  reports:
+    description: Folders of downloaded shard reports, one a line. They are merged and posted, and no agent is run.
+  fail-on-drift:
+    description: With false, failing cases leave the step green. The status still fails.
+    default: "true"
+  workflow:
+    description: For a bless or workflow_run, the file names of the workflows whose reports are accepted. By default, any.
+
+outputs:
+  ok:
+    description: true if the check passes, else false.
+  review-id:
+    description: The report's id, as /bless takes it.
+  report:
+    description: The report's folder, from the workspace.
+  artifact:
+    description: The name under which to upload that folder.
+  cases:
+    description: How many cases have a verdict.
+  failing:
+    description: How many of them do not pass.
+  blessable:
+    description: How many of those can be blessed.
+  comment-url:
+    description: The comment's address, if there is a comment.
+  commit:
+    description: After a bless, the commit that holds the blessed files.
+
+runs:
+  using: docker
+  image: Dockerfile
+  post-entrypoint: /usr/local/bin/agentbench-post

@@ -1,0 +1,40 @@
+# Checks the agents against their baselines. Make the status `agentbench` required, not this job.
+name: agentbench
+
+on:
+  pull_request:
+  merge_group:
+  push:
+    branches: [__BRANCH__]
+
+permissions: {}
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.sha }}
+  cancel-in-progress: true
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    permissions:
+      actions: read # to reuse the previous run's cassettes
+      contents: read
+      pull-requests: write # for the comment
+      statuses: write # for the status
+    steps:
+      - uses: actions/checkout@v7 __UNPINNED__
+        with:
+          # The head, not the merge commit, so that a bless adds to exactly what was tested.
+          ref: ${{ github.event.pull_request.head.sha || github.sha }}
+          persist-credentials: false
+      - id: agentbench
+        uses: __ACTION__ __UNPINNED__
+        env:
+          # Optional. A key is used only to record a case whose cassette no longer fits.
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+      - if: ${{ !cancelled() && steps.agentbench.outputs.artifact }}
+        uses: actions/upload-artifact@v7 __UNPINNED__
+        with:
+          name: ${{ steps.agentbench.outputs.artifact }}
+          path: ${{ steps.agentbench.outputs.report }}
