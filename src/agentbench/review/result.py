@@ -96,10 +96,12 @@ class CaseResult(Comparison):
 
     inputs: dict[int, str] = Field(default_factory=dict)  # how each turn that differs begins
     inputs_left_out: int = 0
+    preview: tuple[Difference, ...] = ()  # of a new case: its first steps, as additions
     unstable: tuple[Difference, ...] = ()  # between two runs of the same code
     repeats: Repeats | None = None
     judgement: Judgement | None = None
     miss: Miss | None = None
+    tolerated: int = 0  # added or missing steps that bench.json's tolerances let through
 
     traffic: Literal["none", "replayed", "live"] = "none"  # live: a provider was called
     replayed_tools: tuple[str, ...] = ()
@@ -123,7 +125,8 @@ class CaseResult(Comparison):
 
 class Shard(Record):
     index: int = Field(ge=1)
-    count: int = Field(ge=1)
+    count: int = Field(ge=1, le=10_000)
+    suite: str = ""  # a hash of the cases of all shards, so that two runs' shards cannot be mixed
 
 
 class Origin(Record):

@@ -1,0 +1,124 @@
+"""A Result as GitHub's Markdown: the comment, the step summary and report.md."""
+
+from collections.abc import Collection, Sequence
+
+from agentbench.render import summary
+from agentbench.render.advice import advice
+from agentbench.render.details import case_details, size
+from agentbench.render.markup import cell, code
+from agentbench.render.text import plural
+from agentbench.review.result import CaseResult, Result
+from agentbench.review.verdict import Verdict
+
+__all__ = ["case_details", "render_markdown"]
+
+_MARKS = {summary.ACTIONS: "🔴", summary.WORDING: "🟡", "new": "🆕", "removed": "🗑️"}
+_MARKS |= {"rerecorded": "🔁", "blessed": "✅", "passed": "✅", "skipped": "⏭️"}
+_MOST_ROWS = 40
+_MOST_PASSING_ROWS = 5
+_MOST_TOOLS = 3
+
+
+def render_markdown(
+    result: Result,
+    *,
+    limit: int,
+    preface: str = "",
+    footer: str = "",
+    blessed: Collection[str] = (),
+    report_url: str | None = None,
+) -> str:
+    """At most `limit` bytes. `preface` follows the table and `footer` ends it; both are trusted."""
+    blessed = set(blessed)
+    cases = summary.ordered(result.cases, blessed)
+    name = result.origin.name if result.origin else "agentbench"
+    title = "agentbench" if name == "agentbench" else code(name, 100)
+    mark = "✅" if result.ok_after_blessing(tuple(blessed)) else "❌"
+    head = [
+        f"## {mark} {title}: {summary.headline(result, blessed)}",
+        " · ".join(summary.tally(result, blessed)),
+        *(f"**Problem:** {code(problem, 400)}" for problem in result.problems[:5]),
+    ]
+    full = f"[Full report]({report_url})" if report_url else "Full report"
+    tail = [
+        *advice(result, blessed),
+        *(f"Warning: {code(warning, 300)}" for warning in result.warnings[:5]),
+        "<sub>" + " · ".join([*_facts(result), f"{full}: `report.html`"]) + "</sub>",
+        footer,
+    ]
+    room = limit - size("\n\n".join([*head, preface, *tail])) - 8
+    table = _table(cases, blessed, room // 3)
+    details = case_details([c for c in cases if c.name not in blessed], room - size(table))
+    return "\n\n".join(part for part in (*head, table, preface, details, *tail) if part) + "\n"
+
+
+def _facts(result: Result) -> list[str]:
+    facts = [_dollars(fact) for fact in summary.run_facts(result)]
+    tools = sorted({tool for case in result.cases for tool in case.replayed_tools})
+    if tools:
+        facts.append("tools replayed: " + ", ".join(code(tool, 60) for tool in tools[:10]))
+    if result.model:
+        facts.append(f"model tried: {code(result.model, 80)}")
+    return facts
+
+
+def _dollars(text: str) -> str:
+    """GitHub reads what stands between two dollar signs as mathematics."""
+    return text.replace("<", "&lt;").replace("$", "<span>$</span>")
+
+
+def _table(cases: Sequence[CaseResult], blessed: Collection[str], limit: int) -> str:
+    listed = [c for c in cases if not c.verdict.passes or c.traffic == "live" or c.repeats]
+    if len(cases) - len(listed) <= _MOST_PASSING_ROWS:
+        listed = list(cases)
+    usages = [summary.usage_changes(case) for case in listed[:_MOST_ROWS]]
+    columns = [name for name in ("Tool calls", "Tokens", "Cost") if any(name in u for u in usages)]
+    rows = [
+        _row(["Case", "Verdict", "What changed", *columns]),
+        _row(["---"] * 3 + ["--:"] * len(columns)),
+    ]
+    room = limit - size("\n".join(rows)) - 100
+    for case, usage in zip(listed, usages, strict=False):
+        label = summary.label(case, blessed)
+        verdict = f"{_MARKS.get(label, '❌')} {label}".replace(" ", "\xa0")
+        figures = [_figure(usage.get(name, "")) for name in columns]
+        row = _row([cell(case.name), verdict, _what_changed(case), *figures])
+        room -= size(row) + 1
+        if room < 0:
+            break
+        rows.append(row)
+    if len(rows) == 2:
+        return ""
+    if left_out := len(listed) - (len(rows) - 2):
+        rows += ["", f"The table leaves out {plural(left_out, 'case')}. See the full report."]
+    return "\n".join(rows)
+
+
+def _row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _figure(text: str) -> str:
+    text = _dollars(text).replace(" ", "\xa0")
+    return f"**{text}**" if "→" in text else text
+
+
+def _what_changed(case: CaseResult) -> str:
+    phrases = []
+    gist = summary.gist(case) if case.verdict is not Verdict.STALE else []
+    # Beside changed actions, changed wording is what a reviewer expects.
+    for phrase, tools in [item for item in gist if item[1]] or gist:
+        listed = ", ".join(cell(tool, 60) for tool in tools[:_MOST_TOOLS])
+        more = f" and {len(tools) - _MOST_TOOLS} more" if len(tools) > _MOST_TOOLS else ""
+        phrases.append(f"{phrase} {listed}{more}".strip())
+    if case.miss and case.miss.causes and case.verdict in (Verdict.STALE, Verdict.RERECORDED):
+        phrases = [cell(summary.describe_cause(case.miss.causes[0]), 100)]
+    elif case.problems:
+        phrases = [cell(case.problems[0], 100)]
+    elif case.verdict in summary.MEANINGS:
+        phrases = [summary.MEANINGS[case.verdict]]
+    if case.repeats:
+        phrases.append(f"matched {case.repeats.matched} of {case.repeats.runs}")
+    if case.traffic == "live":
+        phrases.append("<sub>went live</sub>")
+    return "<br>".join(phrases)

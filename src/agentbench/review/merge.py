@@ -1,0 +1,68 @@
+"""Joins the reports of a run's shards into one."""
+
+from collections.abc import Sequence
+
+from agentbench.errors import AgentbenchError
+from agentbench.review.report import Report, ReportFolder
+from agentbench.review.result import CaseResult, Result
+
+
+def merge_reports(reports: Sequence[Report], into: ReportFolder) -> Result:
+    """Of several reports of one shard, the newest attempt counts. A missing shard fails."""
+    if not reports:
+        raise AgentbenchError("there is no report to merge. Name the shards' report folders.")
+    newest: dict[int, Report] = {}
+    for report in sorted(reports, key=lambda r: r.result.origin.attempt if r.result.origin else 0):
+        _check_same_run(reports[0].result, report.result)
+        index = report.result.shard.index if report.result.shard else 1
+        if index in newest and _is_rival(newest[index], report):
+            raise AgentbenchError(
+                "two different reports cover the same cases. "
+                "Name one report for each shard of a run made with --shard."
+            )
+        newest[index] = report
+
+    first = reports[0].result
+    count = first.shard.count if first.shard else 1
+    parts = [newest[index] for index in sorted(newest)]
+    cases = [_copied(case, part, into) for part in parts for case in part.result.cases]
+    missing = [f"{index}/{count}" for index in range(1, count + 1) if index not in newest]
+    problems = [problem for part in parts for problem in part.result.problems]
+    if missing:
+        problems.append(f"There is no report from shard {', '.join(missing)}. Run it again.")
+    return first.model_copy(
+        update={
+            "shard": None,
+            "expected": tuple(sorted(name for part in parts for name in part.result.expected)),
+            "cases": tuple(sorted(cases, key=lambda case: case.name)),
+            "problems": tuple(dict.fromkeys(problems)),
+            "warnings": tuple(dict.fromkeys(w for part in parts for w in part.result.warnings)),
+        }
+    )
+
+
+def _is_rival(earlier: Report, later: Report) -> bool:
+    return earlier.review_id != later.review_id and earlier.result.origin == later.result.origin
+
+
+def _check_same_run(first: Result, other: Result) -> None:
+    def traits(result: Result) -> dict[str, object]:
+        return {
+            "number of shards": result.shard and result.shard.count,
+            "list of cases": result.shard and result.shard.suite,
+            "registry or bench": (result.registry, result.bench),
+            "selection": result.selection,
+            "mode or model": (result.mode, result.model),
+            "commit": result.origin and (result.origin.head_sha, result.origin.tested_sha),
+        }
+
+    for trait, value in traits(first).items():
+        if traits(other)[trait] != value:
+            raise AgentbenchError(f"the reports are not shards of one run: their {trait} differs.")
+
+
+def _copied(case: CaseResult, report: Report, into: ReportFolder) -> CaseResult:
+    for name in {case.recording, case.baseline, case.log, *(file.source for file in case.files)}:
+        if name is not None:
+            into.write(name, report.read(name))
+    return case
