@@ -37,12 +37,13 @@ class Entailment:
             ) from None
         self.probability = lru_cache(_REMEMBERED_PAIRS)(self._probability)
 
+    def knows(self, word: str) -> bool:
+        """Whether the word is one token, as nearly every common English word is."""
+        return self._tokenizer.token_to_id(f"▁{word}") is not None
+
     def _probability(self, premise: str, hypothesis: str) -> float | None:
         """None if the two are more than the model can read: nothing is ever cut off."""
-        # A reply that spells "[SEP]" is text like any other.
-        tokens = self._tokenizer.encode(
-            (premise, hypothesis), encode_special_tokens=True, padding=None, truncation=None
-        ).ids
+        tokens = self._tokenizer.encode((premise, hypothesis), padding=None, truncation=None).ids
         if len(tokens) > self._most_tokens:
             return None
         return float(self._model.probabilities(tokens)[self._label])

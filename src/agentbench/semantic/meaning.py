@@ -1,8 +1,9 @@
-"""The `semantic` policy's question: do two texts mean the same?"""
+"""The `semantic` policy's meaning check, which loads its model only when it needs one."""
 
+import importlib
 import os
 import threading
-from functools import cache
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,37 +16,63 @@ if TYPE_CHECKING:
     from agentbench.semantic.entailment import Entailment
 
 _EXTRA = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "tokenizers")
-_LOADING = threading.Lock()
+
+_loading = threading.Lock()
+_models: dict[Path, "Entailment"] = {}
+_installer: Callable[[], None] | None = None
 
 
 def meaning_check(model: str | None, base: Path) -> MeaningCheck:
-    """`model` is a hub name or a folder, relative to `base`. It is loaded when first needed."""
+    """`model` is a hub name, or a folder relative to `base`. Any thread may call the check."""
+    loaded: Entailment | AgentbenchError | None = None
+
+    def entailment() -> "Entailment":
+        nonlocal loaded
+        if loaded is None:
+            try:
+                loaded = load_model(model, base)
+            except AgentbenchError as error:
+                loaded = error  # or every case would wait for the same download to fail
+        if isinstance(loaded, AgentbenchError):
+            raise AgentbenchError(str(loaded))
+        return loaded
 
     def check(baseline: str, recording: str) -> str | None:
         if baseline == recording:
             return None
-        entails = load_model(model, base).probability
-        if min(entails(baseline, recording) or 0, entails(recording, baseline) or 0) < 0.9:
-            return "the meaning differs"
-        return None
+        from agentbench.semantic.decision import why_different
+
+        return why_different(baseline, recording, entailment)
 
     return check
 
 
+def use_installer(install: Callable[[], None] | None) -> None:
+    """Have `install` supply the extra if it is ever needed, as the Action does."""
+    global _installer
+    _installer = install
+
+
 def load_model(model: str | None, base: Path) -> "Entailment":
-    if missing := [name for name in _EXTRA if find_spec(name) is None]:
-        raise AgentbenchError(
-            f"the semantic policy needs {', '.join(missing)}. "
-            "Install agentbench with its extra: pip install 'agentbench-ci[semantic]'"
-        )
+    """One copy of each model serves the whole process."""
     # Both libraries report their use by default, and read these as they are imported.
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    with _LOADING:
-        return _load(model_folder(model, base).resolve())
+    with _loading:
+        _require_extra()
+        from agentbench.semantic.entailment import Entailment
+
+        folder = model_folder(model, base).resolve()
+        if folder not in _models:
+            _models[folder] = Entailment(folder)
+        return _models[folder]
 
 
-@cache
-def _load(folder: Path) -> "Entailment":
-    from agentbench.semantic.entailment import Entailment
-
-    return Entailment(folder)
+def _require_extra() -> None:
+    if _installer and not all(map(find_spec, _EXTRA)):
+        _installer()
+        importlib.invalidate_caches()
+    if missing := [name for name in _EXTRA if not find_spec(name)]:
+        raise AgentbenchError(
+            f"the semantic policy needs {', '.join(missing)}. Install agentbench as you did "
+            "before, with the extra `agentbench-ci[semantic]`."
+        )

@@ -1,0 +1,60 @@
+"""Decides whether two replies mean the same: exact checks first, and then the model."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from agentbench.semantic import guard, roles, status
+from agentbench.semantic.coverage import Claim, claims, replaced_words
+from agentbench.semantic.language import is_english
+from agentbench.semantic.reply import Reply, parse_reply
+from agentbench.semantic.words import quoted
+
+if TYPE_CHECKING:
+    from agentbench.semantic.entailment import Entailment
+
+# Each can fail a pair, and none can pass one.
+GUARDS: tuple[Callable[[Reply, Reply], str | None], ...] = (
+    guard.changed_courtesy,
+    guard.changed_code,
+    guard.changed_fact,
+    guard.moved_fact,
+    roles.changed_direction,
+    roles.changed_roles,
+    roles.changed_order,
+    roles.changed_subject,
+    status.changed_status,
+)
+# Both were chosen on the development pairs, with the default model.
+_ENTAILED = 0.8
+_SYNONYMOUS = 0.1
+
+
+def why_different(baseline: str, recording: str, load: Callable[[], "Entailment"]) -> str | None:
+    """What differs in meaning, or None. `load` is called only if the guards find nothing."""
+    old, new = parse_reply(baseline), parse_reply(recording)
+    if reason := next(filter(None, (check(old, new) for check in GUARDS)), None):
+        return reason
+    doubts = [(claim, "the recording does not say") for claim in claims(old, new)]
+    doubts += [(claim, "the baseline does not say") for claim in claims(new, old)]
+    return next(_objections(old, new, doubts, load()), None) if doubts else None
+
+
+def _objections(
+    old: Reply, new: Reply, doubts: list[tuple[Claim, str]], model: "Entailment"
+) -> Iterator[str]:
+    for claim, _ in doubts:
+        if not is_english(claim.statement.in_full, model.knows):
+            yield f"only English can be judged, and this is not: {quoted(claim.statement.in_full)}"
+    # The least alike comes first: it is the likeliest to fail, and the best one to report.
+    for claim, absence in sorted(doubts, key=lambda doubt: doubt[0].overlap):
+        chance = model.probability(claim.premise, claim.hypothesis) if claim.premise else 0
+        if chance is None:
+            yield f"a sentence is too long to judge: {quoted(claim.statement.text)}"
+        elif not chance >= _ENTAILED:  # nor is NaN a pass
+            yield f"{absence} {quoted(claim.statement.in_full)}"
+    # Within a sentence the model forgives a near miss, such as "moved" for "copied".
+    for before, after in replaced_words(old, new):
+        first, second = f'It is about "{before}".', f'It is about "{after}".'
+        chances = (model.probability(*pair) or 0 for pair in ((first, second), (second, first)))
+        if not any(chance >= _SYNONYMOUS for chance in chances):
+            yield f"{quoted(before)} became {quoted(after)}"

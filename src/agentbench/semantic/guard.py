@@ -1,0 +1,85 @@
+"""Exact checks, which can only fail a pair, and which name what differs."""
+
+import re
+from collections import defaultdict
+from itertools import zip_longest
+
+from agentbench.semantic.facts import Fact, find_facts
+from agentbench.semantic.reply import Reply
+from agentbench.semantic.words import quoted, words
+
+_ALSO_WRITTEN = {"1": r"one|an?|single|once", "2": r"both|twice|pair"}
+
+
+def changed_courtesy(old: Reply, new: Reply) -> str | None:
+    """Where there is nothing else, "Of course!" is not "Sorry."."""
+    if any(reply.statements or reply.code for reply in (old, new)):
+        return None
+    if old.courtesies and old.courtesies == new.courtesies:
+        return None
+    before, after = (" and ".join(sorted(reply.courtesies)) or "nothing" for reply in (old, new))
+    return f"neither states anything, and {before} became {after}"
+
+
+def changed_code(old: Reply, new: Reply) -> str | None:
+    for before, after in zip_longest(old.code, new.code):
+        if before is None or after is None:
+            return f"a code block was {'added' if before is None else 'removed'}"
+        for line, other in zip_longest(before.split("\n"), after.split("\n"), fillvalue=""):
+            if line.rstrip() != other.rstrip():
+                return f"the code {quoted(line)} became {quoted(other)}"
+    return None
+
+
+def changed_fact(old: Reply, new: Reply) -> str | None:
+    before, after = find_facts(old.prose), find_facts(new.prose)
+    lost, gained = _absent(before, after, new.prose), _absent(after, before, old.prose)
+    for fact in lost:
+        if successor := next((other for other in gained if other.kind == fact.kind), None):
+            return f"the {fact.kind} {quoted(fact.text)} became {quoted(successor.text)}"
+    if lost and gained:
+        return f"the {lost[0].kind} {quoted(lost[0].text)} became {quoted(gained[0].text)}"
+    if lost:
+        return f"the {lost[0].kind} {quoted(lost[0].text)} is missing"
+    return f"the {gained[0].kind} {quoted(gained[0].text)} is new" if gained else None
+
+
+def _absent(facts: list[Fact], others: list[Fact], other_text: str) -> list[Fact]:
+    known = {reading for other in others for reading in other.readings}
+    unmatched = (fact for fact in facts if fact.certain and not fact.readings & known)
+    return [fact for fact in unmatched if not _written_otherwise(fact, other_text)]
+
+
+def _written_otherwise(fact: Fact, text: str) -> bool:
+    reading = min(fact.readings)
+    if fact.kind == "code":  # without its backticks
+        return bool(re.search(rf"(?<![\w`]){re.escape(reading)}(?![\w`])", text))
+    if fact.kind == "name" or (fact.kind == "id" and reading.isalpha() and reading.isupper()):
+        return bool(re.search(rf"\b{reading.removesuffix('s')}s?\b", text, re.IGNORECASE))
+    forms = _ALSO_WRITTEN.get(reading)
+    return bool(forms and re.search(rf"\b(?:{forms})\b", text, re.IGNORECASE))
+
+
+def moved_fact(old: Reply, new: Reply) -> str | None:
+    """A statement that differs only in a fact, though that fact is elsewhere in the reply too."""
+    before, after = _frames(old), _frames(new)
+    for frame, fillings in before.items():
+        lost = [text for facts, text in fillings.items() if facts not in after.get(frame, ())]
+        gained = [text for facts, text in after.get(frame, {}).items() if facts not in fillings]
+        if lost and gained:
+            return f"{quoted(lost[0])} became {quoted(gained[0])}"
+    return None
+
+
+def _frames(reply: Reply) -> dict[tuple[str, ...], dict[tuple[str, ...], str]]:
+    """For the words of each statement less its facts, the facts that go between them."""
+    frames: defaultdict[tuple[str, ...], dict[tuple[str, ...], str]] = defaultdict(dict)
+    for statement in reply.statements:
+        text, frame, end = statement.in_full, [], 0
+        facts = [fact for fact in find_facts(text) if fact.kind != "name" and fact.certain]
+        for fact in facts:
+            frame += [*words(text[end : fact.start]), f"<{fact.kind}>"]
+            end = fact.start + len(fact.text)
+        filling = tuple(min(fact.readings) for fact in facts)
+        frames[(*frame, *words(text[end:]))][filling] = text
+    return frames

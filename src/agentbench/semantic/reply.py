@@ -1,0 +1,168 @@
+"""Takes a reply apart into code, and statements that can be checked one by one."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import zip_longest
+
+from markdown_it.tree import SyntaxTreeNode
+
+from agentbench.semantic import markdown
+from agentbench.semantic.courtesy import substance
+from agentbench.semantic.words import word_set, words
+
+_SENTENCE_END = re.compile(
+    r"(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.)"
+    r"(?:(?<=[.!?])|(?<=[.!?][\"')]))\s+(?=[^a-z\d\s]|\d+ [a-z]|[a-z]+ )|(?<=[。！？])"
+)
+_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)?")
+_ADDRESSED = re.compile(rf"(Hi|Hello|Hey|Thanks|Thank you),? ({_NAME.pattern})(?=[,.!])")
+_TASK = re.compile(r"^\[([ xX])\] ")
+_TASK_STATES = {False: "Still to do: ", True: "Already done: "}
+_PRONOUN = re.compile(r"(?:It|Its|They|Their|He|His|She|Her|This|That|These|Those|Both)\b")
+_SEQUENCE = re.compile(r"(?:First|Second|Third|Then|Next|After that|Afterwards|Finally|Lastly)\b")
+# A heading or introduction made of these words alone says nothing about what follows it.
+_SIGNPOSTS = word_set("""
+    here below this these is are a an the your my of as follows following what i found quick brief
+    summary overview detail details breakdown information note notes answer result results checklist
+""")
+_BOLD_LEVEL = 7  # a line in bold is a heading below all others
+
+Labels = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A sentence, list item or table row."""
+
+    text: str
+    context: Labels = ()  # its headings, its list's introduction and the items that it is within
+    antecedent: str = ""  # if it opens with a pronoun, the sentence that this points back to
+    is_step: bool = False  # numbered, or introduced by "then" or the like
+
+    @property
+    def in_full(self) -> str:
+        return ": ".join([*self.context, self.text])
+
+
+@dataclass
+class Reply:
+    statements: list[Statement] = field(default_factory=list)
+    code: list[str] = field(default_factory=list)  # the blocks, in order
+    courtesies: set[str] = field(default_factory=set)  # their kinds
+    addressees: list[str] = field(default_factory=list)  # whom it greets or thanks by name
+
+    @cached_property
+    def prose(self) -> str:
+        """One line for each heading, label and statement."""
+        parts = [f"Hello {name}" for name in self.addressees]
+        parts += (part for s in self.statements for part in (*s.context, s.text))
+        return "\n".join(dict.fromkeys(parts))
+
+
+def parse_reply(text: str) -> Reply:
+    blocks, dropped = markdown.parse_markdown(text)
+    reader = _Reader()
+    reader.read(blocks, ())
+    reader.close_headings(0)
+    if dropped:
+        reader.reply.code.append(" ".join(dropped))  # which is compared exactly
+    return reader.reply
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.reply = Reply()
+        self._headings: list[tuple[int, str, int]] = []  # level, text, statements before it
+        self._next_numbers = {"1"}
+
+    def read(self, nodes: list[SyntaxTreeNode], labels: Labels, is_step: bool = False) -> None:
+        introduction: Labels = ()
+        for node, following in zip_longest(nodes, nodes[1:]):
+            if node.type in ("fence", "code_block"):
+                self.reply.code.append(node.content.strip("\n"))
+            elif node.type == "heading":
+                self._heading(int(node.tag[1]), markdown.plain(node))
+            elif node.type == "paragraph":
+                leads = following is not None and following.type.endswith(("_list", "table"))
+                introduction = self._paragraph(node, labels, is_step and node is nodes[0], leads)
+            elif node.type == "table":
+                for row in markdown.rows(node):
+                    self._add(row, labels + introduction)
+            elif node.type.endswith("_list"):
+                for item in node.children:
+                    self._item(item, labels + introduction)
+            else:
+                self.read(node.children, labels)
+
+    def close_headings(self, level: int) -> None:
+        """A heading with nothing under it is a statement itself."""
+        while self._headings and self._headings[-1][0] >= level:
+            _, text, before = self._headings.pop()
+            if before == len(self.reply.statements):
+                self._add(text, ())
+
+    def _heading(self, level: int, text: str) -> None:
+        self.close_headings(level)
+        self._headings.append((level, _label(self._substance(text)), len(self.reply.statements)))
+
+    def _item(self, item: SyntaxTreeNode, labels: Labels) -> None:
+        if number := item.info:
+            # To Markdown the answer "42." is a list.
+            if number not in self._next_numbers or not item.children:
+                self._add(number, labels)
+            self._next_numbers.add(str(int(number) + 1))
+        self.read(item.children, labels, is_step=bool(number))
+
+    def _paragraph(
+        self, node: SyntaxTreeNode, labels: Labels, is_step: bool, leads: bool
+    ) -> Labels:
+        """If it `leads` to a list or table, returns the label that it gives to that."""
+        nested = node.parent is not None and node.parent.type == "list_item"
+        sentences: list[str] = []
+        for line, bold in markdown.lines(node):
+            if bold and not (nested or sentences or is_ended(line)):
+                self._heading(_BOLD_LEVEL, line)
+            else:
+                line = _TASK.sub(lambda box: _TASK_STATES[box[1] != " "], line)
+                sentences += filter(None, map(self._substance, _SENTENCE_END.split(line)))
+        labelled = leads and sentences and (nested or not is_ended(sentences[-1]))
+        label = _label(sentences.pop()) if labelled else ""
+        subject = ""
+        for index, sentence in enumerate(sentences):
+            antecedent = subject if _PRONOUN.match(sentence) else ""
+            subject = antecedent or sentence
+            in_sequence = (is_step and index == 0) or bool(_SEQUENCE.match(sentence))
+            if nested or not _is_signpost(sentence):
+                self._add(sentence, labels, antecedent, in_sequence)
+        return (label,) if label else ()
+
+    def _substance(self, sentence: str) -> str:
+        if addressed := _ADDRESSED.match(sentence):
+            self.reply.addressees.append(addressed[2])
+            sentence = addressed[1] + sentence[addressed.end() :]
+        rest, courtesies = substance(sentence)
+        self.reply.courtesies |= courtesies
+        if courtesies & {"greeting", "thanks", "welcome"} and _NAME.fullmatch(rest.rstrip(".!")):
+            self.reply.addressees.append(rest.rstrip(".!"))
+            return ""
+        return rest
+
+    def _add(self, text: str, labels: Labels, antecedent: str = "", is_step: bool = False) -> None:
+        if text:
+            context = (*(heading for _, heading, _ in self._headings if heading), *labels)
+            self.reply.statements.append(Statement(text, context, antecedent, is_step))
+
+
+def is_ended(sentence: str) -> bool:
+    return sentence.endswith((".", "?", "!"))
+
+
+def _label(text: str) -> str:
+    return "" if _is_signpost(text) else text.rstrip(":. ")
+
+
+def _is_signpost(text: str) -> bool:
+    said = words(text)
+    plain = re.fullmatch(r"[\w ,]+[.:!]?", text)
+    return bool(plain and said and _SIGNPOSTS.issuperset(said) and len(said[-1]) > 1)

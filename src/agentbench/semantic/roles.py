@@ -1,0 +1,121 @@
+"""Finds things that traded places, which leaves every word in the reply and can fool the model."""
+
+import re
+from collections import defaultdict
+from itertools import pairwise
+from statistics import median
+
+from agentbench.semantic.reply import Reply, Statement
+from agentbench.semantic.words import (
+    FUNCTION_WORDS,
+    MODALS,
+    clauses,
+    is_past,
+    likeness,
+    quoted,
+    stem,
+    stems,
+    words,
+)
+
+_PEOPLE = {"i": "we", "me": "we", "we": "we", "us": "we", "you": "you"}
+_BE = ("am", "is", "are", "was", "were", "be", "been", "being")
+_DIRECTED = re.compile(
+    r"\b(?=(from|to|into|by|before|after) (?:(?:the|your|my|our|an?) )?([$€£]?[\d,.]*\d|[^\s,;]*\w))",
+    re.IGNORECASE,
+)
+_OPPOSED = [{"from", "to"}, {"before", "after"}, {"by", "after"}]
+
+
+def changed_roles(old: Reply, new: Reply) -> str | None:
+    """The same verb with its subject and object exchanged."""
+    before, after = _actions(old), _actions(new)
+    for (actor, verb, object_), clause in before.items():
+        swapped = (object_, verb, actor)
+        if swapped in after and swapped not in before and (actor, verb, object_) not in after:
+            return f"the roles in {quoted(clause)} are reversed in {quoted(after[swapped])}"
+    return None
+
+
+def _actions(reply: Reply) -> dict[tuple[str, ...], str]:
+    """Each verb between its two neighbours, which a passive puts back in the active order."""
+    found = {}
+    for clause in clauses(reply.prose):
+        said = [word for word in words(clause) if not word.endswith("ly")]
+        kept = [i for i, word in enumerate(said) if word in _PEOPLE or word not in FUNCTION_WORDS]
+        for left, verb, right in zip(kept, kept[1:], kept[2:], strict=False):
+            lead, link = said[verb - 1], set(said[verb + 1 : right])
+            inflected = is_past(said[verb]) or said[verb].endswith(("s", "ing"))
+            if not (inflected or lead in MODALS) or link & {"or", "of", "is", "are"}:
+                continue
+            if "by" in link:
+                left, right = right, left
+            elif lead in _BE and is_past(said[verb]):
+                continue  # a passive that names no actor
+            action = (said[index] for index in (left, verb, right))
+            found[tuple(_PEOPLE.get(word) or stem(word) for word in action)] = clause
+    return found
+
+
+def changed_direction(old: Reply, new: Reply) -> str | None:
+    """As when "from Oslo" became "to Oslo", or "to 5%" became "by 5%"."""
+    before, after = _directions(old), _directions(new)
+    for target, first in before.items():
+        second = after.get(target, {})
+        ways = {*first, *second}
+        opposed = ways in _OPPOSED or (ways == {"to", "by"} and re.search(r"\d", target))
+        if opposed and len(first) == len(second) == 1:
+            return f"{quoted(*first.values())} became {quoted(*second.values())}"
+    return None
+
+
+def _directions(reply: Reply) -> dict[str, dict[str, str]]:
+    found: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for way, target in _DIRECTED.findall(reply.prose):
+        if target.lower() not in FUNCTION_WORDS:
+            found[target.lower()][way.lower().removeprefix("in")] = f"{way} {target}"
+    return found
+
+
+def changed_order(old: Reply, new: Reply) -> str | None:
+    """Steps, numbered or joined by "then", that the other reply gives in another order."""
+    for ours, theirs in ((old, new), (new, old)):
+        places = _places(theirs)
+        own = _places(ours)
+        for first, second in pairwise(ours.statements):
+            if second.is_step and first.context == second.context:
+                early, late = (
+                    [places[word] for word in stems(step.text) if word in places and word in own]
+                    for step in (first, second)
+                )
+                if early and late and median(early) > median(late):
+                    return f"{quoted(first.text)} and {quoted(second.text)} changed order"
+    return None
+
+
+def _places(reply: Reply) -> dict[str, int]:
+    """Where each word stands, for those that stand in one place only."""
+    places: defaultdict[str, list[int]] = defaultdict(list)
+    for index, word in enumerate(stems(reply.prose)):
+        places[word].append(index)
+    return {word: found[0] for word, found in places.items() if len(found) == 1}
+
+
+def changed_subject(old: Reply, new: Reply) -> str | None:
+    """A statement that now stands under another heading, or whose "it" is another thing."""
+    subjects = list(dict.fromkeys(map(_subject, new.statements)))
+    homes: defaultdict[str, set[str]] = defaultdict(set)
+    for statement in new.statements:
+        homes[statement.text.lower()].add(_subject(statement))
+    for statement in old.statements:
+        was, now = _subject(statement), homes.get(statement.text.lower())
+        if was and now and was not in now and "" not in now:
+            rivals = subjects + [other.text for other in new.statements if statement.antecedent]
+            best = max(likeness(was, rival) for rival in rivals)
+            if best >= 0.6 and all(likeness(was, home) < best for home in now):
+                return f"{quoted(statement.text)} moved from {quoted(was)} to {quoted(min(now))}"
+    return None
+
+
+def _subject(statement: Statement) -> str:
+    return statement.antecedent or ": ".join(statement.context)
