@@ -58,9 +58,10 @@ def test_a_day_that_the_model_respelled_is_this_runs_too():
     assert played.value == f"{now:%Y-%m-%d}T15:00"
 
 
-def test_a_fixed_date_that_fell_on_the_day_of_the_recording_stays_fixed():
+@pytest.mark.parametrize("fixed", ["2025-03-04", "March 4th"])
+def test_a_fixed_date_that_fell_on_the_day_of_the_recording_stays_fixed(fixed):
     def agent(seat, now):
-        return seat.solve("Book 2025-03-04.", {}, f"Today is {now:%Y-%m-%d}.")
+        return seat.solve(f"Book {fixed}.", {}, f"Today is {now:%Y-%m-%d}.")
 
     _, played = replayed_now(agent, recorded_then(agent, lambda request: "Booked 2025-03-04."))
     assert played.value == "Booked 2025-03-04."

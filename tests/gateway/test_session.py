@@ -8,7 +8,7 @@ import pytest
 
 from agentbench.cassette.format import parse_cassette
 from agentbench.cassette.miss import Cause, Miss
-from agentbench.gateway.session import DEFAULT_MAX_MODEL_CALLS
+from agentbench.gateway.contract import DEFAULT_MAX_MODEL_CALLS
 from tests.support.gateway import play
 from tests.support.provider import Provider, Raw, Reply, call
 

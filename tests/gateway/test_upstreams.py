@@ -48,6 +48,13 @@ def test_a_changed_query_is_a_miss_that_names_the_key_to_set(service):
     assert traffic.remedy == "Set WEATHER_KEY"
 
 
+def test_a_missing_resource_is_recorded_but_a_rejected_key_is_a_failure(service):
+    for status, failure in ((404, None), (401, "The upstream WEATHER_URL answered 401: No.")):
+        service.script = lambda request, status=status: Raw({"message": "No"}, status)
+        played = play(forecast, ENVIRON, manifest=manifest_for(service))
+        assert (played.value.status, played.traffic.failure) == (status, failure)
+
+
 def test_a_write_is_sent_only_when_allowed_but_always_replays(service):
     def agent(seat):
         return seat.post("WEATHER_URL", "/alerts", {"city": "Oslo"})

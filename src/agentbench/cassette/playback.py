@@ -8,7 +8,7 @@ from agentbench.cassette import placeholders
 from agentbench.cassette.explain import explain
 from agentbench.cassette.format import TOOLS, Call, Cassette, Request, Response
 from agentbench.cassette.miss import Cause
-from agentbench.cassette.swaps import swapped, swaps_from
+from agentbench.cassette.swaps import Swaps, swapped
 from agentbench.compare import paths, values
 from agentbench.compare.moments import Clock
 from agentbench.compare.volatile import Matcher, Run
@@ -34,7 +34,7 @@ class Playback:
         self._ignore = ignore
         old = Run(None if discover else set(cassette.volatile), cassette.clock, lambda: self._text)
         self._matcher = Matcher(old, Run(None, None), masks)
-        self._swaps: dict[str, str] = {}
+        self._swaps = Swaps(cassette.clock)
         self._credentials: dict[str, str] = {}  # the recording's placeholders -> this run's
         # Each request repeats the last one's messages, which need not be gone through again.
         # These go by an object's id, and hold the object so that the id is not used again.
@@ -56,7 +56,7 @@ class Playback:
                 call.request, parts, spelled
             ):
                 del self.unplayed[index]
-                self._swaps |= swaps_from(self._matcher.ignored, self.cassette.clock, clock)
+                self._swaps.learn(self._matcher.ignored, clock)
                 self._matcher.ignored.clear()
                 return index, self._for_this_run(call.response, spelled)
         return None
@@ -135,12 +135,7 @@ class Playback:
         if response.encoding == "base64":
             return response
         text = "\0".join([*strings_in(response.body), repr(response.body)])
-        # The recording's day is a constant if this run's request names it as well.
-        swaps = {
-            old: new
-            for old, new in self._swaps.items()
-            if old in text and (old in self.fresh_ids or old not in request)
-        }
+        swaps = self._swaps.due(text, request, self.fresh_ids)
         for match in placeholders.NUMBERED.finditer(text):
             name, kind, number = match[0], match[1], match[2]
             swaps[name] = self._credentials.get(name) or placeholders.stand_in(kind, number)

@@ -1,7 +1,7 @@
 """Rewrites a recorded response with this run's ids and times."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from datetime import date
 from typing import Any
 
@@ -17,23 +17,43 @@ _DAY_SPELLINGS = (
 )
 
 
-def swaps_from(ignored: Iterable[tuple[str, str]], before: Clock, after: Clock) -> dict[str, str]:
-    """What to write for what, given the old and new values that a match let through."""
-    swaps: dict[str, str] = {}
-    for old, new in dict.fromkeys(ignored):
-        if len(old) < _SHORTEST:
-            continue
-        if any(moment.own_day for moment in moments.find(old, before)):
-            swaps |= _day_swaps(before.start.date(), after.start.date())
-        else:
-            # A mask may cover more than the part that the model passes on.
-            words = ids.find(old), ids.find(new)
-            if len(words[0]) == len(words[1]):
-                swaps.update(
-                    pair for pair in zip(*words, strict=True) if ids.looks_generated(pair[0])
-                )
-        swaps[old] = new
-    return {old: new for old, new in swaps.items() if old != new}
+class Swaps:
+    """What to write for what, learned from the old and new values that matches let through."""
+
+    def __init__(self, recorded: Clock) -> None:
+        self._recorded = recorded
+        self._values: dict[str, str] = {}
+        self._days: dict[str, str] = {}
+
+    def learn(self, ignored: Iterable[tuple[str, str]], clock: Clock) -> None:
+        for old, new in dict.fromkeys(ignored):
+            if len(old) < _SHORTEST:
+                continue
+            if self._names_recorded_day(old):
+                before, after = self._recorded.start.date(), clock.start.date()
+                self._days = _day_swaps(before, after) if before != after else {}
+            else:
+                # A mask may cover more than the part that the model passes on.
+                words = ids.find(old), ids.find(new)
+                if len(words[0]) == len(words[1]):
+                    pairs = zip(*words, strict=True)
+                    self._values |= {a: b for a, b in pairs if a != b and ids.looks_generated(a)}
+            self._values[old] = new
+
+    def due(self, response: str, request: str, fresh_ids: Container[str]) -> dict[str, str]:
+        """Those to make in a response. A value that this run's request holds too is a constant."""
+        days = {old: new for old, new in self._days.items() if old in response}
+        fixed_day = bool(days) and self._names_recorded_day(request)
+        swaps = {
+            old: new
+            for old, new in self._values.items()
+            if old in response and old not in days and (old in fresh_ids or old not in request)
+        }
+        return swaps if fixed_day else days | swaps
+
+    def _names_recorded_day(self, text: str) -> bool:
+        found = moments.find(text, self._recorded)
+        return any(moment.own_day and moment.spelling != "weekday" for moment in found)
 
 
 def _day_swaps(old: date, new: date) -> dict[str, str]:

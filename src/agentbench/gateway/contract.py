@@ -10,6 +10,8 @@ from agentbench.registry.agent import Agent
 from agentbench.review.result import Mode, Span, Usage
 from agentbench.trace.model import AssistantStep
 
+DEFAULT_MAX_MODEL_CALLS = 100
+
 
 @dataclass(frozen=True)
 class Setup:

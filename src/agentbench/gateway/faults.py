@@ -17,6 +17,8 @@ def is_passing(service: Service, request: Request, response: Response) -> bool:
         return True
     if service.is_provider and response.status in (401, 402, 403):
         return True
+    if service.key and response.status == 401:
+        return True
     # Some routers report a failure with the status 200.
     return response.ok and protocol_of(request) is not None and bool(response.body.get("error"))
 
@@ -25,8 +27,14 @@ def describe(service: Service, response: Response) -> str:
     detail = response.body if response.encoding != "base64" else ""
     for key in ("error", "message"):
         detail = (detail.get(key) or detail) if isinstance(detail, dict) else detail
-    text = " ".join((detail if isinstance(detail, str) else json.dumps(detail)).split())
+    text = brief(detail if isinstance(detail, str) else json.dumps(detail))
     return f"{service.label} answered {response.status}{': ' if text else ''}{text}"
+
+
+def brief(text: str) -> str:
+    """A provider's words, on one line."""
+    line = " ".join(text.split())
+    return line if len(line) <= _MOST_DETAIL else line[:_MOST_DETAIL] + "…"
 
 
 class Faults:
@@ -39,8 +47,6 @@ class Faults:
 
     def add(self, message: str, key: Hashable = None) -> None:
         """Without a key, nothing makes it good."""
-        if len(message) > _MOST_DETAIL:
-            message = message[:_MOST_DETAIL] + "…"
         message = message if message.endswith((".", "…", "!", "?")) else f"{message}."
         self._open[message if key is None else key] = message
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from agentbench.cassette.conversation import protocol_of, results_in
@@ -30,7 +31,7 @@ class Entry:
     arrival: Arrival
     live: bool
 
-    @property
+    @cached_property
     def is_model_call(self) -> bool:
         return protocol_of(self.call.request) is not None
 
@@ -38,15 +39,18 @@ class Entry:
 class Journal:
     def __init__(self, prices: Mapping[str, Price]) -> None:
         self.entries: list[Entry] = []
-        self.turn = 0
+        self.turn = 1
         self._prices = prices
         self._arrivals = 0
         self._origin: float | None = None  # of the timeline, in ms
 
+    @property
+    def model_calls(self) -> int:
+        return sum(entry.is_model_call for entry in self.entries)
+
     def arrival(self) -> Arrival:
         self._arrivals += 1
-        # A call made while the agent loads belongs to its first turn.
-        return Arrival(max(self.turn, 1), self._arrivals, self._elapsed_ms())
+        return Arrival(self.turn, self._arrivals, self._elapsed_ms())
 
     def add_live(self, request: Request, response: Response, arrival: Arrival) -> Bill | None:
         latency = max(0, round(self._elapsed_ms() - arrival.start_ms))
@@ -96,7 +100,7 @@ class Journal:
         return replace(
             traffic,
             usage=Usage(
-                model_calls=sum(entry.is_model_call for entry in entries),
+                model_calls=self.model_calls,
                 input_tokens=sum(bill.input_tokens for bill in bills),
                 output_tokens=sum(bill.output_tokens for bill in bills),
                 cost_usd=_cost(entries),
@@ -106,7 +110,7 @@ class Journal:
             steps=steps_of([(e.arrival.turn, e.call) for e in entries], vault.reveal),
             timeline=_timeline(self.entries),
             replayed_tools=tuple(dict.fromkeys(tools)),
-            source="live" if live else "replayed",
+            source="live" if live else "replayed" if entries else "none",
             spent_usd=_cost(live),
             unpriced=tuple(dict.fromkeys(unpriced)),
         )

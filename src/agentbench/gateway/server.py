@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Self
 
 from agentbench.gateway import services
 from agentbench.gateway.contract import Setup
+from agentbench.gateway.dispatch import Shared
 from agentbench.gateway.prices import Spending
-from agentbench.gateway.session import Session, Shared
+from agentbench.gateway.session import Session
 
 if TYPE_CHECKING:
     from agentbench.gateway.forward import Client
