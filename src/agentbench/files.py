@@ -7,11 +7,13 @@ import math
 import os
 import re
 import stat
+import sys
 import tomllib
 from pathlib import Path
 from typing import Any, NoReturn
 
 from agentbench.errors import AgentbenchError, InvalidFileError
+from agentbench.syntax import first_constant, position_of, remedy_for
 
 MAX_FILE_BYTES = 128 * 1024 * 1024
 MAX_NESTING = 100
@@ -24,6 +26,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_ARCHIVES = ((b"\x1f\x8b", "gzip"), (b"PK\x03\x04", "zip"), (b"\x28\xb5\x2f\xfd", "zstd"))
 _BLANKS = re.compile(r"[ \t\r\n]+")
 _MERGE_CONFLICT = re.compile(r"^<{7} .*\n(?s:.*?)^={7}\r?$", re.MULTILINE)
 
@@ -63,6 +66,8 @@ def _refuse_size(path: Path) -> NoReturn:
 
 def decode(data: bytes, source: str) -> str:
     """Text from UTF-8, UTF-16 or UTF-32 bytes. `source` names them in errors."""
+    if kind := next((name for mark, name in _ARCHIVES if data.startswith(mark)), None):
+        raise InvalidFileError(f"{source} is a {kind} file, not text. Unpack it first.")
     encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
     if encoding is None and len(data) > 1 and (data[0] == 0) != (data[1] == 0):
         encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
@@ -84,24 +89,34 @@ def has_merge_conflict(text: str) -> bool:
     return "<<<<<<< " in text and _MERGE_CONFLICT.search(text) is not None
 
 
-def _syntax_error(text: str, source: str, language: str, detail: str) -> InvalidFileError:
+def _syntax_error(
+    text: str, source: str, language: str, problem: str, position: int, remedy: str = ""
+) -> InvalidFileError:
     if not text.strip():
         return InvalidFileError(f"{source} is empty. It should hold {language}.")
     if has_merge_conflict(text):
         return InvalidFileError(f"{source} has merge-conflict markers. Resolve the conflict.")
     if text.startswith("version https://git-lfs"):
         return InvalidFileError(f"{source} is a Git LFS pointer. Run `git lfs pull`.")
-    return InvalidFileError(f"{source} is not valid {language}: {detail}. Correct the file.")
+    line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
+    return InvalidFileError(
+        f"{source} is not valid {language}: {problem} at line {line}, column {column}. "
+        + (remedy or remedy_for(text, position, problem, language))
+    )
+
+
+class _ConstantError(Exception):
+    """NaN or Infinity, which Python writes and JSON lacks."""
 
 
 def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a JSON number; write it as a string or null")
+    raise _ConstantError(name)
 
 
 def _finite(digits: str) -> float:
     number = float(digits)
     if math.isinf(number):
-        raise ValueError(f"the number {digits[:40]} is too large; write it as a string")
+        raise ValueError(f"has the number {digits[:40]}, which is too large. Write it as a string.")
     return number
 
 
@@ -111,7 +126,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         seen: set[str] = set()
         for key, _ in pairs:
             if key in seen:
-                raise ValueError(f"the key {key!r} appears twice in one object")
+                raise ValueError(f"has the key {key[:60]!r} twice in one object. Keep one.")
             seen.add(key)
     return mapping
 
@@ -125,7 +140,7 @@ def parse_json(text: str, source: str) -> Any:
     """Strict JSON: no NaN, no repeated key, and nesting within the limit."""
     value, end = _parse_value(text, 0, source)
     if end < len(text):
-        raise _json_error(text, source, "Extra data", end)
+        raise _syntax_error(text, source, "JSON", "Extra data", end)
     return value
 
 
@@ -145,9 +160,13 @@ def _parse_value(text: str, start: int, source: str) -> tuple[Any, int]:
     try:
         value, end = _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
-        raise _json_error(text, source, error.msg.removesuffix(" at"), error.pos) from None
+        problem = error.msg.removesuffix(" at")
+        raise _syntax_error(text, source, "JSON", problem, error.pos) from None
+    except _ConstantError as name:
+        position, remedy = first_constant(text), "Write it as a string or null."
+        raise _syntax_error(text, source, "JSON", str(name), position, remedy) from None
     except ValueError as error:
-        raise _syntax_error(text, source, "JSON", str(error).split("; use sys.")[0]) from None
+        raise _value_error(source, error) from None
     except RecursionError:
         _refuse_nesting(source)
     if end - start > 2 * MAX_NESTING:
@@ -160,9 +179,13 @@ def _skip_blanks(text: str, start: int) -> int:
     return blanks.end() if blanks else start
 
 
-def _json_error(text: str, source: str, problem: str, position: int) -> InvalidFileError:
-    line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
-    return _syntax_error(text, source, "JSON", f"{problem} at line {line}, column {column}")
+def _value_error(source: str, error: ValueError) -> InvalidFileError:
+    if "integer string conversion" in str(error):
+        digits = sys.get_int_max_str_digits()
+        return InvalidFileError(
+            f"{source} has an integer of over {digits:,} digits. Write it as a string."
+        )
+    return InvalidFileError(f"{source} {error}")
 
 
 def check_nesting(value: Any, source: str) -> None:
@@ -190,13 +213,16 @@ def read_json(path: Path) -> Any:
 
 
 def parse_toml(text: str, source: str) -> dict[str, Any]:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
         value = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        problem, _, place = str(error).rpartition(" (at ")
+        numbers = [int(number) for number in re.findall(r"\d+", place)]
+        position = position_of(text, *numbers) if numbers else len(text)
+        raise _syntax_error(text, source, "TOML", problem, position) from None
     except ValueError as error:
-        detail = str(error)
-        if "Unescaped '\\'" in detail or "Invalid hex value" in detail:
-            detail += "; in double quotes write each backslash twice, or use single quotes"
-        raise _syntax_error(text, source, "TOML", detail) from None
+        raise _value_error(source, error) from None
     except RecursionError:
         _refuse_nesting(source)
     check_nesting(value, source)

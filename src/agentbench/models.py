@@ -82,6 +82,8 @@ def _describe(
     if kind == "union_tag_invalid":
         key = context["discriminator"].strip("'")
         return f"{where}.{key} must be one of {context['expected_tags']}, got {context['tag']!r}"
+    if kind in _EXPECTED and got.startswith(('"@{', '"System.')):
+        return f"{where} was flattened to {got}. In PowerShell, use ConvertTo-Json -Depth 100."
     if kind in _EXPECTED:
         return f"{where} must be {_EXPECTED[kind]}, got {got}"
     return f"{where} {error['msg'].replace('Input should', 'must')}, got {got}"

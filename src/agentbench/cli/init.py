@@ -31,9 +31,13 @@ def command(name: str | None, out: Path | None, github: bool, force: bool) -> No
         raise click.UsageError("--github takes no NAME. Create the bench with a second command.")
     from agentbench.github.scaffold import write_workflows
 
-    for path in write_workflows(out or repository_root(Path.cwd()), force=force):
+    written = write_workflows(out or repository_root(Path.cwd()), force=force)
+    for path in written:
         note(f"Wrote {shown(path)}.")
-    note("Commit them to the default branch: GitHub reads the /bless workflow from there.")
+    if written:
+        note("Commit these to the default branch: GitHub reads the /bless workflow from there.")
+    else:
+        note("The workflows are up to date.")
 
 
 def _create_bench(name: str | None, folder: Path, *, force: bool) -> None:

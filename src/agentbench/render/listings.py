@@ -1,5 +1,6 @@
 """What `head`, `list`, `stats` and `validate` print."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from rich.cells import cell_len
@@ -33,7 +34,7 @@ def format_head(trace: Trace, count: int) -> str:
         if step.kind == "assistant" and step.tool_calls:
             line += f" (calls {', '.join(one_line(c.name, _PREVIEW) for c in step.tool_calls)})"
         lines.append(line)
-    return "\n".join(lines)
+    return _inert("\n".join(lines))
 
 
 def format_bench(name: str, baselines: Sequence[Listed], recordings: Sequence[Listed]) -> str:
@@ -45,19 +46,19 @@ def format_bench(name: str, baselines: Sequence[Listed], recordings: Sequence[Li
                 (f.path, "invalid" if f.error else _number(f.steps), f.model or "") for f in files
             ]
             sections.append(_table((title, "Steps", "Model"), rows, numeric={1}))
-    if errors := [visible(f.error) for f in (*baselines, *recordings) if f.error]:
+    if errors := [f.error for f in (*baselines, *recordings) if f.error]:
         sections.append("\n".join(errors))
-    return "\n\n".join(sections)
+    return _inert("\n\n".join(sections))
 
 
 def format_stats(stats: Stats, top: int) -> str:
-    summary = f"{visible(stats.path)}: {plural(stats.trace_count, 'trace')}"
+    summary = f"{stats.path}: {plural(stats.trace_count, 'trace')}"
     if largest := stats.largest_trace:
         summary += (
             f", {plural(stats.total_steps, 'step')} "
             f"({stats.user_steps:,} user, {stats.assistant_steps:,} assistant)\n"
             f"Largest: {one_line(largest.name, _PREVIEW)}, {plural(largest.steps, 'step')} "
-            f"({visible(largest.path)})"
+            f"({largest.path})"
         )
     if stats.skipped:
         summary += f"\nSkipped: {plural(len(stats.skipped), 'invalid file')}"
@@ -78,7 +79,7 @@ def format_stats(stats: Stats, top: int) -> str:
         sections.append(_table(heading, rows, numeric={1, 2, 3, 4, 5}))
         if hidden := len(stats.tool_breakdown) - len(tools):
             sections[-1] += f"\n… and {plural(hidden, 'more tool')} (see --top)"
-    return "\n\n".join(sections)
+    return _inert("\n\n".join(sections))
 
 
 def format_validation(problems: Mapping[str, Sequence[str]]) -> str:
@@ -89,7 +90,12 @@ def format_validation(problems: Mapping[str, Sequence[str]]) -> str:
     invalid = sum(map(bool, problems.values()))
     files = plural(len(problems), "file")
     lines.append(f"{invalid:,} of {files} invalid" if invalid else f"{files} valid")
-    return visible("\n".join(lines))
+    return _inert("\n".join(lines))
+
+
+def _inert(text: str) -> str:
+    """Neither a terminal nor a GitHub runner, which obeys commands in a log, acts on this."""
+    return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", visible(text)).replace("##[", "## [")
 
 
 def _number(value: float | None) -> str:

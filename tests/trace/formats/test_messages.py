@@ -30,7 +30,7 @@ def test_a_named_format_gives_the_same_steps(tag):
 
 
 def test_an_unknown_tag_lists_the_known_ones():
-    with pytest.raises(InvalidFileError, match="agent: 'xml' is not a message format.*anthropic"):
+    with pytest.raises(InvalidFileError, match=r"agent: 'xml' is not a message format.*anthropic"):
         parse_messages("xml", [], "agent")
 
 

@@ -25,7 +25,7 @@ def test_each_sample_gives_the_labelled_calls_and_turns(shared):
 
 def test_a_log_export_is_refused_with_the_remedy(shared):
     (path,) = (shared / "corpus/formats").glob("*/*.logs.json")
-    with pytest.raises(InvalidFileError, match="log records. Export the run's spans"):
+    with pytest.raises(InvalidFileError, match=r"log records\. Export the run's spans"):
         load_trace(path)
 
 

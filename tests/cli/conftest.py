@@ -1,0 +1,1 @@
+from tests.support.toolbox import cli  # noqa: F401
