@@ -48,8 +48,8 @@ def test_calls_beside_the_content_are_not_lost(project):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("""echo '{"content": NaN}'""", "NaN is not a JSON number"),
-        ("""echo '{"content": "cut'""", "Write each reply as JSON on one line"),
+        ("""echo '{"content": NaN}'""", "not valid JSON: NaN"),
+        ("""echo '{"content": "cut'""", "Write each reply as plain JSON on one line"),
         ('''echo "{'content': 'x'}"''', "is not valid JSON"),
         ("""echo '{"content": null}'""", "content must be a string, got null"),
         ("""echo '{"steps": "x"}'""", "steps must be a list, got a string"),

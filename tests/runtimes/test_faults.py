@@ -83,6 +83,11 @@ def test_the_case_after_a_fault_is_unharmed(unruly, fault, message):
     assert (after.replies, after.log, after.error) == (("ok",), "", None)
 
 
+def test_daemons_end_although_the_agent_killed_its_parent(unruly):
+    outcomes(unruly, job("spawn", "kill_parent"))
+    eventually(lambda: not any(map(is_running, started_by(unruly))))
+
+
 def test_a_thread_left_running_does_not_hold_up_the_case(project):
     project.agent("bot", UNRULY)
     assert outcomes(project, job("thread"))[0].error is None

@@ -3,6 +3,7 @@ import os
 import py_compile
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +23,14 @@ def test_each_input_is_announced_then_answered_in_order(project):
     result = outcome(project, "a", {"b": 1}, on_turn=lambda: turns.append(1))
     assert result.replies == ("echo a", "echo {'b': 1}")
     assert (result.error, len(turns)) == (None, 2)
+
+
+def test_the_manual_s_example_runs(project):
+    manual = (Path(__file__).parents[2] / "docs/running.md").read_text()
+    project.agent("bot", manual.split("```python\n")[1].split("```")[0])
+    *questions, (call, reply) = outcome(project, "Hi", "My order", "It is 1234").replies
+    assert questions == ["Which order? (turn 1)", "Which order? (turn 2)"]
+    assert (call.tool_calls[0].name, reply.content) == ("lookup_order", "It has been sent.")
 
 
 def test_history_holds_earlier_turns_however_the_agent_changes_its_copy(project):
@@ -82,6 +91,18 @@ def test_steps_keep_their_calls_and_results(project):
     first, second = answer(project)
     assert first.tool_calls[0].to_dict() == {"name": "look", "arguments": {"id": 1}, "result": None}
     assert second.content == "done"
+
+
+def test_an_answer_beside_the_steps_is_kept(project):
+    source = """
+        def respond(message):
+            return {"content": "done", "steps": [{"content": None, "toolCalls": [{"name": "f"}]}]}
+    """
+    project.agent("bot", source)
+    assert [(step.content, len(step.tool_calls)) for step in answer(project)] == [
+        ("", 1),
+        ("done", 0),
+    ]
 
 
 def test_prints_go_to_their_own_case_s_log_and_cannot_forge_a_reply(project):
@@ -194,6 +215,7 @@ def test_a_binding_may_be_a_method_in_a_file_named_like_a_loaded_module(project)
         (ECHO, "app.main:respond", "There is no module 'app.main'"),
         (ECHO, "agent.py:respnd", "agent.py has no 'respnd'. Did you mean 'respond'?"),
         (ECHO, "agent:chat", "agent has no 'chat'. It has respond."),
+        ("from . import x", None, "relative import at agents/bot/agent.py:1, but its folder"),
         ("respond = 3", None, "agent.py:respond is of type int, not a function"),
         ("def respond(): pass", None, "takes (), but is called with (message) or"),
         ("def respond(a, b, c): pass", None, "takes (a, b, c), but is called with"),

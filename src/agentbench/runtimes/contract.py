@@ -49,7 +49,8 @@ class Child(Protocol):
 
     def close_stdin(self) -> None: ...
 
-    async def wait(self) -> int: ...
+    async def wait(self) -> int:
+        """Its exit code, or minus the signal that ended it. May be cancelled and repeated."""
 
 
 class Sandbox(Protocol):
@@ -64,7 +65,7 @@ class Sandbox(Protocol):
     scratch: str  # for this sandbox alone; each case's HOME and TMPDIR are made inside
     python: str  # the interpreter that has the agent's dependencies
     env: Mapping[str, str]  # PATH, and whatever else finds those dependencies
-    gateway: str  # the gateway's origin, such as http://127.0.0.1:8765
+    gateway: str  # its origin, such as http://127.0.0.1:8765; one for all an agent's sandboxes
 
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Child:
         """Start a program with exactly `env`. Raises AgentbenchError if it cannot start."""

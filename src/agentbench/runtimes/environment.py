@@ -13,7 +13,6 @@ _REPEATABLE = {
     "PYTHONUNBUFFERED": "1",
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHON_DOTENV_DISABLED": "1",
-    "MASTRA_SKIP_DOTENV": "1",
     "DOTENV_CONFIG_PATH": "/dev/null",
     # Also keeps Python from asking macOS for proxies, which can crash a forked process.
     "NO_PROXY": "127.0.0.1,localhost",

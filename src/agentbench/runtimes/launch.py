@@ -82,7 +82,7 @@ class Launcher:
         if self._worker and not (self._worker.idle and self._worker.env == env):
             await self._sweep()
         if self._worker is None:
-            self._worker = await Worker.start(self.sandbox, self._agent.adapter, env)
+            self._worker = await Worker.start(self.sandbox, self._agent.adapter, env, self.cwd)
         return self._worker
 
     def _setup(self, job: Job) -> Mapping[str, Any]:

@@ -38,8 +38,8 @@ def parse_line(line: bytes) -> dict[str, Any]:
             "Have the agent write UTF-8."
         ) from None
     except AgentbenchError as error:
-        remedy = "Write each reply as JSON on one line."
-        raise AgentbenchError(str(error).replace("Correct the file.", remedy)) from None
+        cause = str(error).partition(". ")[0]  # the remedy that follows is one for a file
+        raise AgentbenchError(f"{cause}. Write each reply as plain JSON on one line.") from None
     if not isinstance(data, dict):
         raise AgentbenchError(f"{_SOURCE} must be a JSON object.")
     return data
@@ -55,9 +55,20 @@ def read_reply(data: dict[str, Any]) -> Reply:
     if "steps" in data:
         if not isinstance(data["steps"], list):
             raise AgentbenchError(f"{_SOURCE}: steps must be a list, got {_brief(data['steps'])}")
-        return tuple(_step(step, ("steps", index)) for index, step in enumerate(data["steps"]))
+        return _with_content(_steps(data["steps"]), data.get("content"))
     step = _step(data, ())
     return (step,) if "tool_calls" in step.model_fields_set else step.content
+
+
+def _steps(listed: list[Any]) -> tuple[AssistantStep, ...]:
+    return tuple(_step(step, ("steps", index)) for index, step in enumerate(listed))
+
+
+def _with_content(steps: tuple[AssistantStep, ...], content: Any) -> tuple[AssistantStep, ...]:
+    """Content given beside the steps is the final answer, unless it repeats the last step's."""
+    if not content or (steps and steps[-1].content == content):
+        return steps
+    return (*steps, _step({"content": content}, ()))
 
 
 def _step(data: Any, at: tuple[str | int, ...]) -> AssistantStep:
@@ -67,6 +78,8 @@ def _step(data: Any, at: tuple[str | int, ...]) -> AssistantStep:
             f"{_SOURCE} holds {_brief(data)}, which is not an assistant step. A step is an "
             'object with "content", "toolCalls" or both; send other data as a JSON string.'
         )
+    if data.get("content", "") is None and data.get("toolCalls"):
+        data = data | {"content": ""}  # as providers write a response that only calls tools
     return validate(AssistantStep, data, _SOURCE, at)
 
 

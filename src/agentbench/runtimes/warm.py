@@ -59,18 +59,12 @@ class Worker:
         self._tasks = [asyncio.create_task(work) for work in (self._listen(), self._keep_log())]
 
     @classmethod
-    async def start(cls, sandbox: Sandbox, adapter: str, env: Mapping[str, str]) -> Self:
+    async def start(cls, sandbox: Sandbox, adapter: str, env: Mapping[str, str], cwd: str) -> Self:
         """`env` is what all of its cases share."""
         home = await sandbox.fresh_home()
-        argv = [
-            sandbox.python,
-            f"{sandbox.drivers}/start.py",
-            "worker",
-            adapter,
-            sandbox.root,
-            home,
-        ]
-        return cls(await sandbox.spawn(argv, {**env, **home_variables(home)}, sandbox.folder), env)
+        start = (sandbox.python, f"{sandbox.drivers}/start.py")
+        argv = (*start, "worker", adapter, sandbox.root, home)
+        return cls(await sandbox.spawn(argv, {**env, **home_variables(home)}, cwd), env)
 
     @property
     def idle(self) -> bool:
@@ -92,8 +86,8 @@ class Worker:
             ) from None
         if self._code is not None:
             raise AgentbenchError(
-                f"The agent's Python {describe_exit(self._code)} while starting. It must be "
-                f"version 3.9 or later. It wrote: {self._log.last_line() or 'nothing'}"
+                f"The agent's Python {describe_exit(self._code)} while starting. "
+                f"It wrote: {self._log.last_line() or 'nothing'}"
             )
         return case
 

@@ -123,12 +123,14 @@ def test_a_local_requirement_brings_its_dependencies_and_stays_at_its_source(pro
     assert answer(project) == "1.0 new"
 
 
-def test_a_package_that_must_be_built_is_built_outside_the_repository(project):
-    project.agent("bot", VERSION)
+def test_a_package_that_must_be_built_is_built_outside_the_repository_without_secrets(project):
+    project.agent("bot", VERSION, manifest={"runtime": {"secret_env_keys": ["DB_PASSWORD"]}})
+    project.env |= dict.fromkeys(("OPENAI_API_KEY", "GITHUB_TOKEN", "DB_PASSWORD"), "secret")
     backend = """
         import os
         def prepare_metadata_for_build_wheel(folder, config_settings=None):
             open("litter", "w").close()
+            assert not {"OPENAI_API_KEY", "GITHUB_TOKEN", "DB_PASSWORD"} & os.environ.keys()
             os.mkdir(f"{folder}/bot-1.dist-info")
             with open(f"{folder}/bot-1.dist-info/METADATA", "w") as file:
                 file.write("Metadata-Version: 2.1\\nName: bot\\nVersion: 1\\n")

@@ -8,6 +8,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
 from agentbench.files import read_toml
 from agentbench.runtimes.dependencies.project import Project, listed, table
 from agentbench.runtimes.dependencies.python import has_static_metadata, read_pyproject
@@ -28,6 +30,22 @@ def must_be_built(member: Path) -> bool:
     pyproject = read_pyproject(member)
     only_a_workspace = table(pyproject, "tool", "uv", "workspace") and "project" not in pyproject
     return not (has_static_metadata(member) or only_a_workspace)
+
+
+def as_buildable(member: Path) -> bytes | None:
+    """A pyproject.toml to use in place of one for which Poetry refuses to list dependencies."""
+    pyproject = read_pyproject(member)
+    poetry = table(pyproject, "tool", "poetry")
+    if poetry.pop("package-mode", True) is not False:
+        return None
+    own = table(pyproject, "project") or poetry
+    own.setdefault("name", "agentbench-project")
+    own.setdefault("version", "0")
+    pyproject["build-system"] = {
+        "requires": ["poetry-core"],
+        "build-backend": "poetry.core.masonry.api",
+    }
+    return tomlkit.dumps(pyproject).encode()
 
 
 def sync_options(project: Project, lock: Path | None) -> list[str]:

@@ -23,6 +23,11 @@ def describe_failure(error: BaseException, root: str, loaded: bool) -> str:
             f"The agent imports {error.name!r}{where}, which its environment lacks. Add the "
             "package to the agent's requirements.txt or pyproject.toml, and to its lock file."
         )
+    if isinstance(error, ImportError) and "no known parent package" in str(error):
+        return (
+            f"The agent has a relative import{where}, but its folder is not a package. Add an "
+            '__init__.py there, or give adapter.binding as a module, such as "app.agent:respond".'
+        )
     if isinstance(error, SystemExit):
         return f"The agent called exit({error.code!r}){where} before it had answered."
     what = f"{type(error).__name__}{where}"

@@ -17,8 +17,8 @@ from .folders import remove_folder
 
 
 def main(descriptor: str) -> None:
-    lifeline = int(descriptor)
-    os.set_inheritable(lifeline, False)
+    lifeline = os.dup(int(descriptor))  # not inherited, and low enough for `select`
+    os.close(int(descriptor))
     try:
         with open(lifeline, "rb", closefd=False) as file:
             argv, env, cwd, scratch = marshal.loads(file.read(int(file.readline())))

@@ -59,13 +59,17 @@ class Session:
                 f"The agent returned {what}. Return a string, an assistant step such as "
                 '{"content": "...", "toolCalls": [...]}, or a list of steps.'
             )
-        steps = [returned] if isinstance(returned, dict) else returned
+        if not isinstance(returned, dict):
+            returned = {"steps": returned}
+        elif "steps" not in returned:
+            returned = {"steps": [returned]}
+        steps = returned["steps"] if isinstance(returned["steps"], (list, tuple)) else []
         self._history += [
             {"role": "assistant", "content": step["content"]}
-            for step in steps
+            for step in (*steps, returned)
             if isinstance(step, dict) and step.get("content")
         ]
-        return {"steps": steps}
+        return {"steps": returned["steps"], "content": returned.get("content")}
 
 
 def _parameters(function: Any, binding: str) -> tuple[bool, list[str]]:

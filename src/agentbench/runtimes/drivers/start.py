@@ -9,10 +9,12 @@ import os
 import sys
 
 if __name__ == "__main__":
+    if sys.version_info < (3, 9):
+        sys.exit("agents need Python 3.9 or later, and this is " + sys.version.split()[0])
     folder = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if entry not in (folder, os.path.realpath(folder))]
     package = sys.modules["_agentbench"] = type(sys)("_agentbench")
     package.__path__ = [folder]
     module, arguments = sys.argv[1], sys.argv[2:]
     del sys.argv[1:]  # an agent may parse them on import
-    importlib.import_module(f"_agentbench.{module}").main(*arguments)
+    importlib.import_module("_agentbench." + module).main(*arguments)

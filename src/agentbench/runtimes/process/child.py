@@ -9,11 +9,11 @@ import socket
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from agentbench.errors import AgentbenchError
-from agentbench.runtimes.drivers.descendants import kill
+from agentbench.runtimes.drivers.descendants import end_by_home, kill
 
 DRIVERS = Path(__file__).parent.parent / "drivers"
 
@@ -47,21 +47,21 @@ class KeptChild:
             ours, theirs = socket.socketpair()
             with theirs:
                 self._lifeline, _ = await loop.create_unix_connection(
-                    lambda: reading(self._news), sock=ours
+                    partial(reading, self._news), sock=ours
                 )
                 keeper = self._keeper = _start_keeper(theirs.fileno())
         except OSError as error:
             raise StartError(error.strerror) from None
         self._stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, keeper.stdin)
         for pipe, reader in ((keeper.stdout, self.stdout), (keeper.stderr, self.stderr)):
-            protocol: Any = reading(reader)
-            self._outputs.append((await loop.connect_read_pipe(lambda p=protocol: p, pipe))[0])  # type: ignore[misc]
+            transport, _ = await loop.connect_read_pipe(partial(reading, reader), pipe)
+            self._outputs.append(transport)
         order = marshal.dumps((list(argv), dict(env), cwd, scratch))
         self._lifeline.write(b"%d\n%b" % (len(order), order))
         answer = await self._hear()
         if not answer.isdigit():
             raise StartError(answer.removeprefix("!") or "its keeper ended first")
-        self._exit = asyncio.create_task(self._watch(int(answer)))
+        self._exit = asyncio.create_task(self._watch(int(answer), scratch))
 
     async def write(self, data: bytes) -> None:
         if self._stdin and not self._stdin.is_closing():
@@ -101,10 +101,12 @@ class KeptChild:
         except OSError:
             return ""
 
-    async def _watch(self, pid: int) -> int:
+    async def _watch(self, pid: int, scratch: str) -> int:
         if code := await self._hear():
             return int(code)
         kill(-pid)  # the keeper was killed, and can no longer do it
+        if scratch:
+            end_by_home(scratch)
         return -signal.SIGKILL
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,10 +29,7 @@ async def node_environment(
     version = f"{node} {os.path.getsize(node) if os.path.exists(node) else 0}"
     checkout = str(project.top) if len(project.members) > 1 else ""
     folder = await cached(environ, ("node", project.digest(), version, checkout), build, "project")
-    modules = [
-        in_copy(project, folder, package) / "node_modules"
-        for package in dict.fromkeys((project.package, project.root))
-    ]
+    modules = _module_folders(project, folder)
     return {
         "PATH": os.pathsep.join([*(str(each / ".bin") for each in modules), path]),
         "NODE_PATH": os.pathsep.join(
@@ -39,7 +37,7 @@ async def node_environment(
         ),  # for bundlers, which resolve by themselves
         "NODE_OPTIONS": f"--require {json.dumps(str(DRIVERS / 'resolve.cjs'), ensure_ascii=False)}",
         "AGENTBENCH_NODE_PROJECT": json.dumps([str(project.top), str(folder / "project")]),
-        "NPM_CONFIG_PREFIX": str(folder),  # `npx` looks in its bin/ before it downloads
+        "NPM_CONFIG_PREFIX": str(folder),
     }
 
 
@@ -50,7 +48,22 @@ async def _build(installer: Installer) -> None:
         (installer.copy_of(member) / "package.json").write_bytes(package_without_scripts(member))
     await installer.run(*install_command(project))
     _link_members_to_repository(installer)
-    (installer.folder / "bin").symlink_to(installer.copy_of(project.root) / "node_modules/.bin")
+    _offer_programs_to_npx(project, installer.folder)
+
+
+def _module_folders(project: Project, folder: Path) -> list[Path]:
+    packages = dict.fromkeys((project.package, project.root))
+    return [in_copy(project, folder, package) / "node_modules" for package in packages]
+
+
+def _offer_programs_to_npx(project: Project, folder: Path) -> None:
+    """It ignores PATH, and would download one that is not in NPM_CONFIG_PREFIX's bin/."""
+    (folder / "bin").mkdir()
+    for modules in reversed(_module_folders(project, folder)):
+        for program in modules.glob(".bin/*"):
+            script = folder / "bin" / program.name
+            script.write_text(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n')
+            script.chmod(0o755)
 
 
 def _link_members_to_repository(installer: Installer) -> None:

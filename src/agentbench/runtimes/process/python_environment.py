@@ -10,6 +10,7 @@ from agentbench.registry.agent import Agent
 from agentbench.runtimes.dependencies import Project
 from agentbench.runtimes.dependencies.python import read_pyproject
 from agentbench.runtimes.dependencies.python_install import (
+    as_buildable,
     is_poetry,
     locked_versions,
     must_be_built,
@@ -109,6 +110,8 @@ def _copy_packages_that_must_be_built(installer: Installer) -> None:
             ignore_dangling_symlinks=True,
             dirs_exist_ok=True,
         )
+        if pyproject := as_buildable(member):
+            (installer.copy_of(member) / "pyproject.toml").write_bytes(pyproject)
 
 
 def _describe_package(member: Path, venv: Path, site: Path) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import site
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,11 +14,12 @@ from agentbench.runtimes.contract import RuntimeUnavailableError
 from agentbench.runtimes.dependencies import find_project
 from agentbench.runtimes.process.child import library_variables
 
-# A version manager's shim finds its programs through HOME, which each case gets anew.
-_VERSION_MANAGERS = {
+# Version managers' shims and `pip install --user` depend on HOME, which each case gets anew.
+_UNDER_HOME = {
     "ASDF_DATA_DIR": ".asdf",
     "MISE_DATA_DIR": ".local/share/mise",
     "PYENV_ROOT": ".pyenv",
+    "PYTHONUSERBASE": site.getuserbase(),
     "RUSTUP_HOME": ".rustup",
     "VOLTA_HOME": ".volta",
 }
@@ -37,7 +39,7 @@ async def prepare_toolchain(agent: Agent, environ: Mapping[str, str]) -> Toolcha
     path = environ.get("PATH") or os.defpath
     if agent.adapter == "mastra" and not shutil.which("node", path=path):
         raise AgentbenchError("The mastra adapter needs `node` on PATH. Install Node.js 22.")
-    python, env = sys.executable, library_variables() | _version_managers(environ)
+    python, env = sys.executable, library_variables() | _installed_under_home(environ)
     if agent.manifest.runtime.python:
         python = _named_python(agent, agent.manifest.runtime.python, path)
     if project := find_project(agent):
@@ -72,9 +74,9 @@ def _named_python(agent: Agent, name: str, path: str) -> str:
     )
 
 
-def _version_managers(environ: Mapping[str, str]) -> dict[str, str]:
+def _installed_under_home(environ: Mapping[str, str]) -> dict[str, str]:
     folders = {
         name: environ.get(name) or os.path.join(environ.get("HOME", "/"), default)
-        for name, default in _VERSION_MANAGERS.items()
+        for name, default in _UNDER_HOME.items()
     }
     return {name: folder for name, folder in folders.items() if os.path.isdir(folder)}
