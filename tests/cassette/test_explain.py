@@ -117,7 +117,7 @@ def test_noise_is_left_out_of_the_cause():
         of(chat, system="It is 2025-03-04. Be brief."),
         of(chat, system="It is 2025-06-07. Be rude."),
     )
-    assert causes(new, old)[0][3:] == ("It is 2025-03-04. Be brief.", "It is 2025-03-04. Be rude.")
+    assert causes(new, old)[0][3:] == ("It is <today>. Be brief.", "It is <today>. Be rude.")
 
 
 def test_added_and_reordered_tools():
@@ -125,6 +125,14 @@ def test_added_and_reordered_tools():
     one, both, turned = (of(responses, extra={"tools": tools}) for tools in ([a], [a, b], [b, a]))
     assert causes(both, one) == [("tool_schema", "b", None, None, '{"name": "b"}')]
     assert causes(turned, both) == [("parameter", "tools", None, "a, b", "b, a")]
+
+
+def test_a_change_that_has_no_name_is_shown_by_its_path():
+    path, body = of(chat)
+    cached = body | {"tools": [body["tools"][0] | {"cache": True}]}
+    assert causes((path, cached), (path, body)) == [
+        ("parameter", "tools", "$[0].cache", None, "true")
+    ]
 
 
 def test_one_inserted_or_removed_message_is_one_cause():

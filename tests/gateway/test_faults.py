@@ -116,6 +116,15 @@ def test_a_cut_stream_is_a_failure_and_none_of_it_reaches_the_agent(endpoint, en
     assert played.cassette is None
 
 
+def test_a_streamed_response_that_was_edited_out_of_shape_is_a_clear_failure():
+    def agent(seat):
+        return seat.fetch(*PATHS[0], REQUEST)
+
+    with Provider() as provider:
+        cassette = play(agent, provider.env).cassette.replace(b'"message":', b'"massage":')
+    assert "cassette is damaged" in play(agent, None, cassette).traffic.failure
+
+
 def test_a_provider_that_hangs_does_not_outlast_the_case():
     asked, release = threading.Event(), threading.Event()
 

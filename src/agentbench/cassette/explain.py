@@ -16,6 +16,8 @@ from agentbench.cassette.conversation import (
 )
 from agentbench.cassette.format import TOOLS, Request
 from agentbench.cassette.miss import Cause, Subject
+from agentbench.cassette.swaps import swapped
+from agentbench.compare import moments
 from agentbench.compare.paths import Location, spell
 from agentbench.compare.values import ABSENT, Change, changes, same, unwrapped
 from agentbench.compare.volatile import Matcher
@@ -84,8 +86,9 @@ class _Explainer:
                 ",".join(r.query[name]) if name in r.query else ABSENT for r in (old, new)
             )
             yield from self._within("parameter", name, before, after)
-        if protocol_of(new):
-            yield from self._model_call(old.body, new.body)
+        named = self._model_call(old.body, new.body) if protocol_of(new) else ()
+        if causes := list(islice(named, _MOST_CAUSES)):
+            yield from causes
         elif isinstance(old.body, dict) and isinstance(new.body, dict):
             yield from self._parameters(old.body, new.body, ())
         else:
@@ -104,9 +107,8 @@ class _Explainer:
                 [m for m in h if m.get("role") not in _SYSTEM_ROLES] for h in (before, after)
             )
         for change in changes(before, after, self._matcher):
-            yield from self._message(
-                change, before if change.new is ABSENT and len(change.location) == 1 else after
-            )
+            removed = change.new is ABSENT and len(change.location) == 1
+            yield from self._message(change, before if removed else after)
 
     def _schemas(self, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Cause]:
         for name in old | new:
@@ -162,7 +164,7 @@ class _Explainer:
         before: str | None
         after: str | None
         if isinstance(old, str) and isinstance(new, str):
-            before, after = _around_change(*self._matcher.harmonise(old, new))
+            before, after = _around_change(*self._without_noise(old, new))
         else:
             # Beside another type, a string needs its quotes: "1" is not 1.
             spelled = _text if old is ABSENT or new is ABSENT else _json
@@ -171,6 +173,17 @@ class _Explainer:
             )
         path = spell(change.location) if change.location else None
         return Cause(subject=subject, name=name, path=path, before=before, after=after)
+
+    def _without_noise(self, old: str, new: str) -> tuple[str, str]:
+        """Each case has its own times and ids, which would keep equal causes apart."""
+        old, new = self._matcher.harmonise(old, new)
+        clock = self._matcher.old.clock
+        names = dict.fromkeys(self._matcher.paired, "<id>")
+        for moment in moments.find(old, clock) if clock else ():
+            if moment.own_time or moment.own_day:
+                names[moment.text] = "<now>" if moment.own_time else "<today>"
+        common = {value: name for value, name in names.items() if value in old and value in new}
+        return (swapped(old, common), swapped(new, common)) if common else (old, new)
 
 
 def _history(body: Any) -> list[dict[str, Any]]:

@@ -14,6 +14,7 @@ from agentbench.cassette.format import JSON, Encoding, Request, Response
 from agentbench.errors import InvalidFileError
 from agentbench.files import encode, parse_json
 from agentbench.gateway.streams import restream
+from agentbench.gateway.streams.sse import BrokenStreamError
 
 MAX_BODY_BYTES = 64 * 1024 * 1024
 EVENTS = "text/event-stream"
@@ -77,7 +78,12 @@ def read_body(data: bytes) -> tuple[Encoding, Any]:
 
 def write_response(response: Response, request: Request) -> Outgoing:
     if response.streamed and (protocol := protocol_of(request)):
-        data = restream(protocol, response.body, request.body).encode()
+        try:
+            data = encode(restream(protocol, response.body, request.body))
+        except BrokenStreamError:
+            raise InvalidFileError(
+                "A streamed response in the cassette is damaged. Run with --mode record."
+            ) from None
         return Outgoing(response.status, data, {"Content-Type": f"{EVENTS}; charset=utf-8"})
     match response.encoding:
         case "json":
