@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 
@@ -14,11 +13,15 @@ def open_if_interactive(page: Path) -> None:
         open_page(page)
 
 
-def open_page(page: Path) -> None:
+def open_page(page: Path) -> bool:
+    """Returns false where no browser could be started, as over SSH."""
+    desktop = any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
+    if sys.platform == "linux" and not desktop:
+        return False
     # webbrowser waits for some browsers to exit, so it gets a process of its own. Without TERM
     # it passes over text-mode browsers, and -I keeps the user's modules off its path.
     environ = {name: value for name, value in os.environ.items() if name != "TERM"}
-    with suppress(OSError):
+    try:
         subprocess.Popen(
             [sys.executable, "-I", "-m", "webbrowser", "-t", page.resolve().as_uri()],
             stdin=subprocess.DEVNULL,
@@ -27,3 +30,6 @@ def open_page(page: Path) -> None:
             env=environ,
             start_new_session=True,
         )
+    except OSError:
+        return False
+    return True

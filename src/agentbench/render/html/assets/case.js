@@ -1,0 +1,187 @@
+// The page of one case.
+import { Conversation } from "./conversation.js";
+import { button, disclosure, el, firstOf, section } from "./dom.js";
+import {
+  callout,
+  judgeSection,
+  logSection,
+  missSection,
+  problemsOf,
+  repeatsSection,
+  unstableSection,
+} from "./findings.js";
+import { count, dollars, plural } from "./format.js";
+import { icon, verdictBadge } from "./icons.js";
+import { jsonView } from "./json.js";
+import { glimpse } from "./marks.js";
+import { go, linkTo, route } from "./route.js";
+import { timelineSection } from "./timeline.js";
+import { usageTiles } from "./usage.js";
+
+const LISTED_DIFFERENCES = 4;
+
+export class CasePage {
+  /** `ticks` holds the cases chosen for blessing. */
+  constructor(result, ticks) {
+    this.result = result;
+    result.differences.forEach((difference, index) =>
+      Object.assign(difference, { number: index + 1 }),
+    );
+    this.conversation = Conversation.of(result);
+    this.position = el("span.position", { "aria-live": "polite" });
+    const log = logSection(result);
+    const usage = usageTiles(result);
+    // What may explain the verdict goes above the conversation, and the rest below.
+    const logFirst = result.verdict === "error";
+    const usageFirst = result.verdict === "failed" || result.differences.length === 0;
+    this.element = el(
+      "article",
+      this.heading(ticks),
+      el(
+        "div.content",
+        el(
+          "p.facts",
+          contextOf(result).map((fact) => el("span", fact)),
+        ),
+        problemsOf(result),
+        logFirst && log,
+        missSection(result),
+        judgeSection(result),
+        unstableSection(result),
+        repeatsSection(result),
+        differenceLists(result),
+        usageFirst && usage,
+        this.conversation?.element,
+        !usageFirst && usage && section("Usage", usage),
+        timelineSection(result),
+        !logFirst && log,
+        settingsOf(result),
+      ),
+    );
+  }
+
+  heading(ticks) {
+    const { result } = this;
+    const stepper = (name, label, key, by) =>
+      button(".icon", icon(name), () => this.moveBy(by), {
+        "aria-label": label,
+        title: `${label} (${key})`,
+      });
+    return el(
+      "header.case-heading",
+      el("a.icon.back", { ...linkTo({ case: null }), "aria-label": "All cases" }, icon("back")),
+      result.verdict && verdictBadge(result.verdict),
+      el("h1", el("a", { ...linkTo({ case: result.name }), title: result.name }, result.name)),
+      result.differences.length > 0 &&
+        el(
+          "div.stepper",
+          this.position,
+          stepper("up", "Previous difference", "p", -1),
+          stepper("down", "Next difference", "n", 1),
+        ),
+      result.blessable &&
+        el(
+          "label.action",
+          { title: "Tick for blessing (x)" },
+          ticks.box([result], `Bless ${result.name}`),
+          "Bless",
+        ),
+    );
+  }
+
+  /** Goes to the next or previous difference, and round from the last to the first. */
+  moveBy(by) {
+    const total = this.result.differences.length;
+    const from = Number(route().diff) || (by > 0 ? 0 : 1);
+    if (total) go({ diff: ((from - 1 + by + total) % total) + 1 }, { replace: true });
+  }
+
+  /** Brings the difference or step that the address names into view. */
+  show({ diff, step }) {
+    const total = this.result.differences.length;
+    const number = this.result.differences[diff - 1]?.number;
+    this.position.textContent = number
+      ? `${count(number)} of ${count(total)}`
+      : plural(total, "difference");
+    for (const element of this.element.querySelectorAll(".current"))
+      element.classList.remove("current");
+    const links = (number && this.conversation?.findDifference(number)) || [];
+    const places = links.map((link) => link.closest(".path-change, .cell"));
+    if (step) places.push(this.conversation?.findStep(Number(step)));
+    for (const place of places) place?.classList.add("current");
+    places.at(-1)?.scrollIntoView({
+      block: places.at(-1).offsetHeight > innerHeight / 2 ? "start" : "center",
+    });
+    links.at(-1)?.focus({ preventScroll: true });
+  }
+}
+
+function contextOf(result) {
+  const {
+    model,
+    baselineModel,
+    configuration,
+    traffic,
+    spentUsd = 0,
+    ignored,
+    reworded,
+    replayedTools,
+  } = result;
+  const spent = spentUsd === null ? "at an unknown price" : `for ${dollars(spentUsd)}`;
+  return [
+    !result.differences.length && !result.problems && !result.miss && result.summary,
+    model && baselineModel && model !== baselineModel && `Model: ${baselineModel} → ${model}`,
+    typeof configuration?.compare?.policy === "string" && `Policy: ${configuration.compare.policy}`,
+    traffic === "replayed" && "Model calls replayed",
+    traffic === "live" && `Called the provider ${spent}`,
+    replayedTools && `Tools replayed: ${replayedTools.join(", ")}`,
+    ignored && `${plural(ignored, "volatile value")} ignored`,
+    reworded && `${plural(reworded.length, "text")} reworded with the same meaning`,
+    result.tolerated && `${plural(result.tolerated, "step")} within the tolerances`,
+    result.inputsLeftOut && `${plural(result.inputsLeftOut, "input")} left out`,
+  ].filter(Boolean);
+}
+
+function differenceLists({ differences, bounded, traces, noise }) {
+  const draw = (difference) => {
+    const { number, title, recording } = difference;
+    const parts = [
+      el("span.number", String(number)),
+      el("span.title", title),
+      glimpse(difference, traces, noise),
+      el("span.aside", `turn ${recording.turn}`),
+    ];
+    return el("div", el("a.difference", linkTo({ diff: number }), parts));
+  };
+  const group = (title, listed) =>
+    listed.length > 0 &&
+    section(title, el("div.sheet.listing", firstOf(listed, LISTED_DIFFERENCES, draw)));
+  return [
+    group(
+      "Actions changed",
+      differences.filter((difference) => difference.action),
+    ),
+    group(
+      "Wording only",
+      differences.filter((difference) => !difference.action),
+    ),
+    bounded &&
+      callout(
+        "note",
+        "The traces are too unlike to align exactly, so some steps were paired by position.",
+      ),
+  ];
+}
+
+function settingsOf({ configuration, files }) {
+  const change = ({ kind, name, source }) =>
+    el(
+      "li",
+      `${source ? "Writes" : "Deletes"} the ${kind === "judge" ? "judge's cassette" : kind} `,
+      el("code", name),
+    );
+  return [
+    files && disclosure(".settings", "What a bless does", () => el("ul.plain", files.map(change))),
+    configuration && disclosure(".settings", "Settings in force", () => jsonView(configuration)),
+  ];
+}

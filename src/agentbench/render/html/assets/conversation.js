@@ -1,0 +1,205 @@
+// The conversation: baseline and recording side by side, with what did not change folded away.
+import { add, button, el, fill } from "./dom.js";
+import { count, plural } from "./format.js";
+import { icon } from "./icons.js";
+import { changedValues } from "./marks.js";
+import {
+  SIDES,
+  alignedRows,
+  isChanged,
+  isIdentical,
+  plainRows,
+  rowsWorthShowing,
+  stepOf,
+} from "./rows.js";
+import { stepRow } from "./step.js";
+
+// Rows are drawn this many at a time, so that a trace of any length opens at once.
+const ROWS_AT_ONCE = 150;
+// These outlast the case, since a reviewer who wants them wants them everywhere.
+const preferences = { raw: false, expanded: false, unfolded: false };
+
+export class Conversation {
+  /** Null for a case that has no trace. */
+  static of(result) {
+    return result.traces.baseline || result.traces.recording ? new Conversation(result) : null;
+  }
+
+  constructor(result) {
+    const { traces } = result;
+    const compared = traces.baseline && traces.recording && result.alignment;
+    this.result = result;
+    this.sides = compared ? SIDES : [traces.recording ? "recording" : "baseline"];
+    this.rows = compared ? alignedRows(result) : plainRows(traces[this.sides[0]], this.sides[0]);
+    this.columns = el(
+      "div.pair.columns",
+      this.sides.map((side) => this.columnHeading(side)),
+    );
+    this.body = el("div.rows");
+    this.switches = {
+      unfolded: compared ? this.switchFor("unfolded", "All steps", "u") : null,
+      expanded: this.switchFor("expanded", "Expand calls", "e"),
+      raw: this.switchFor("raw", "Raw text", "r"),
+    };
+    this.element = el(
+      `section.conversation.${compared ? "split" : "single"}`,
+      { "aria-label": "Conversation" },
+      el("header", el("h2", "Conversation"), el("div.switches", Object.values(this.switches))),
+      el("div.sheet", this.columns, this.body),
+    );
+    this.draw();
+  }
+
+  switchFor(name, label, key) {
+    const flip = ({ currentTarget }) => {
+      preferences[name] = !preferences[name];
+      currentTarget.setAttribute("aria-pressed", preferences[name]);
+      if (name === "unfolded") this.shown = null;
+      this.redrawInPlace();
+    };
+    return button(".switch", label, flip, {
+      "aria-pressed": preferences[name],
+      "aria-keyshortcuts": key,
+      title: `${label} (${key})`,
+    });
+  }
+
+  columnHeading(side) {
+    const { model, steps } = this.result.traces[side];
+    const facts = [model, plural(steps.length, "step")].filter(Boolean).join(" · ");
+    return el(
+      `div.column.${side}`,
+      el("strong", side === "baseline" ? "Baseline" : "Recording"),
+      el("span", facts),
+    );
+  }
+
+  draw() {
+    const values = new Map();
+    const { noise } = this.result;
+    this.view = {
+      ...preferences,
+      sides: this.sides,
+      noise,
+      replayedTools: this.result.replayedTools ?? [],
+      // The two values are marked together, though their calls may be in different rows.
+      valuesOf: (difference) =>
+        values.get(difference) ??
+        values.set(difference, changedValues(difference, noise)).get(difference),
+    };
+    if (!this.shown) {
+      const folding = this.sides.length > 1 && !preferences.unfolded;
+      this.wanted = folding ? rowsWorthShowing(this.rows) : this.rows.map(() => true);
+      let room = ROWS_AT_ONCE;
+      this.shown = this.wanted.map((wanted) => wanted && room-- > 0);
+    }
+    this.folds = new Set();
+    this.drawn = [];
+    fill(
+      this.body,
+      this.rows.length
+        ? this.stretch(0, this.rows.length)
+        : el("p.absent", "This trace has no steps."),
+    );
+  }
+
+  /** Draws again, with the first row in view staying where it is. */
+  redrawInPlace() {
+    const edge = this.columns.getBoundingClientRect().bottom;
+    const scrolledPast = this.body.getBoundingClientRect().top < edge - 1;
+    const topOf = (index) => this.drawn[index].getBoundingClientRect().top;
+    const first = this.drawn.findIndex((step) => step?.getBoundingClientRect().bottom > edge);
+    const top = scrolledPast && first >= 0 ? topOf(first) : null;
+    this.draw();
+    if (top === null) return;
+    this.reveal((row) => row === this.rows[first]);
+    this.element.closest("main").scrollBy(0, topOf(first) - top);
+  }
+
+  /** The elements for the rows from `start` up to `end`. */
+  stretch(start, end) {
+    const elements = [];
+    for (let at = start; at < end;) {
+      const from = at++;
+      if (this.shown[from]) {
+        this.drawn[from] = stepRow(this.rows[from], this.view);
+        elements.push(this.turnHeading(from), this.drawn[from]);
+      } else {
+        while (at < end && !this.shown[at]) at++;
+        elements.push(this.fold(from, at));
+      }
+    }
+    return elements;
+  }
+
+  turnHeading(index) {
+    const row = this.rows[index];
+    if (!stepOf(row).user) return null;
+    const [before, after] = SIDES.map((side) => row[side]?.turn);
+    const aside = !after
+      ? this.sides.length > 1 && "of the baseline"
+      : before && before !== after && `${before} in the baseline`;
+    return el("h3.turn", `Turn ${after ?? before}`, aside && el("span.aside", aside));
+  }
+
+  fold(start, end) {
+    const rows = this.rows.slice(start, end);
+    const more = this.sides.length === 1 || rows.some(isChanged);
+    const noun = more ? "more step" : rows.every(isIdentical) ? "unchanged step" : "matching step";
+    const tools = [...new Set(rows.flatMap((row) => stepOf(row).calls.map((call) => call.name)))];
+    const named =
+      tools.slice(0, 4).join(", ") +
+      (tools.length > 4 ? ` and ${count(tools.length - 4)} more` : "");
+    const fold = { start, end };
+    const label = [
+      icon("unfold"),
+      el("span", plural(rows.length, noun)),
+      el("span.preview", named),
+    ];
+    fold.element = button(".fold", label, () =>
+      this.unfold(fold, start, more).focus({ preventScroll: true }),
+    );
+    this.folds.add(fold);
+    return fold.element;
+  }
+
+  /** Draws a fold's rows from `from` on, or just the wanted ones, and returns the first element. */
+  unfold(fold, from, wantedOnly) {
+    for (let at = from, room = ROWS_AT_ONCE; at < fold.end && room > 0; at++) {
+      this.shown[at] = at === from || !wantedOnly || this.wanted[at];
+      room -= this.shown[at];
+    }
+    const fragment = add(new DocumentFragment(), this.stretch(fold.start, fold.end));
+    const first = fragment.firstChild;
+    if (first.tabIndex < 0) first.tabIndex = -1;
+    fold.element.replaceWith(fragment);
+    this.folds.delete(fold);
+    return first;
+  }
+
+  /** Makes sure that each row that passes `test` is drawn. */
+  reveal(test) {
+    this.rows.forEach((row, index) => {
+      if (this.shown[index] || !test(row)) return;
+      this.unfold(
+        [...this.folds].find(({ start, end }) => start <= index && index < end),
+        index,
+        true,
+      );
+    });
+  }
+
+  /** The links that stand at a difference, drawn if need be. */
+  findDifference(number) {
+    this.reveal((row) =>
+      SIDES.some((side) => row.marks[side].some((mark) => mark.number === number)),
+    );
+    return [...this.body.querySelectorAll(`[data-difference="${number}"]`)];
+  }
+
+  findStep(number) {
+    const isIt = (row) => row.recording?.number === number;
+    this.reveal(isIt);
+    return this.drawn[this.rows.findIndex(isIt)];
+  }
+}

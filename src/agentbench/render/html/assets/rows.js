@@ -1,0 +1,94 @@
+// Lays two traces side by side, and decides which rows are worth showing at first.
+import { spell } from "./json.js";
+
+export const SIDES = ["baseline", "recording"];
+
+/**
+ * A row for each letter of `alignment`: `{baseline, recording, marks, turn}`. A side is a step or
+ * null, and `marks[side]` lists the differences at it, each with its `number` unless reworded.
+ */
+export function alignedRows({ traces, alignment, differences, reworded = [] }) {
+  const marks = new Map();
+  for (const difference of [...differences, ...reworded]) {
+    for (const side of SIDES) {
+      const { step, call, present = true } = difference[side];
+      const key = `${side} ${step}`;
+      if (!marks.has(key)) marks.set(key, []);
+      if (present || call) marks.get(key).push(difference);
+    }
+  }
+  const next = { baseline: 0, recording: 0 };
+  return Array.from(alignment, (letter) => {
+    const row = { marks: {} };
+    for (const side of SIDES) {
+      const absent = letter === (side === "baseline" ? "+" : "-");
+      row[side] = absent ? null : (traces[side].steps[next[side]++] ?? null);
+      row.marks[side] = marks.get(`${side} ${row[side]?.number}`) ?? [];
+    }
+    return row;
+  }).filter(stepOf);
+}
+
+/** The rows of one trace alone. */
+export function plainRows(trace, side) {
+  return trace.steps.map((step) => ({ [side]: step, marks: { baseline: [], recording: [] } }));
+}
+
+export function stepOf(row) {
+  return row.recording ?? row.baseline;
+}
+
+export function isChanged(row) {
+  return SIDES.some((side) => row.marks[side].length > 0);
+}
+
+export function isIdentical({ baseline, recording }) {
+  const spelled = (step) =>
+    spell([step.content, step.calls.map((c) => [c.name, c.arguments, c.result ?? null, c.error])]);
+  return Boolean(baseline && recording) && spelled(baseline) === spelled(recording);
+}
+
+/** For each row, whether it is changed, or is the input that a changed row answers. */
+export function rowsWorthShowing(rows) {
+  const shown = rows.map(isChanged);
+  let input = null;
+  rows.forEach((row, index) => {
+    if (stepOf(row).user) input = index;
+    else if (shown[index] && input !== null) shown[input] = true;
+  });
+  // A fold of one row would save no room.
+  return shown.map(
+    (show, index) => show || ((shown[index - 1] ?? true) && (shown[index + 1] ?? true)),
+  );
+}
+
+/** The calls of a row as `{baseline, recording}` pairs, either of which may be missing. */
+export function pairedCalls(row) {
+  const [before, after] = SIDES.map((side) => row[side]?.calls ?? []);
+  const partners = new Map();
+  const settled = new Set();
+  const pair = (old, now) => {
+    if (old && now && !settled.has(old) && !settled.has(now)) partners.set(old, now);
+    settled.add(old).add(now);
+  };
+  for (const difference of new Set(SIDES.flatMap((side) => row.marks[side]))) {
+    const callOn = (side) =>
+      row.marks[side].includes(difference) && row[side].calls[difference[side].call - 1];
+    pair(...SIDES.map(callOn));
+  }
+  for (const likeness of [(call) => spell([call.name, call.arguments]), (call) => call.name]) {
+    const spare = Map.groupBy(
+      after.filter((call) => !settled.has(call)),
+      likeness,
+    );
+    for (const call of before) {
+      const partner = !settled.has(call) && spare.get(likeness(call))?.shift();
+      if (partner) pair(call, partner);
+    }
+  }
+  const taken = new Set(partners.values());
+  return [
+    ...before.map((call) => ({ baseline: call, recording: partners.get(call) })),
+    ...after.filter((call) => !taken.has(call)).map((call) => ({ recording: call })),
+  ];
+}

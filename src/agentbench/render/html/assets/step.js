@@ -1,0 +1,111 @@
+// One row of the conversation: a step's text, and then each of its calls, on each side.
+import { callCard } from "./calls.js";
+import { el, firstOf } from "./dom.js";
+import { differenceTag } from "./marks.js";
+import { isChanged, isIdentical, pairedCalls } from "./rows.js";
+import { changedTexts, textView } from "./text.js";
+
+const MOST_CALLS = 100;
+
+export function stepRow(row, view) {
+  const ignored = view.sides.length > 1 && !isChanged(row) && !isIdentical(row);
+  const calls = pairedCalls(row);
+  const needed = calls.findLastIndex((pair) =>
+    view.sides.some((side) => marksAt(row, side, pair[side]).length),
+  );
+  return el(
+    `div.step.${ignored ? "ignored" : ""}`,
+    textPair(row, view, ignored),
+    firstOf(calls, Math.max(MOST_CALLS, needed + 1), (pair) => callPair(row, pair, view)),
+  );
+}
+
+function marksAt(row, side, call) {
+  return call ? row.marks[side].filter((difference) => difference[side].call === call.number) : [];
+}
+
+/** Whether the whole step is on this side only, or has moved. */
+function standsAlone(row, side) {
+  return row.marks[side].some(
+    (difference) => !difference[side].call && !difference.kind.endsWith("_changed"),
+  );
+}
+
+/** `tone` is "changed" where the cell holds a difference, and "alone" where all of it is one. */
+function sideCell(side, tone, ...children) {
+  return el(`div.cell.${side}.${tone ?? ""}`, { role: "group", "aria-label": side }, children);
+}
+
+/** A narrow window shows only one of two cells that hold no difference. */
+function sameness(cells) {
+  return cells.some(
+    (cell) => cell.matches(".changed, .alone, .void") || cell.querySelector(".change-tag"),
+  )
+    ? ""
+    : "same";
+}
+
+function textPair(row, view, ignored) {
+  const asMarkdown = (step) => !view.raw && !step.user;
+  const change = row.marks.recording.find((difference) =>
+    /^(reply|input)_changed$/.test(difference.kind),
+  );
+  const changed =
+    change &&
+    row.baseline &&
+    changedTexts(row.baseline.content, row.recording.content, {
+      asMarkdown: asMarkdown(row.recording),
+      noise: view.noise,
+    });
+  const cells = view.sides.map((side) => {
+    const step = row[side];
+    if (!step) return sideCell(side, "void");
+    const marks = row.marks[side].filter((difference) => !difference[side].call);
+    const speaker = el(
+      "div.speaker",
+      el("span.step-number", { title: `Step ${step.number}` }, String(step.number)),
+      step.user ? "User" : "Agent",
+      marks.map((difference) => differenceTag(difference, side, changed?.note)),
+      ignored &&
+        side === (row.recording ? "recording" : "baseline") &&
+        el("span.aside", "differs only in ways that are ignored"),
+    );
+    const text = step.content
+      ? (changed?.[side] ?? textView(step.content, asMarkdown(step)))
+      : (change || !step.calls.length) && el("div.absent", "no text");
+    const reason = side === "recording" && change?.reason && el("p.reason", change.reason);
+    const tone = standsAlone(row, side) ? "alone" : change?.number ? "changed" : null;
+    return sideCell(
+      side,
+      tone,
+      speaker,
+      text && el(step.user ? "div.said.user" : "div.said", text),
+      reason,
+    );
+  });
+  return el(`div.pair.${sameness(cells)}`, cells);
+}
+
+function callPair(row, pair, view) {
+  const cells = view.sides.map((side) => {
+    if (!pair[side]) return sideCell(side, "void");
+    const marks = marksAt(row, side, pair[side]);
+    const alone =
+      standsAlone(row, side) || marks.some((difference) => difference.kind.startsWith("call_"));
+    const tone = alone
+      ? marks.length
+        ? "alone"
+        : "alone.continued"
+      : marks.some((difference) => difference.number)
+        ? "changed"
+        : null;
+    return sideCell(side, tone, callCard(pair[side], side, marks, view));
+  });
+  const element = el(`div.pair.calls.${sameness(cells)}`, cells);
+  // A call opens and closes with its partner. `toggle` does not bubble, so it is captured.
+  const follow = ({ target }) => {
+    for (const details of element.querySelectorAll("details")) details.open = target.open;
+  };
+  element.addEventListener("toggle", follow, true);
+  return element;
+}
