@@ -25,6 +25,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
 
@@ -41,7 +42,7 @@ STEADY_PYTHON = "python:3.11-slim"
 # What the Action's image, build back ends and the runtime's own tests install.
 _ALWAYS = (
     ("-r", REPOSITORY / "requirements/runtime.txt", "pip", "setuptools", "hatchling", "editables"),
-    ("six==1.16.0",),
+    (f"uv=={version('uv')}", "six==1.16.0"),
     ("six==1.17.0",),
 )
 
@@ -66,6 +67,14 @@ class TestedEngine:
             self._wheels = state / "wheels"
             with self._alone():
                 self._make_python()
+
+    @property
+    def socket(self):
+        """Its path, for a test that mounts it or stands between it and the product."""
+        scheme, _, path = os.environ["DOCKER_HOST"].partition("://")
+        if scheme != "unix":
+            unavailable("DOCKER_HOST does not name a Unix socket")
+        return path
 
     def add_wheels(self, *arguments):
         """Let builds install these requirements, given as to `pip download`."""
@@ -206,3 +215,23 @@ def engine():
     tested = connect()
     yield tested
     tested.client.close()
+
+
+@pytest.fixture
+def socket_folder():
+    """pytest's own folders have paths too long for a Unix socket."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+@pytest.fixture
+def agent_id(engine):
+    """An id that tells a test's containers from other tests'. None of them may be left."""
+    from tests.support.containers import containers_of, images_of
+
+    name = f"bot-{os.urandom(4).hex()}"
+    yield name
+    assert containers_of(engine, name) == []
+    for tag in images_of(engine, name):
+        # Its layers stay, for other tests' builds may be using them as their cache.
+        engine.client.api.remove_image(tag, force=True, noprune=True)

@@ -1,0 +1,15 @@
+"""Writes a tar file of `cat` and the libraries it runs on, for an image that has no programs."""
+
+import os
+import subprocess
+import sys
+import tarfile
+
+from .messages import LENT
+
+if __name__ == "__main__":
+    maps = subprocess.check_output(["/bin/cat", "/proc/self/maps"], env={}, text=True)
+    with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as tar:
+        for path in sorted({word for word in maps.split() if word.startswith("/")}):
+            name = os.path.basename(path)
+            tar.add(path, f"{LENT}/{'loader' if name.startswith('ld') else name}")

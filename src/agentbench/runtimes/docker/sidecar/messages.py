@@ -1,0 +1,20 @@
+"""What the runner and the sidecar agree on: the kinds of frame, a port and two folders."""
+
+# About a connection to the gateway. The frame's data begins with the connection's number.
+OPENED = b"o"
+DATA = b"d"
+CLOSED = b"c"
+NUMBER_BYTES = 4
+
+# The runner's questions. Each gets one ANSWER, in order.
+EXIST = b"e"  # NUL-separated paths; answered with those that exist
+WATCH = b"w"  # NUL-separated folders to leave unwatched
+CHANGED = b"?"  # answered with a path that has changed since WATCH, or nothing
+HOME = b"h"  # answered with a new folder in SCRATCH
+SWEEP = b"s"  # answered with nothing, or with what could not be cleared
+ANSWER = b"a"
+
+# Below the range from which the system hands out ports, and no well-known service's.
+GATEWAY_PORT = 28471
+SCRATCH = "/agentbench/scratch"
+LENT = "/agentbench/lent"  # see lend.py

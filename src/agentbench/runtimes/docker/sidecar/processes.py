@@ -1,0 +1,42 @@
+"""The processes of the PID namespace that the sidecar shares with the agent."""
+
+import os
+import time
+
+_SIGKILL = 9
+_PATIENCE_SEC = 5
+_AT_START = 3  # the engine's init, the program that keeps the container up, and the sidecar
+
+
+def become_agents_user() -> None:
+    """That user may see the agent's files and signal its processes with no capability."""
+    with open("/proc/1/status", "rb") as file:
+        status = {name: rest for name, *rest in map(bytes.split, file)}
+    os.setgroups([int(group) for group in status[b"Groups:"]])
+    os.setgid(int(status[b"Gid:"][0]))
+    os.setuid(int(status[b"Uid:"][0]))
+
+
+class Processes:
+    def __init__(self) -> None:
+        self._spared = _living()
+        if len(self._spared) > _AT_START:
+            raise SystemExit("The sidecar ends every new process, so it runs only in a container.")
+
+    def end_the_rest(self) -> bool:
+        """Kill all that were not here at the start. False if some would not go."""
+        deadline = time.monotonic() + _PATIENCE_SEC
+        while others := _living() - self._spared:
+            if time.monotonic() > deadline:
+                return False
+            for pid in others:
+                try:  # noqa: SIM105  (contextlib is slow to import)
+                    os.kill(pid, _SIGKILL)
+                except OSError:
+                    pass
+            time.sleep(0.001)
+        return True
+
+
+def _living() -> set[int]:
+    return {int(name) for name in os.listdir("/proc") if name.isdigit()}

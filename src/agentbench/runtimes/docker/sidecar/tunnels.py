@@ -1,0 +1,62 @@
+"""A loopback port in the agent's network whose connections are carried to the runner."""
+
+from __future__ import annotations
+
+import queue
+import socket
+import threading
+from collections.abc import Callable
+
+from . import messages
+
+MAX_CONNECTIONS = 256  # more wait their turn
+_CHUNK_BYTES = 1 << 16
+
+
+class Tunnels:
+    def __init__(self, send: Callable[[bytes, bytes], None]) -> None:
+        self._send = send
+        self._inboxes: dict[bytes, queue.SimpleQueue[bytes]] = {}
+        self._room = threading.Semaphore(MAX_CONNECTIONS)
+
+    def listen(self) -> None:
+        server = socket.create_server(("127.0.0.1", messages.GATEWAY_PORT), backlog=1024)
+        threading.Thread(target=self._accept, args=(server,), daemon=True).start()
+
+    def deliver(self, number: bytes, data: bytes) -> None:
+        """Never waits on the agent. Empty data closes the connection."""
+        if inbox := self._inboxes.get(number):
+            inbox.put(data)
+
+    def _accept(self, server: socket.socket) -> None:
+        for count in range(1 << 8 * messages.NUMBER_BYTES):
+            self._room.acquire()
+            connection = server.accept()[0]
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            number = count.to_bytes(messages.NUMBER_BYTES)
+            threading.Thread(target=self._carry, args=(number, connection), daemon=True).start()
+
+    def _carry(self, number: bytes, connection: socket.socket) -> None:
+        inbox = self._inboxes[number] = queue.SimpleQueue()
+        writer = threading.Thread(target=_write, args=(inbox, connection), daemon=True)
+        writer.start()
+        self._send(messages.OPENED, number)
+        try:
+            while data := connection.recv(_CHUNK_BYTES):
+                self._send(messages.DATA, number + data)
+        except OSError:
+            pass  # reset by the agent, which ends it just as well
+        self._send(messages.CLOSED, number)
+        writer.join()
+        connection.close()
+        del self._inboxes[number]
+        self._room.release()
+
+
+def _write(inbox: queue.SimpleQueue[bytes], connection: socket.socket) -> None:
+    try:
+        while data := inbox.get():
+            connection.sendall(data)
+        connection.shutdown(socket.SHUT_RDWR)
+    except OSError:
+        pass  # the agent has gone, and the reader will say so
