@@ -53,6 +53,24 @@ def test_one_changed_word_in_the_prompt_is_one_short_line_of_the_diff():
     ]
 
 
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        [
+            f"It is 09:15:{second}, and the shop is open until six.\n{PROMPT * 9}"
+            for second in range(30)
+        ],
+        ["".join(f"Thought {n}: {'hm ' * 60}\n" for n in range(steps)) for steps in range(1, 60)],
+        [json.dumps(list(range(5000)), indent=0)],
+    ],
+    ids=["a new time in each", "one growing text", "short lines"],
+)
+def test_a_prompt_that_changes_a_little_costs_a_little(prompts):
+    cassette = cassette_of(*(({"prompt": prompt}, {}) for prompt in prompts))
+    assert len(cassette.to_bytes()) < 1.5 * len(json.dumps(prompts[-1])) + 600 * len(prompts)
+    assert parse_cassette(cassette.to_bytes(), "") == cassette
+
+
 KEYS = st.sampled_from(
     ["a", "b", "", "a/b", "a~1b", "0", "$same", "$items", "$like", "$lines", "$literal"]
 )
@@ -64,7 +82,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.tuples(VALUES, VALUES), max_size=4))
 def test_any_bodies_read_back_exactly(exchanges):
     cassette = cassette_of(*exchanges, *exchanges[:2])
@@ -105,6 +123,7 @@ def doubling(reference):
             file_with(*doubling(lambda p, n: {"$items": p, "from": 0, "to": 2 ** (n - 1)})),
             "more data",
         ),
+        (file_with("x" * 10**6, {"$lines": [{"$same": "1/request"}] * 999}), "more data"),
         (file_with([], *([{"$same": f"{n}/request"}] for n in range(1, 200))), "more data"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

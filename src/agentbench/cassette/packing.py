@@ -6,7 +6,7 @@ A place such as "2/request/messages/0" is a call's number, a side, and a path in
     {"$same": PLACE}                       the value there
     {"$items": PLACE, "from": 0, "to": 4}  within a list: those items of the list there
     {"$like": PLACE, "id": "b"}            the object there, with these keys set
-    {"$lines": ["a", "b"]}                 a text, one line of the file for each of its own
+    {"$lines": ["a", "b"]}                 a text, cut at line breaks; the list may refer back too
     {"$literal": {...}}                    an object that has one of these keys itself
 """
 
@@ -18,9 +18,10 @@ from agentbench.files import MAX_FILE_BYTES, MAX_NESTING
 
 _MARKS = frozenset(("$same", "$items", "$like", "$lines", "$literal"))
 _WORTH_SHARING = 64  # characters; a reference takes about 50
-_WORTH_A_LINE = 48  # on average; shorter lines would be mostly indentation
+_WORTH_A_LINE = 44
 # A few references can stand for a vast value, and a cassette may come from a stranger.
-_MOST_ITEMS = 5_000_000
+_MOST_ITEMS = 2_000_000
+_CHARACTERS_AN_ITEM = 64
 
 _spell = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 
@@ -51,9 +52,10 @@ class Packer:
         if len(spelled) >= _WORTH_SHARING and self._places.setdefault(spelled, place) != place:
             return {"$same": self._places[spelled]}
         if isinstance(value, str):
-            breaks = value.count("\n")
-            readable = breaks > 1 and len(value) >= breaks * _WORTH_A_LINE / 2
-            return {"$lines": _lines(value)} if readable and len(value) > 120 else value
+            lines = _lines(value)
+            if len(lines) < 3:
+                return value
+            return {"$lines": list(self._items(lines, _within(place, "$lines")))}
         if isinstance(value, list):
             return list(self._items(value, place))
         if not _MARKS.isdisjoint(value):
@@ -85,14 +87,16 @@ class Packer:
 
 
 def _lines(text: str) -> list[str]:
-    """Blank and very short lines stay with the one before."""
-    lines: list[str] = []
+    """Short lines are put together, since each line of the file costs its indentation."""
+    groups: list[list[str]] = []
+    length = _WORTH_A_LINE
     for line in text.split("\n"):
-        if lines and len(line) < 12 and len(lines[-1]) < 4 * _WORTH_A_LINE:
-            lines[-1] += "\n" + line
-        else:
-            lines.append(line)
-    return lines
+        if not groups or (line and length >= _WORTH_A_LINE):
+            groups.append([])
+            length = 0
+        groups[-1].append(line)
+        length += len(line) + 1
+    return ["\n".join(group) for group in groups]
 
 
 def _within(place: str, key: str | int) -> str:
@@ -147,14 +151,20 @@ class Unpacker:
                     return self._at(source, object)
                 case {"$literal": dict(value)}:
                     return value
-                case {"$lines": list(lines)} if all(isinstance(line, str) for line in lines):
-                    return "\n".join(lines)
+                case {"$lines": list(lines)}:
+                    return self._text(self._value(lines, _within(place, "$lines")))
                 case {"$like": source, **rest}:
                     base, packed = self._at(source, dict), rest
                     self._count(len(base))
                 case _:
                     raise ValueError(f"has a malformed {min(_MARKS.intersection(packed))}")
         return base | {key: self._value(item, _within(place, key)) for key, item in packed.items()}
+
+    def _text(self, lines: list[Any]) -> str:
+        if not all(isinstance(line, str) for line in lines):
+            raise ValueError("has a malformed $lines")
+        self._count(sum(map(len, lines)) // _CHARACTERS_AN_ITEM)
+        return "\n".join(lines)
 
     def _at(self, place: Any, kind: type) -> Any:
         if not (isinstance(place, str) and place in self._places):
