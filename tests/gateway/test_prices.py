@@ -42,6 +42,11 @@ def test_the_manifests_price_applies_by_either_name_and_to_recorded_calls():
     assert bill_for(made("/models/mine.gguf", MILLION, asked="mine"), prices).cost_usd == 2
 
 
+def test_a_model_that_is_tried_in_its_place_does_not_get_that_price():
+    prices = {"mine": Price(input=0.5, output=1.5)}
+    assert bill_for(made("gpt-4o", MILLION, asked="mine"), prices, "gpt-4o").cost_usd == 12.5
+
+
 def test_a_new_price_list_does_not_change_what_a_recorded_call_cost():
     assert bill_for(made("gpt-4o", MILLION, cost=0.25), {}).cost_usd == 0.25
 

@@ -78,7 +78,10 @@ def test_the_key_goes_wherever_the_client_put_the_placeholder(service):
         headers = {"X-Token": key, "Authorization": basic(key)}
         seat.fetch("WEATHER_URL", "/search", {"api_key": key}, headers=headers)
 
-    play(agent, ENVIRON, manifest=manifest_for(service, allow_writes=True))
+    service.script = lambda request: Raw(request.headers)
+    cassette = play(agent, ENVIRON, manifest=manifest_for(service, allow_writes=True)).cassette
+    assert KEY.encode() not in cassette
+    assert basic(KEY).encode() not in cassette
     [sent] = service.requests
     assert (sent.headers["x-token"], sent.headers["authorization"]) == (KEY, basic(KEY))
     assert sent.body == {"api_key": KEY}

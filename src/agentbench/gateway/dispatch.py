@@ -55,7 +55,8 @@ class Dispatcher:
     def __init__(
         self, setup: Setup, shared: Shared, shelf: Shelf, vault: Vault, clock: Callable[[], Clock]
     ) -> None:
-        self.journal = Journal(setup.agent.manifest.prices)
+        self._model = None if setup.judge else shared.model
+        self.journal = Journal(setup.agent.manifest.prices, self._model)
         self.vault = vault
         # As in Traffic.
         self.stale = self.restart = self.runaway = False
@@ -164,9 +165,10 @@ class Dispatcher:
         attempt = repr(hidden)
         self._faults.add(f"{service.label} did not answer in time", attempt)
         arrival = self.journal.arrival()
-        model = None if self._setup.judge else self._shared.model
         try:
-            answer = await self._shared.client().send(service, incoming, request, self.vault, model)
+            answer = await self._shared.client().send(
+                service, incoming, request, self.vault, self._model
+            )
         except NoAnswerError as error:
             message = brief(self.vault.hide_text(f"{service.label} {error}"))
             self._faults.add(message, attempt)

@@ -68,11 +68,8 @@ class Client:
         protocol = protocol_of(request)
         if protocol and model:
             incoming = _with_model(incoming, request.body, model)
-        if (
-            protocol == "openai-chat"
-            and request.body.get("stream")
-            and not chat.wants_usage(request.body)
-        ):
+        streams = protocol == "openai-chat" and request.body.get("stream")
+        if streams and not chat.wants_usage(request.body):
             # Some clients stop asking for a stream's usage once they are given a base URL.
             answer = await self._exchange(service, _with_usage(incoming), request, vault)
             if answer.response.status not in (400, 422):
@@ -83,7 +80,7 @@ class Client:
         self, service: Service, incoming: Incoming, request: Request, vault: Vault
     ) -> Answer:
         if not service.is_provider and service.key:
-            incoming = _with_key_in_place(incoming, service.key)
+            incoming = _with_key_in_place(incoming, service.key, vault)
         try:
             reply, data = await self._fetch(service, incoming)
         except (aiohttp.ClientConnectorError, TimeoutError) as error:
@@ -180,14 +177,17 @@ def _with_usage(incoming: Incoming) -> Incoming:
     return _with_body(incoming, body | {"stream_options": options})
 
 
-def _with_key_in_place(incoming: Incoming, key: str) -> Incoming:
+def _with_key_in_place(incoming: Incoming, key: str, vault: Vault) -> Incoming:
     """Every service has its own place for a key, and the agent's client knows it."""
     headers = {n: v.replace(PLACEHOLDER_KEY, key) for n, v in incoming.headers.items()}
     scheme, _, credentials = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):
-            login = base64.b64decode(credentials).decode().replace(PLACEHOLDER_KEY, key)
-            headers["authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+            login = base64.b64decode(credentials).decode()
+            if PLACEHOLDER_KEY in login:
+                encoded = base64.b64encode(login.replace(PLACEHOLDER_KEY, key).encode()).decode()
+                headers["authorization"] = f"Basic {encoded}"
+                vault.add_spelling(encoded)
     in_url = quote(key, safe="")
     in_body = in_url if "urlencoded" in headers.get("content-type", "") else json.dumps(key)[1:-1]
     return replace(

@@ -37,10 +37,11 @@ class Entry:
 
 
 class Journal:
-    def __init__(self, prices: Mapping[str, Price]) -> None:
+    def __init__(self, prices: Mapping[str, Price], model: str | None) -> None:
+        """`model` is the one that --model puts in live requests."""
         self.entries: list[Entry] = []
         self.turn = 1
-        self._prices = prices
+        self._prices, self._model = prices, model
         self._arrivals = 0
         self._origin: float | None = None  # of the timeline, in ms
 
@@ -55,7 +56,7 @@ class Journal:
     def add_live(self, request: Request, response: Response, arrival: Arrival) -> Bill | None:
         latency = max(0, round(self._elapsed_ms() - arrival.start_ms))
         call = Call(request=request, response=response, latency_ms=latency)
-        if bill := bill_for(call, self._prices):
+        if bill := bill_for(call, self._prices, self._model):
             call = call.model_copy(update={"cost_usd": bill.cost_usd})
         self.entries.append(Entry(call, bill, arrival, live=True))
         return bill

@@ -18,14 +18,18 @@ class Bill:
     cost_usd: float | None = 0.0  # None where it is not known
 
 
-def bill_for(call: Call, prices: Mapping[str, Price]) -> Bill | None:
-    """None for a call that no model served. A price in agent.toml comes before a recorded one."""
+def bill_for(call: Call, prices: Mapping[str, Price], asked_for: str | None = None) -> Bill | None:
+    """None for a call that no model served. A price in agent.toml comes before a recorded one.
+
+    `asked_for` is the model that --model put in place of the request's.
+    """
     request, response = _table(call.request.body), _table(call.response.body)
     usage = _table(response.get("usage"))
     is_model_call = protocol_of(call.request) is not None
     if not (is_model_call or (call.request.service in PROVIDERS and usage and "model" in request)):
         return None
-    names = [n for n in (response.get("model"), request.get("model")) if n and isinstance(n, str)]
+    asked = asked_for if asked_for and is_model_call else request.get("model")
+    names = [name for name in (response.get("model"), asked) if name and isinstance(name, str)]
     model = names[0] if names else None
     if not call.response.ok:
         return Bill(model)

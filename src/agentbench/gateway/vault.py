@@ -36,6 +36,11 @@ class Vault:
         self._hidden: dict[str, str] = {}
         self._pieces: dict[bytes, Any] = {}
 
+    def add_spelling(self, spelling: str) -> None:
+        """Another form in which a key was sent, and so might come back."""
+        if spelling not in self._keys:
+            self._keys.append(spelling)
+
     def without_keys(self, text: str) -> str:
         for key in self._keys:
             text = text.replace(key, PLACEHOLDER_KEY)
