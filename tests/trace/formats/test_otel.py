@@ -71,6 +71,13 @@ def test_a_result_whose_call_is_only_in_an_earlier_span_is_attached():
     assert imported(spans)[1]["toolCalls"][0]["result"] == "calm"
 
 
+def test_results_whose_ids_match_no_call_are_taken_in_order():
+    asked = [user("Fares?"), said("", ("fc_1", "fare", {"n": 1}), ("fc_2", "fare", {"n": 2}))]
+    results = [{"role": "tool", "tool_call_id": f"call_{n}", "content": n} for n in "12"]
+    spans = [chat("m1", 0, asked[:1], asked[1:]), chat("m2", 10, asked + results, [said("Ok")])]
+    assert [call["result"] for call in imported(spans)[1]["toolCalls"]] == ["1", "2"]
+
+
 def test_a_retried_model_call_is_one_turn():
     failed = chat("m1", 0, [user("Hi")], [], status={"code": "ERROR"})
     assert outline([failed, chat("m2", 10, [user("Hi")], [said("Hello")])]) == ["Hi", "Hello"]
@@ -85,6 +92,11 @@ def test_a_call_that_two_instrumentations_saw_counts_once():
         tool("sail", 11, 19, {}, "ok", parent="client"),
     ]
     assert outline(spans) == ["Go", ["sail"]]
+
+
+def test_an_sdks_own_empty_span_beside_the_full_one_is_passed_over():
+    empty = span("sdk", 1, 4, {"gen_ai.operation.name": "chat"})
+    assert outline([chat("m", 0, [user("Hi")], [said("Hello")]), empty]) == ["Hi", "Hello"]
 
 
 @pytest.mark.parametrize("parent", ["helper", "root"])
@@ -137,6 +149,10 @@ REPLIED = {"gen_ai.completion.0.content": "Hi"}
     ("spans", "message"),
     [
         ([model_span({})], "CAPTURE_MESSAGE_CONTENT"),
+        (
+            [chat("m", 0, [{"role": "tool", "tool_call_id": "1", "content": "x"}], [said("Ok")])],
+            "the result of a call that no span holds",
+        ),
         ([tool("sail", 0, 5, None, None)], "neither the tool's arguments nor its result"),
         ([span("GET", 0, 5, {"http.method": "GET"})], "has no span with GenAI"),
         ([model_span({"gen_ai.output.messages": '[{"role": "assis'})], "is not whole JSON"),

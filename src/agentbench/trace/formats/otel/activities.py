@@ -74,6 +74,18 @@ class _Tree:
                 return
 
 
+class _Periods:
+    """Nesting in time, since instrumentations often fail to make an inner span a child."""
+
+    def __init__(self, spans: list[Span]) -> None:
+        self._starts = [span.start for span in spans]
+        self._latest_ends = list(accumulate((span.end for span in spans), max))
+
+    def cover(self, span: Span) -> bool:
+        earlier = bisect_left(self._starts, span.start)
+        return earlier > 0 and span.start < span.end <= self._latest_ends[earlier - 1]
+
+
 def _refuse_several_conversations(spans: list[Span]) -> None:
     by_trace = {s.trace: str(c) for s in reversed(spans) if (c := conventions.conversation_of(s))}
     if (count := len(set(by_trace.values()))) > 1:
@@ -94,21 +106,20 @@ def _model_calls(tree: _Tree, tools: list[ToolRun]) -> Iterator[Exchange]:
     exchanges = {span: conventions.exchange_of(span) for span in tree.having("model")}
     answered = [span for span, (_, received) in exchanges.items() if received]
     wrappers = {outer for span in answered for outer in tree.wrappers(span)}
-    starts = [run.span.start for run in tools]
-    latest_ends = list(accumulate((run.span.end for run in tools), max))
+    during_call, during_tool = _Periods(answered), _Periods([run.span for run in tools])
     for span, (sent, received) in exchanges.items():
-        is_echo = not received and any(exchanges[outer][1] for outer in tree.wrappers(span))
+        # An SDK's own span of a call, which holds no content, may lie inside the one that does.
+        is_echo = not received and (
+            during_call.cover(span) or any(exchanges[outer][1] for outer in tree.wrappers(span))
+        )
         if span in wrappers or is_echo:
             continue
         if span.is_cut:
             raise span.problem("has dropped attributes. Raise the SDK's limits, and record again.")
         if not received and span.failure is None:
             raise span.problem(f"does not hold the model's reply. {NO_CONTENT}")
-        # Some instrumentations do not make a sub-agent a child of the tool that runs it.
-        earlier = bisect_left(starts, span.start)
-        within_tool = earlier > 0 and span.start < span.end <= latest_ends[earlier - 1]
-        delegated = within_tool or any(tree.roles[outer] == "tool" for outer in tree.above(span))
-        yield Exchange(span, span.start, sent, received, delegated)
+        under_tool = any(tree.roles[outer] == "tool" for outer in tree.above(span))
+        yield Exchange(span, span.start, sent, received, under_tool or during_tool.cover(span))
 
 
 def _agent_turns(tree: _Tree, skip: set[str]) -> Iterator[Exchange]:

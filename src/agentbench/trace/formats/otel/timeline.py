@@ -1,6 +1,7 @@
 """Rebuilds a conversation from spans, which repeat its history and give each call twice."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,7 +53,11 @@ class _Excerpt(Conversation):
         try:
             super().result(call_id, value, error=error, name=name)
         except FormatError:
-            self.strays.append((call_id, value, error))
+            # Some instrumentations give a call its item's id, and its result the call's id.
+            if waiting := next((c for c in self.calls if "result" not in c.data), None):
+                answer(waiting.data, value, error=error)
+            else:
+                self.strays.append((call_id, value, error))
 
 
 class _Timeline:
@@ -137,30 +142,37 @@ class _Timeline:
 
     def _take_inputs(self, history: _Excerpt, trace: str) -> None:
         """The first request brings all that came before it; a later one, what the user added."""
-        if self._trace is None and not self._steps:
-            new = history.steps
+        if self._steps:
+            new = list(self._new_inputs(history.steps, trace))
+        elif history.strays:
+            raise FormatError(
+                "has the result of a call that no span holds. Export the whole conversation."
+            )
         else:
-            replies = [i for i, step in enumerate(history.steps) if step["kind"] == "assistant"]
-            tail = replies[-1] + 1 if replies else 0
-            last = self._steps[-1] if self._steps else {}
-            follows_on = bool(replies) and _same_reply(history.steps[tail - 1], last)
-            seen: Counter[str] = Counter()
-            new = []
-            for index, step in enumerate(history.steps):
-                if step["kind"] == "user":
-                    seen[step["content"]] += 1
-                    opens_turn = follows_on or (trace != self._trace and last.get("kind") != "user")
-                    is_unseen = seen[step["content"]] > self._asked[step["content"]]
-                    new += [step] if is_unseen or (index >= tail and opens_turn) else []
+            new = history.steps
         self._trace = trace
         self._steps += new
         self._asked.update(step["content"] for step in new if step["kind"] == "user")
         if new:
             self._unrequested_end = None
 
+    def _new_inputs(self, history: list[Object], trace: str) -> Iterator[Object]:
+        """A user may say the same again, which is told from a repeat of the history in three ways.
 
-def _same_reply(one: Object, other: Object) -> bool:
-    return other.get("kind") == "assistant" and bool(one["content"] == other["content"] != "")
+        The words come more often than they have so far, or straight after the latest reply, or
+        at the start of another trace.
+        """
+        last = self._steps[-1]
+        tail = max((n for n, step in enumerate(history, 1) if step["kind"] != "user"), default=0)
+        follows_reply = tail > 0 and history[tail - 1]["content"] == last["content"] != ""
+        opens_turn = last["kind"] == "assistant" and (follows_reply or trace != self._trace)
+        seen: Counter[str] = Counter()
+        for index, step in enumerate(history):
+            if step["kind"] == "user":
+                text = step["content"]
+                seen[text] += 1
+                if seen[text] > self._asked[text] or (opens_turn and index >= tail):
+                    yield step
 
 
 def _one_response(steps: list[Object]) -> Object:
