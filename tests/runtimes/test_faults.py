@@ -37,7 +37,9 @@ def test_daemons_end_with_their_case(unruly):
     check = job("answer", on_turn=lambda: running.extend(map(is_running, started_by(unruly))))
     results = outcomes(unruly, job("spawn"), check)
     assert [result.replies for result in results] == [("ok",), ("ok",)]
-    assert running == [False] * 3
+    assert running[:2] == [False, False]
+    assert not running[2] or sys.platform != "linux"  # elsewhere it ends with the worker
+    assert not any(map(is_running, started_by(unruly)))
 
 
 def with_time_running_out(project, *jobs):

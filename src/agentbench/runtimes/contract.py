@@ -33,6 +33,7 @@ class Outcome:
     log: str = ""
     error: str | None = None  # one or two sentences: what went wrong and what to fix
     latency_ms: float = 0  # spent answering inputs, without start-up
+    model_calls: int = 0  # responses that the agent's framework says came from a provider
 
 
 class Child(Protocol):
@@ -68,7 +69,7 @@ class Sandbox(Protocol):
     gateway: str  # its origin, such as http://127.0.0.1:8765; one for all an agent's sandboxes
 
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Child:
-        """Start a program with exactly `env`. Raises AgentbenchError if it cannot start."""
+        """Start a program with exactly `env`, one at a time. Raises AgentbenchError if it fails."""
 
     async def fresh_home(self) -> str:
         """Make an empty folder in `scratch` for a program that `spawn` will start."""

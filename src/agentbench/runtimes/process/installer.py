@@ -12,7 +12,7 @@ from agentbench.registry.agent import Agent
 from agentbench.registry.manifest import is_withheld
 from agentbench.runtimes.dependencies import Project
 from agentbench.runtimes.log import Log
-from agentbench.runtimes.process.child import KeptChild, StartError
+from agentbench.runtimes.process.keeper import Keeper, StartError
 
 INSTALL_SEC = 1800
 
@@ -59,11 +59,11 @@ class Installer:
             shutil.copyfile(file, self.copy_of(file))
 
     async def run(self, *argv: str | Path) -> None:
-        child, log = KeptChild(), Log()
+        keeper, log = Keeper(), Log()
         cwd, program = self.copy_of(self.project.root), Path(argv[0]).name
         try:
             async with asyncio.timeout(INSTALL_SEC):
-                await child.start([str(word) for word in argv], self.env, str(cwd))
+                child = await keeper.start([str(word) for word in argv], self.env, str(cwd))
                 child.close_stdin()
                 await asyncio.gather(log.collect(child.stdout), log.collect(child.stderr))
                 if await child.wait() == 0:
@@ -75,7 +75,7 @@ class Installer:
         except TimeoutError:
             reason = f"{program} took over {INSTALL_SEC // 60} minutes. Check the network."
         finally:
-            await child.end()
+            await keeper.close()
         raise AgentbenchError(
             f"The dependencies in {shown(self.project.manifest)} cannot be installed. "
             + _URL_PASSWORD.sub("", reason)

@@ -11,8 +11,8 @@ from agentbench.registry.agent import Agent
 from agentbench.runtimes.dependencies import Project
 from agentbench.runtimes.dependencies.node import install_command, package_without_scripts
 from agentbench.runtimes.process.cache import cached
-from agentbench.runtimes.process.child import DRIVERS
 from agentbench.runtimes.process.installer import Installer, in_copy
+from agentbench.runtimes.process.keeper import DRIVERS
 
 
 async def node_environment(

@@ -19,8 +19,8 @@ from agentbench.runtimes.dependencies.python_install import (
 )
 from agentbench.runtimes.dependencies.requirements import local_requirement
 from agentbench.runtimes.process.cache import cached
-from agentbench.runtimes.process.child import DRIVERS
 from agentbench.runtimes.process.installer import Installer
+from agentbench.runtimes.process.keeper import DRIVERS
 
 _PYTHON = "venv/bin/python"
 _STARTUP = DRIVERS / "startup.py"

@@ -9,7 +9,7 @@ from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
 from agentbench.runtimes.contract import Child
 from agentbench.runtimes.drivers.folders import remove_folder
-from agentbench.runtimes.process.child import DRIVERS, KeptChild, StartError
+from agentbench.runtimes.process.keeper import DRIVERS, Keeper, StartError
 from agentbench.runtimes.process.toolchain import Toolchain
 
 
@@ -22,7 +22,7 @@ class ProcessSandbox:
         self.python = toolchain.python
         self.env = toolchain.env
         self.gateway = f"http://127.0.0.1:{gateway_port}"
-        self._children: list[KeptChild] = []
+        self._keeper = Keeper(self.scratch)
 
     @classmethod
     async def open(cls, agent: Agent, toolchain: Toolchain, gateway_port: int) -> Self:
@@ -31,32 +31,27 @@ class ProcessSandbox:
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Child:
         if not os.path.isdir(cwd):
             raise AgentbenchError(f"{cwd} is not a folder. Correct adapter.cwd in agent.toml.")
-        child = KeptChild()
-        self._children.append(child)
         try:
-            await child.start(argv, env, cwd, self.scratch)
+            return await self._keeper.start(argv, env, cwd)
         except StartError as error:
             raise AgentbenchError(
                 f"{argv[0]!r} cannot be started: {error}. Check that it is installed and "
                 "executable, and that agent.toml gives each word of a command as its own string."
             ) from None
-        return child
 
     async def fresh_home(self) -> str:
         return _new_folder(prefix="home-", parent=self.scratch)
 
     async def sweep(self) -> None:
-        while self._children:
-            await self._children[-1].end()
-            self._children.pop()
+        await self._keeper.stop()
         for name in os.listdir(self.scratch) if os.path.isdir(self.scratch) else ():
             remove_folder(os.path.join(self.scratch, name))
 
     async def reusable(self) -> bool:
-        return os.path.isdir(self.scratch)
+        return self._keeper.alive and os.path.isdir(self.scratch)
 
     async def close(self) -> None:
-        await self.sweep()
+        await self._keeper.close()
         remove_folder(self.scratch)
 
 

@@ -12,7 +12,7 @@ from agentbench.files import shown
 from agentbench.registry.agent import Agent
 from agentbench.runtimes.contract import RuntimeUnavailableError
 from agentbench.runtimes.dependencies import find_project
-from agentbench.runtimes.process.child import library_variables
+from agentbench.runtimes.process.keeper import library_variables
 
 # Version managers' shims and `pip install --user` depend on HOME, which each case gets anew.
 _UNDER_HOME = {
