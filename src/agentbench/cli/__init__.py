@@ -1,5 +1,7 @@
 """The command line: one module per command, loaded when it is named, and one error boundary."""
 
+from __future__ import annotations
+
 import importlib
 import os
 import sys
@@ -78,10 +80,10 @@ def main(arguments: list[str] | None = None) -> NoReturn:
 def _dispatch(arguments: list[str]) -> int:
     try:
         try:
-            with cli.make_context("agentbench", list(arguments)) as context:
+            with cli.make_context("agentbench", [*arguments]) as context:
                 cli.invoke(context)
         finally:
-            sys.stdout.flush()
+            _flush()
     except click.exceptions.Exit as done:
         return done.exit_code
     except click.ClickException as error:
@@ -91,8 +93,6 @@ def _dispatch(arguments: list[str]) -> int:
         click.echo("Interrupted.", err=True)
         return 130
     except BrokenPipeError:
-        # Python flushes stdout again as it exits, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (AgentbenchError, OSError) as error:
         from agentbench.render.text import visible
@@ -103,6 +103,14 @@ def _dispatch(arguments: list[str]) -> int:
         click.echo(f"error: this is a bug in agentbench. Please report {_log_bug()}", err=True)
         return 2
     return 0
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes stdout again as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _log_bug() -> str:

@@ -70,6 +70,7 @@ class Comparison(Record):
     differences: tuple[Difference, ...] = ()
     reworded: tuple[Difference, ...] = ()  # texts that differ but passed the meaning check
     ignored: int = 0  # volatile and masked values that differed
+    noise: tuple[tuple[str, str], ...] = ()  # each such old and new value, where traces differ
     bounded: bool = False  # too unlike to align exactly, so some steps were paired by position
     # One letter a row of a side-by-side view: "=" a step of each trace, "-" of the baseline
     # alone, "+" of the recording alone. Empty when the traces match.

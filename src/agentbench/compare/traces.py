@@ -65,6 +65,7 @@ def _compare(
         differences=tuple(differences),
         reworded=tuple(comparer.reworded),
         ignored=len(set(matcher.ignored)),
+        noise=tuple(dict.fromkeys(matcher.ignored)) if differences or comparer.reworded else (),
         bounded=bounded and bool(differences),
         alignment=rows if differences or comparer.reworded else "",
     )

@@ -40,7 +40,8 @@ def case_details(cases: Sequence[CaseResult], limit: int) -> str:
     """At most `limit` bytes, which say what had to be left out."""
     groups = group_changes([case for case in cases if case.verdict is not Verdict.STALE])
     for depth in _DEPTHS:
-        kept, room = [], limit - 120
+        kept: list[str] = []
+        room = limit - 120
         for section in _sections(cases, groups, depth):
             room -= size(section) + 2
             if room < 0 or len(kept) == _MOST_SECTIONS:
@@ -60,7 +61,7 @@ def _count_sections(cases: Sequence[CaseResult], groups: list[Group]) -> int:
 def _sections(cases: Sequence[CaseResult], groups: list[Group], depth: _Depth) -> Iterator[str]:
     troubled: defaultdict[tuple[str, ...], list[CaseResult]] = defaultdict(list)
     for case in cases:
-        if case.problems and not (case.verdict is Verdict.STALE and case.miss):
+        if case.problems:
             troubled[case.verdict, *case.problems].append(case)
     # Many different crashes, or misses, must not crowd out every diff.
     problems = [_problem(members, depth) for members in troubled.values()]

@@ -49,14 +49,13 @@ def difference_lines(difference: Difference, width: int) -> Iterator[Line]:
         if said and not moved:
             yield _line(sign, f"reply: {one_line(str(said), width // 2)}")
         for call in calls[:20]:
-            name = one_line(str(call.get("name")), 80)
-            text = f"{name}({one_line(_arguments(call.get('arguments')), width)})"
+            text = call_text(call, width)
             yield _line(sign, f"{text} moved {_move(old, new)}" if moved else text)
         if len(calls) > 20:
             yield _line(sign, f"… and {plural(len(calls) - 20, 'more call')} in this step")
     elif kind is Kind.ERROR_CHANGED:
-        yield _line("-", f"{tool} {_outcome(old.value, width)}")
-        yield _line("+", f"{tool} {_outcome(new.value, width)}")
+        yield _line("-", f"{tool} {outcome_text(old.value, width)}")
+        yield _line("+", f"{tool} {outcome_text(new.value, width)}")
     elif difference.path is None:
         label = "user" if kind.startswith("input_") else "reply"
         yield from _pair(f"{label}: ", _text(old, quoted=False), _text(new, quoted=False), width)
@@ -109,7 +108,12 @@ def _move(old: Side, new: Side) -> str:
     return f"from step {old.step} to step {new.step}"
 
 
-def _outcome(call: Any, width: int) -> str:
+def call_text(call: Mapping[str, Any], width: int) -> str:
+    arguments = one_line(_arguments(call.get("arguments")), width)
+    return f"{one_line(str(call.get('name')), 80)}({arguments})"
+
+
+def outcome_text(call: Any, width: int) -> str:
     call = call if isinstance(call, dict) else {}
     result = one_line(_spelled(call.get("result")), width)
     return f"{'failed with' if call.get('error') else 'returned'} {result}"

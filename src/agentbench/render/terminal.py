@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 from click import style, unstyle
 
 from agentbench.compare.difference import Comparison
+from agentbench.registry.agent import Agent
 from agentbench.render import summary
 from agentbench.render.advice import advice
 from agentbench.render.groups import group_changes
-from agentbench.render.lines import Line, cause_lines, diff_lines
-from agentbench.render.text import one_line, plural
+from agentbench.render.lines import Line, call_text, cause_lines, diff_lines, outcome_text
+from agentbench.render.text import one_line, plural, visible
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
+from agentbench.trace.model import Trace
 
 _SIGN_COLOURS = {"-": "red", "+": "green", "!": "yellow", "@": "cyan"}
 _WIDTH = 400
@@ -66,6 +68,30 @@ def format_result(result: Result, *, colour: bool = False) -> str:
     return _finished(out, colour).lstrip("\n")
 
 
+def format_trace(trace: Trace) -> str:
+    out = []
+    for step in trace.steps:
+        for row in step.content.splitlines():
+            out.append(f"{step.kind:>9} │ {visible(row)}")
+        for call in step.tool_calls if step.kind == "assistant" else ():
+            out.append(f"{'call':>9} │ {call_text(call.to_dict(), _WIDTH)}")
+            if call.has_result:
+                out.append(f"{'':>9} │   {outcome_text(call.to_dict(), _WIDTH)}")
+    return _finished(out, colour=False)
+
+
+def format_agents(agents: Sequence[Agent]) -> str:
+    rows = [("AGENT", "ADAPTER", "ENABLED", "STATUS", "CASES", "STEP", "PATH")]
+    for agent in agents:
+        entry, total = agent.entry, len(agent.cases)
+        cases = f"{entry.case} of {total}" if entry.case < total else str(total)
+        enabled, step = "yes" if entry.enabled else "no", str(entry.step or "all")
+        status, path = one_line(entry.status, 40), one_line(entry.path, 200)
+        rows.append((agent.id, agent.adapter, enabled, status, cases, step, path))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return _finished(["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows], False)
+
+
 def _finished(lines: list[str], colour: bool) -> str:
     # A GitHub runner obeys "##[command]" anywhere in a line. No line starts with agents' text.
     text = "\n".join(lines).replace("##[", "## [")
@@ -103,7 +129,7 @@ def _remark(case: CaseResult) -> str:
 def _details(cases: Sequence[CaseResult], colour: bool) -> Iterator[str]:
     troubled: defaultdict[tuple[str, ...], list[CaseResult]] = defaultdict(list)
     for case in cases:
-        if case.problems and not (case.verdict is Verdict.STALE and case.miss):
+        if case.problems:
             troubled[case.verdict, *case.problems].append(case)
     for members in list(troubled.values())[:_MOST_GROUPS]:
         first = members[0]

@@ -11,9 +11,12 @@ def merge_reports(reports: Sequence[Report], into: ReportFolder) -> Result:
     """Of several reports of one shard, the newest attempt counts. A missing shard fails."""
     if not reports:
         raise AgentbenchError("there is no report to merge. Name the shards' report folders.")
+    first = next((r.result for r in reports if r.result.cases), reports[0].result)
     newest: dict[int, Report] = {}
     for report in sorted(reports, key=lambda r: r.result.origin.attempt if r.result.origin else 0):
-        _check_same_run(reports[0].result, report.result)
+        # A shard that could not start knows nothing of the run, and fails by its problem.
+        if report.result.cases or not report.result.problems:
+            _check_same_run(first, report.result)
         index = report.result.shard.index if report.result.shard else 1
         if index in newest and _is_rival(newest[index], report):
             raise AgentbenchError(
@@ -22,7 +25,6 @@ def merge_reports(reports: Sequence[Report], into: ReportFolder) -> Result:
             )
         newest[index] = report
 
-    first = reports[0].result
     count = first.shard.count if first.shard else 1
     parts = [newest[index] for index in sorted(newest)]
     cases = [_copied(case, part, into) for part in parts for case in part.result.cases]

@@ -70,8 +70,8 @@ def plan_bless(
 def chosen_cases(result: Result, names: Sequence[str]) -> tuple[CaseResult, ...]:
     """Refuses a name, or a whole failing report, that has nothing to bless."""
     chosen: set[str] = set()
-    for name in names or [None]:
-        named = [c for c in result.cases if name in (None, c.agent, c.name)]
+    for name in names or [""]:
+        named = [c for c in result.cases if name in ("", c.agent, c.name)]
         if name and not named:
             known = [text for case in result.cases for text in (case.agent, case.name)]
             raise AgentbenchError(f"the report has no case {name!r}.{suggestion(name, known)}")

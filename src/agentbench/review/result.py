@@ -12,6 +12,8 @@ from agentbench.models import Record, validate
 from agentbench.registry.fields import Identifier
 from agentbench.review.verdict import Verdict
 
+MAX_SHARDS = 10_000
+
 Mode = Literal["auto", "replay", "record", "live"]
 FileKind = Literal["baseline", "cassette", "judge"]
 
@@ -125,7 +127,7 @@ class CaseResult(Comparison):
 
 class Shard(Record):
     index: int = Field(ge=1)
-    count: int = Field(ge=1, le=10_000)
+    count: int = Field(ge=1, le=MAX_SHARDS)
     suite: str = ""  # a hash of the cases of all shards, so that two runs' shards cannot be mixed
 
 

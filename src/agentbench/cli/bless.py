@@ -1,0 +1,142 @@
+import sys
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+import click
+
+from agentbench.cli.bless_file import bless_file
+from agentbench.cli.options import json_option, registry_option
+from agentbench.cli.output import note, print_json, wants_colour
+from agentbench.errors import AgentbenchError
+from agentbench.files import is_inside, shown
+from agentbench.registry.bench import BENCH_FILE, load_bench
+from agentbench.registry.load import load_registry, repository_root
+from agentbench.render.terminal import format_changes
+from agentbench.render.text import plural
+from agentbench.review.apply import apply_plan, blob_ids
+from agentbench.review.plan import FOLDERS, Plan, plan_bless
+from agentbench.review.report import DEFAULT_FOLDER, RESULT, Report, open_report
+from agentbench.review.result import CaseResult, FileKind, Result
+from agentbench.trace.load import TRACE_SUFFIXES
+
+FolderOf = Callable[[CaseResult, FileKind], PurePosixPath]
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command("bless")
+@click.argument("names", nargs=-1, metavar="[AGENT[/CASE]]... | FILE.json")
+@click.option("--all", "everything", is_flag=True, help="Every case that the report offers.")
+@click.option("--from", "source", type=_PATH, metavar="DIR", help="Another report, or its zip.")
+@click.option("--review-id", metavar="ID", help="Refuse any report but the one with this id.")
+@registry_option
+@click.option("--bench", type=_PATH, metavar="DIR", help="The bench whose baselines to write.")
+@click.option("--name", metavar="NAME", help="With FILE.json: the baseline's file name.")
+@click.option("--force", "-f", is_flag=True, help="Overwrite or delete without asking.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
+@json_option
+def command(
+    names: tuple[str, ...],
+    everything: bool,
+    source: Path | None,
+    review_id: str | None,
+    registry_path: Path | None,
+    bench: Path | None,
+    name: str | None,
+    force: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Accept recordings as the new baselines: from the last report, or one file into a bench.
+
+    No agent is run. The bytes that were reviewed are the bytes that are written.
+    """
+    if bool(names) == everything:
+        raise click.UsageError("Name the agents or cases to bless, or give --all.")
+    if len(names) == 1 and not (source or review_id) and _is_file_form(names[0]):
+        bless_file(
+            Path(names[0]), bench=bench, name=name, force=force, dry_run=dry_run, as_json=as_json
+        )
+        return
+    if name:
+        raise click.UsageError("--name goes with one FILE.json.")
+    report = open_report(source or _last_report())
+    if review_id is not None and review_id.lower() != report.review_id:
+        raise AgentbenchError(
+            f"this report's review id is {report.review_id}, not {review_id}, so it is not the one "
+            "that was reviewed. Nothing was blessed."
+        )
+    root, folder_of = _places(report.result, registry_path, bench)
+    plan = plan_bless(report, names, folder_of, blob_ids(root, report.result))
+    destroys = plan.deletions or any((root / path).exists() for path in plan.writes)
+    if dry_run or (destroys and not force):
+        _review(plan, dry_run=dry_run)
+        # The answer may have been a while in coming.
+        plan = plan_bless(report, names, folder_of, blob_ids(root, report.result))
+    if not dry_run:
+        apply_plan(plan, root)
+    _tell(report, plan, root, dry_run=dry_run, as_json=as_json)
+
+
+def _is_file_form(name: str) -> bool:
+    return name.lower().endswith(TRACE_SUFFIXES)
+
+
+def _last_report() -> Path:
+    here = Path.cwd()
+    root = repository_root(here)
+    places = [
+        folder / DEFAULT_FOLDER for folder in (here, *here.parents) if is_inside(folder, root)
+    ]
+    return next((place for place in places if (place / RESULT).is_file()), places[0])
+
+
+def _places(result: Result, registry: Path | None, bench: Path | None) -> tuple[Path, FolderOf]:
+    """Where files go is read from the present registry or bench, not from the report."""
+    root = repository_root(Path.cwd())
+    named = root / (result.bench or result.registry or ".")
+    if result.bench is not None:
+        if bench is None and not (is_inside(named, root) and (named / BENCH_FILE).is_file()):
+            raise AgentbenchError("the report's bench is not here. Name it with --bench.")
+        found = load_bench(bench or named)
+        return found.folder, lambda *_: PurePosixPath(found.file.baseline_dir)
+    loaded = load_registry(
+        registry or (named if is_inside(named, root) and named.is_file() else None)
+    )
+
+    def folder_of(case: CaseResult, kind: FileKind) -> PurePosixPath:
+        folder = loaded.agent(case.agent).folder.relative_to(loaded.root)
+        return PurePosixPath(folder.as_posix(), FOLDERS[kind])
+
+    return loaded.root, folder_of
+
+
+def _review(plan: Plan, *, dry_run: bool) -> None:
+    if not dry_run and not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise AgentbenchError(
+            "this would overwrite or delete baselines. Add --force, or --dry-run to see how."
+        )
+    click.echo(format_changes(plan.cases, colour=wants_colour()) + "\n", err=True)
+    if not dry_run and not click.confirm(f"Bless {plural(len(plan.cases), 'case')}?", err=True):
+        raise AgentbenchError("nothing was blessed.")
+
+
+def _tell(report: Report, plan: Plan, root: Path, *, dry_run: bool, as_json: bool) -> None:
+    blessed = [case.name for case in plan.cases]
+    deleted = [shown(root / path) for path in plan.deletions]
+    written = [shown(root / path) for path in plan.writes]
+    if as_json:
+        print_json({"blessed": blessed, "written": written, "deleted": deleted, "dryRun": dry_run})
+        return
+    for path in deleted:
+        note(f"  {'would delete' if dry_run else 'deleted'} {path}")
+    for path in written:
+        note(f"  {'would write' if dry_run else 'wrote'} {path}")
+    if not (deleted or written):
+        note("Nothing to bless: " + ("it is all in place." if blessed else "nothing has changed."))
+    elif not dry_run:
+        note(f"Blessed {plural(len(blessed), 'case')}. Commit these files.")
+    unmended = [c for c in report.result.cases if not (c.verdict.passes or c.blessable)]
+    if unmended:
+        listed = ", ".join(f"{case.name} ({case.verdict})" for case in unmended[:5])
+        note(f"{plural(len(unmended), 'case')} cannot be blessed: {listed}.")

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import click
+
+from agentbench.cli.ending import end_with
+from agentbench.cli.options import json_option, no_view_option, out_option
+from agentbench.registry.bench import load_bench
+from agentbench.render.pages import publish
+from agentbench.review.report import ReportFolder
+from agentbench.runner.bench import check_bench
+
+
+@click.command("check")
+@click.argument("folder", metavar="[BENCH]", type=click.Path(path_type=Path), default=".")
+@out_option
+@json_option
+@no_view_option
+def command(folder: Path, out: Path, as_json: bool, no_view: bool) -> None:
+    """Compare a bench's recordings with its baselines, within bench.json's tolerances."""
+    bench = load_bench(folder)
+    with ReportFolder(out) as into:
+        report = publish(check_bench(bench, into), into)
+    end_with(report, out, as_json=as_json, no_view=no_view)

@@ -1,0 +1,45 @@
+"""How a command that made a report ends: the Result, what to do next, and the exit code."""
+
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from agentbench.cli.browser import open_if_interactive
+from agentbench.cli.output import note, wants_colour
+from agentbench.files import shown
+from agentbench.render.pages import PAGE
+from agentbench.render.terminal import format_result
+from agentbench.review.report import DEFAULT_FOLDER, RESULT, Report
+
+
+def end_with(
+    report: Report,
+    out: Path,
+    *,
+    as_json: bool,
+    no_view: bool,
+    ok: bool | None = None,
+    registry: Path | None = None,
+) -> NoReturn:
+    result = report.result
+    # A reader that leaves early must not turn a failed check into a passed one.
+    with suppress(BrokenPipeError):
+        if as_json:
+            sys.stdout.buffer.write(report.read(RESULT))
+        else:
+            click.echo(format_result(result, colour=wants_colour()))
+        sys.stdout.flush()
+    if not result.ok:
+        note(f"\nReport:    {shown(out / PAGE)}")
+        if any(case.blessable for case in result.cases):
+            words = ["agentbench", "bless", "--all"]
+            words += ["--from", str(out)] if out != Path(DEFAULT_FOLDER) else []
+            words += ["--registry", str(registry)] if registry else []
+            note(f"To accept: {shlex.join(words)}")
+        if not (no_view or as_json):
+            open_if_interactive(out / PAGE)
+    raise click.exceptions.Exit(0 if (result.ok if ok is None else ok) else 1)

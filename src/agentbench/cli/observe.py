@@ -1,0 +1,69 @@
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from agentbench.cli import running
+from agentbench.cli.output import note, print_json
+from agentbench.errors import InvalidFileError
+from agentbench.files import parse_json, shown
+from agentbench.registry.agent import Agent
+from agentbench.render.terminal import format_agents, format_trace
+from agentbench.runner.observe import observe
+
+_LOG_LINES = 30
+
+
+@click.command("observe")
+@click.argument("name", metavar="[AGENT]", required=False)
+@click.option("--list", "listing", is_flag=True, help="List the registry's agents.")
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="TEXT",
+    help="What to send: text, or a JSON object. Repeat it for several turns.",
+)
+@running.agent_options
+def command(
+    name: str | None,
+    listing: bool,
+    inputs: tuple[str, ...],
+    registry_path: Path | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """List the registry, or send an agent an input and show its trace. Nothing is written."""
+    if listing == bool(inputs) or (inputs and not name):
+        raise click.UsageError("Give --list, or an AGENT and --input.")
+    registry = running.registry_at(registry_path)
+    if listing:
+        agents = [registry.agent(name)] if name else list(registry.agents)
+        if as_json:
+            print_json({"registry": shown(registry.path), "agents": list(map(_listed, agents))})
+        else:
+            click.echo(format_agents(agents))
+        return
+    options = running.options_from(Path(), **given)
+    take, trouble = observe(registry.agent(name or ""), tuple(map(_input, inputs)), options)
+    if as_json:
+        print_json(take.trace.to_dict())
+    else:
+        click.echo(format_trace(take.trace))
+    if trouble:
+        for line in take.log.splitlines()[-_LOG_LINES:]:
+            note(f"  │ {line}".replace("##[", "## ["))
+        note(f"{trouble.verdict}: {' '.join(trouble.problems)}")
+        raise click.exceptions.Exit(1)
+
+
+def _listed(agent: Agent) -> dict[str, Any]:
+    return agent.entry.model_dump() | {"adapter": agent.adapter, "cases": len(agent.cases)}
+
+
+def _input(text: str) -> Any:
+    with suppress(InvalidFileError):
+        if text.lstrip().startswith("{"):
+            return parse_json(text, "--input")
+    return text

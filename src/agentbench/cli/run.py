@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from agentbench.cli import running
+from agentbench.cli.ending import end_with
+from agentbench.review.result import MAX_SHARDS, Shard
+
+
+def _shard(_context: click.Context, _option: click.Parameter, text: str | None) -> Shard | None:
+    if text is None:
+        return None
+    index, _, count = text.partition("/")
+    if not (
+        index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count) <= MAX_SHARDS
+    ):
+        raise click.BadParameter(f"must be I/N with I from 1 to N, such as 2/4, got {text!r}")
+    return Shard(index=int(index), count=int(count))
+
+
+@click.command("run")
+@click.argument("names", nargs=-1, metavar="[AGENT[/CASE]]...")
+@running.agent_options
+@running.verdict_options
+@click.option("--shard", metavar="I/N", callback=_shard, help="Run the Ith of N even parts.")
+@running.report_options
+def command(
+    registry_path: Path | None, out: Path, as_json: bool, no_view: bool, **given: Any
+) -> None:
+    """Run the enabled, ready agents and compare each case with its baseline."""
+    registry = running.registry_at(registry_path)
+    report = running.run_and_publish(registry, running.options_from(out, **given))
+    end_with(report, out, as_json=as_json, no_view=no_view, registry=registry_path)

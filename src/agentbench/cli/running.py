@@ -1,0 +1,109 @@
+"""What the commands that run agents share: their options, progress and ending."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from agentbench.cli.options import json_option, no_view_option, out_option, registry_option
+from agentbench.cli.output import note
+from agentbench.registry.load import Registry, load_registry
+from agentbench.render.pages import publish
+from agentbench.review.report import Report, ReportFolder
+from agentbench.runner.options import RunOptions
+from agentbench.runner.run import run
+from agentbench.runner.selection import select
+from agentbench.runner.variables import read_env_file
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FILE = click.Path(path_type=Path)
+
+
+def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+agent_options = _together(
+    registry_option,
+    click.option(
+        "--mode",
+        type=click.Choice(["auto", "replay", "record", "live"]),
+        default="auto",
+        show_default=True,
+        help="auto replays, and calls a provider only from the first request that changed.",
+    ),
+    click.option(
+        "--runtime",
+        type=click.Choice(["auto", "process", "docker"]),
+        default="auto",
+        show_default=True,
+        help="auto follows each agent.toml, which defaults to process.",
+    ),
+    click.option("--model", metavar="NAME", help="Try another model, live. Cannot be blessed."),
+    click.option(
+        "--max-cost",
+        type=click.FloatRange(min=0),
+        metavar="USD",
+        help="Stop calling providers once the run has spent this much.",
+    ),
+    click.option("--env-file", type=FILE, metavar="FILE", help="Read variables from this file."),
+    json_option,
+)
+report_options = _together(
+    click.option(
+        "--jobs",
+        "-j",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Cases to run at once. Default: one for each processor.",
+    ),
+    out_option,
+    no_view_option,
+)
+verdict_options = _together(
+    click.option(
+        "--repeat",
+        type=click.IntRange(min=1),
+        default=1,
+        metavar="N",
+        help="Run live cases N times, and show what varies.",
+    ),
+    click.option(
+        "--judge", is_flag=True, help="Have a model read each trace against requirement.md."
+    ),
+)
+
+
+def registry_at(path: Path | None) -> Registry:
+    registry = load_registry(path)
+    for warning in registry.warnings:
+        note(f"warning: {warning}")
+    return registry
+
+
+def options_from(out: Path, env_file: Path | None, **given: Any) -> RunOptions:
+    environ = dict(os.environ) | (read_env_file(env_file) if env_file else {})
+    return RunOptions(report=ReportFolder(out), environ=environ, **given)
+
+
+def run_and_publish(registry: Registry, options: RunOptions) -> Report:
+    # A mistyped name is refused before the last report is cleared away.
+    total = len(select(registry, options).tasks)
+    with options.report as folder:
+        if sys.stderr.isatty():
+            from agentbench.cli.progress import progress
+
+            with progress(total) as on_event:
+                result = run(registry, options, on_event)
+        else:
+            result = run(registry, options)
+        return publish(result, folder)

@@ -1,0 +1,45 @@
+"""Carries out a bless plan in a folder."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from agentbench import files
+from agentbench.errors import AgentbenchError
+from agentbench.review.plan import Plan
+from agentbench.review.result import Result
+
+
+def blob_ids(root: Path, result: Result) -> Callable[[PurePosixPath], str | None]:
+    """The `current` that `plan_bless` asks for, of the files below `root`."""
+    expected = {change.replaces for case in result.cases for change in case.files}
+
+    def current(name: PurePosixPath) -> str | None:
+        path = root / name
+        if path.is_symlink() or not files.is_inside(path, root):
+            raise AgentbenchError(f"{files.shown(path)} is behind a link. Replace the link.")
+        if (data := files.read_if_present(path)) is None:
+            return None
+        # git may check out with CRLF the very file that a report from elsewhere replaces.
+        as_it_is = files.git_blob_id(data)
+        return as_it_is if as_it_is in expected else files.git_blob_id(data.replace(b"\r\n", b"\n"))
+
+    return current
+
+
+def apply_plan(plan: Plan, root: Path) -> None:
+    """Every file is on disk before any is replaced, so a full disk changes nothing.
+
+    A kill among the renames leaves each file whole, and the same bless then finishes the job.
+    """
+    staged: dict[Path, Path] = {}
+    try:
+        for name, data in plan.writes.items():
+            staged[root / name] = files.stage(root / name, data)
+        for name in plan.deletions:
+            (root / name).unlink()
+        for path, temporary in staged.items():
+            os.replace(temporary, path)
+    finally:
+        for temporary in staged.values():
+            temporary.unlink(missing_ok=True)

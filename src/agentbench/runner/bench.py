@@ -1,0 +1,113 @@
+"""Compares a bench's recordings with its baselines."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from agentbench.compare.difference import Comparison
+from agentbench.compare.policy import resolve
+from agentbench.compare.traces import compare
+from agentbench.errors import AgentbenchError, InvalidFileError
+from agentbench.files import is_inside, read_bytes, shown
+from agentbench.registry.bench import Bench, Tolerances
+from agentbench.registry.load import repository_root
+from agentbench.review.report import ReportFolder
+from agentbench.review.result import CaseResult, Result
+from agentbench.review.verdict import Verdict
+from agentbench.runner.findings import findings, preview
+from agentbench.runner.stored import file_change, require_plain_name
+from agentbench.semantic.meaning import meaning_check
+from agentbench.trace.load import trace_from_bytes
+from agentbench.trace.model import Trace
+from agentbench.trace.redaction import Redactor
+
+
+def check_bench(bench: Bench, report: ReportFolder) -> Result:
+    baselines, recordings = bench.baselines(), require_recordings(bench)
+    check = _BenchCheck(bench, report)
+    cases = tuple(
+        check.case(name, baselines.get(name), recordings.get(name))
+        for name in sorted(baselines.keys() | recordings.keys())
+    )
+    return Result(
+        bench=bench.folder.relative_to(repository_root(bench.folder)).as_posix(),
+        expected=tuple(case.name for case in cases),
+        cases=cases,
+    )
+
+
+def require_recordings(bench: Bench) -> dict[str, Path]:
+    if recordings := bench.recordings():
+        return recordings
+    raise AgentbenchError(
+        f"{shown(bench.recordings_dir)} holds no recording, so nothing would be checked. "
+        "Have your harness write its traces there first."
+    )
+
+
+class _BenchCheck:
+    def __init__(self, bench: Bench, report: ReportFolder) -> None:
+        self._bench, self._report = bench, report
+        self._agent = (
+            re.sub(r"[^A-Za-z0-9._-]+", "-", bench.file.name).strip("._-")[:100] or "bench"
+        )
+        self._policy = policy = resolve(bench.file.compare)
+        self._meaning = meaning_check(policy.model, bench.folder)
+        written = {"policy": policy.policy} | policy.model_dump(exclude_defaults=True)
+        self._configuration = {"compare": written}
+
+    def case(self, name: str, baseline: Path | None, recording: Path | None) -> CaseResult:
+        require_plain_name(name, str(baseline or recording))
+        try:
+            fields = self._compared(name, baseline, recording)
+        except AgentbenchError as error:
+            fields = {"verdict": Verdict.ERROR, "problems": (str(error),)}
+        return CaseResult(agent=self._agent, case=name, configuration=self._configuration, **fields)
+
+    def _compared(self, name: str, old: Path | None, new: Path | None) -> dict[str, Any]:
+        agent, report = self._agent, self._report
+        before = None if old is None else self._read(old)
+        file = f"{name}{old.suffix if old else '.json'}"
+        if new is None:
+            change = file_change("baseline", file, agent, None, before, report)
+            return {"verdict": Verdict.REMOVED, "files": (change,)}
+        recording = _loaded(self._read(new), new)
+        baseline = None if old is None or before is None else _loaded(before, old)
+        comparison = baseline and compare(baseline, recording, self._policy, self._meaning)
+        tolerated = 0
+        if comparison and not comparison.identical:
+            tolerated = _tolerated(comparison, self._bench.file.tolerances)
+            comparison = Comparison(ignored=comparison.ignored) if tolerated else comparison
+        fields = findings(baseline, recording, comparison) | {"tolerated": tolerated}
+        if baseline and comparison and (comparison.differences or comparison.reworded):
+            fields["baseline"] = report.write(f"{agent}/baselines/{name}.json", baseline.to_bytes())
+        if comparison and comparison.identical:
+            copy = report.write(f"{agent}/recordings/{name}.json", recording.to_bytes())
+            return fields | {"verdict": Verdict.PASSED, "recording": copy}
+        change = file_change("baseline", file, agent, recording.to_bytes(), before, report)
+        fields |= {"recording": change.source, "files": (change,)}
+        if baseline:
+            return fields | {"verdict": Verdict.DRIFTED}
+        return fields | preview(recording) | {"verdict": Verdict.NEW}
+
+    def _read(self, path: Path) -> bytes:
+        if path.is_symlink() and not is_inside(path, self._bench.folder):
+            raise InvalidFileError(f"{shown(path)} leads outside the bench. Replace the link.")
+        return read_bytes(path)
+
+
+def _loaded(data: bytes, path: Path) -> Trace:
+    return Redactor().trace(trace_from_bytes(data, shown(path), path.stem))
+
+
+def _tolerated(comparison: Comparison, tolerances: Tolerances) -> int:
+    """How many steps the tolerances let through, or 0 if they do not cover every difference."""
+    steps: Counter[str] = Counter()
+    for difference in comparison.differences:
+        noun, _, verb = difference.kind.rpartition("_")
+        if noun == "call" or verb not in ("added", "removed"):
+            return 0
+        steps[verb] += 1
+    within = steps["added"] <= tolerances.extra_frames
+    return steps.total() if within and steps["removed"] <= tolerances.missing_frames else 0

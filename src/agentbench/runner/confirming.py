@@ -1,0 +1,60 @@
+"""Reads the confirming run: the volatile ids that it found, or why the case is flaky. Pure."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from agentbench.cassette.miss import Miss
+from agentbench.compare.difference import Difference, MeaningCheck
+from agentbench.compare.policy import Policy
+from agentbench.compare.traces import confirm
+from agentbench.runner.recorder import Take
+from agentbench.runner.variation import propose, what_varied
+
+
+class Flaky(NamedTuple):
+    problems: tuple[str, ...]
+    unstable: tuple[Difference, ...] = ()
+    miss: Miss | None = None
+
+
+def confirmed(
+    first: Take, second: Take, policy: Policy, meaning: MeaningCheck | None
+) -> Take | Flaky:
+    """The first take with the evidence added to its trace and cassette, if the second agrees."""
+    traffic = second.traffic
+    if traffic.stale:
+        return Flaky((_why_missed(traffic.miss),), miss=traffic.miss)
+    if error := traffic.failure or second.error:
+        return Flaky((f"It ran to its end once, but not a second time. {error}",))
+    comparison, volatile = confirm(first.trace, second.trace, policy, meaning)
+    if comparison.identical:
+        trace = first.trace.model_copy(update={"meta": first.trace.meta | {"volatile": volatile}})
+        return replace(
+            first, trace=trace, traffic=replace(first.traffic, cassette=traffic.cassette)
+        )
+
+    def disagreement(under: Policy) -> tuple[Difference, ...]:
+        return confirm(first.trace, second.trace, under, meaning)[0].differences
+
+    varied = ", ".join(what_varied(comparison.differences)[:5])
+    problems = [f"Two runs of the same code differ in {varied}."]
+    if proposal := propose(policy, disagreement, "compare"):
+        settings = " and ".join(proposal.toml.splitlines()[1:])
+        problems.append(
+            f"To allow that, set {settings} under [compare] in agent.toml. "
+            f"It would no longer catch {', '.join(proposal.gives_up)}."
+        )
+    return Flaky(tuple(problems), comparison.differences[:20])
+
+
+def _why_missed(miss: Miss | None) -> str:
+    cause = miss.causes[0] if miss and miss.causes else None
+    setting = "cover the text that varies with masks under [compare]"
+    if cause and cause.subject == "parameter":
+        setting = f'set ignore_request = ["$.{cause.name}"] under [replay]'
+    elif cause and cause.subject == "tool_result":
+        setting = f"list {cause.name or 'the tool'} in tools under [replay], or {setting}"
+    return (
+        "A second run of the same code sent the model another request, so its cassette would be "
+        f"stale at once. To allow that, {setting} in agent.toml."
+    )

@@ -1,0 +1,62 @@
+"""The parts of a CaseResult that follow from a recording and its baseline. Pure."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from agentbench.compare.difference import Comparison, Difference
+from agentbench.compare.policy import Policy
+from agentbench.compare.traces import compare
+from agentbench.review.result import Usage
+from agentbench.trace.model import Trace
+
+_PREVIEW_STEPS = 16
+_INPUT_CHARACTERS = 160
+
+
+def findings(
+    baseline: Trace | None, recording: Trace, comparison: Comparison | None
+) -> dict[str, Any]:
+    found: dict[str, Any] = {"model": recording.model, "usage": usage_of(recording)}
+    shown: tuple[Difference, ...] = ()
+    if baseline:
+        found |= {"baseline_model": baseline.model, "baseline_usage": usage_of(baseline)}
+    if comparison:
+        found |= comparison.__dict__
+        shown = comparison.differences + comparison.reworded
+    return found | {"inputs": _inputs(recording, shown)} if shown else found
+
+
+def preview(recording: Trace) -> dict[str, Any]:
+    """A new case has no diff to review, so its first steps are shown as additions."""
+    opening = recording.model_copy(update={"steps": recording.steps[:_PREVIEW_STEPS]})
+    nothing = recording.model_copy(update={"steps": ()})
+    added = compare(nothing, opening, Policy(policy="strict")).differences
+    steps = tuple(step for step in added if not step.kind.startswith("input_"))
+    return {"preview": steps, "inputs": _inputs(recording, steps)}
+
+
+def usage_of(trace: Trace) -> Usage:
+    calls, meta = sum(1 for _ in trace.calls()), trace.meta
+    if "usage" in meta or "latencyMs" in meta:
+        # `meta` is free-form, so another tool's may hold anything.
+        with suppress(ValidationError, TypeError):
+            cost = meta.get("costUsd") if "usage" in meta else 0.0
+            figures = {"toolCalls": calls, "costUsd": cost, "latencyMs": meta.get("latencyMs")}
+            return Usage.model_validate({**meta.get("usage", {}), **figures})
+    return Usage(tool_calls=calls)
+
+
+def first_turns(trace: Trace, turns: int) -> Trace:
+    starts = [index for index, step in enumerate(trace.steps) if step.kind == "user"]
+    if len(starts) <= turns:
+        return trace
+    return trace.model_copy(update={"steps": trace.steps[: starts[turns]]})
+
+
+def _inputs(recording: Trace, differences: Iterable[Difference]) -> dict[int, str]:
+    turns = {difference.recording.turn for difference in differences}
+    asked = enumerate((step for step in recording.steps if step.kind == "user"), 1)
+    return {turn: step.content[:_INPUT_CHARACTERS] for turn, step in asked if turn in turns}

@@ -1,0 +1,33 @@
+"""What a run is asked to do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from agentbench.registry.cases import Case
+from agentbench.registry.manifest import RuntimeType
+from agentbench.review.report import ReportFolder
+from agentbench.review.result import Mode, Shard
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    report: ReportFolder
+    environ: Mapping[str, str]
+    names: tuple[str, ...] = ()  # AGENT or AGENT/CASE; none for every enabled, ready agent
+    mode: Mode = "auto"
+    runtime: RuntimeType = "auto"  # anything else overrides every manifest
+    jobs: int | None = None
+    repeat: int = 1
+    shard: Shard | None = None
+    max_cost: float | None = None
+    model: str | None = None
+    judge: bool = False
+    # For `evaluate` and `certify`.
+    any_status: bool = False
+    case_budget: int | None = None
+    step_budget: int | None = None
+    cases: tuple[Case, ...] | None = None  # in place of the agent's own
+
+    @property
+    def effective_mode(self) -> Mode:
+        return "live" if self.model else self.mode

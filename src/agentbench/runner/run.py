@@ -1,0 +1,88 @@
+"""Runs the selected cases in parallel, and gathers their verdicts."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from agentbench.errors import InvalidFileError
+from agentbench.registry.agent import Agent
+from agentbench.registry.load import Registry
+from agentbench.review.report import ReportFolder
+from agentbench.review.result import CaseResult, Result
+from agentbench.review.verdict import Verdict
+from agentbench.runner.case import CaseCheck
+from agentbench.runner.interrupts import run_until_interrupted
+from agentbench.runner.options import RunOptions
+from agentbench.runner.recorder import open_recorder
+from agentbench.runner.selection import Task, select
+from agentbench.runner.stored import Stored
+from agentbench.trace.model import parse_trace
+from agentbench.trace.redaction import Redactor
+
+_MOST_JOBS_BY_DEFAULT = 16
+
+
+class Event(NamedTuple):
+    name: str
+    verdict: Verdict | None = None  # None as the case starts
+
+
+def run(
+    registry: Registry, options: RunOptions, on_event: Callable[[Event], None] | None = None
+) -> Result:
+    """A signal to stop ends every process and container, and then raises KeyboardInterrupt."""
+    selection = select(registry, options)
+    settled = [_removed(agent, case, options.report) for agent, case in selection.removed]
+    ran = run_until_interrupted(_run_all(selection.tasks, options, on_event or (lambda _: None)))
+    by_name = {case.name: case for case in (*ran, *selection.skipped, *settled)}
+    return Result(
+        registry=registry.path.relative_to(registry.root).as_posix(),
+        mode=options.effective_mode,
+        model=options.model,
+        selection=options.names,
+        shard=selection.shard,
+        warnings=registry.warnings,
+        expected=selection.names(),
+        cases=tuple(by_name[name] for name in selection.names() if name in by_name),
+    )
+
+
+async def _run_all(
+    tasks: list[Task], options: RunOptions, tell: Callable[[Event], None]
+) -> list[CaseResult]:
+    jobs = options.jobs or max(2, min(os.cpu_count() or 2, _MOST_JOBS_BY_DEFAULT))
+    results: list[CaseResult] = []
+    async with open_recorder(options) as recorder:
+
+        async def work(queue: Iterator[Task]) -> None:
+            for task in queue:
+                tell(Event(task.name))
+                results.append(await CaseCheck(task, options, recorder).result())
+                tell(Event(task.name, results[-1].verdict))
+
+        queue = iter(tasks)
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(min(jobs, len(tasks))):
+                    group.create_task(work(queue))
+        except ExceptionGroup as failures:
+            first = failures.exceptions[0]
+            raise first from first.__cause__
+    return results
+
+
+def _removed(agent: Agent, case: str, report: ReportFolder) -> CaseResult:
+    stored, copy = Stored.read(agent, case), None
+    # A broken baseline can be deleted like any other, but not shown.
+    with suppress(InvalidFileError):
+        baseline = Redactor().trace(parse_trace(stored.files["baseline"], case))
+        copy = report.write(f"{agent.id}/baselines/{case}.json", baseline.to_bytes())
+    return CaseResult(
+        agent=agent.id,
+        case=case,
+        verdict=Verdict.REMOVED,
+        baseline=copy,
+        files=stored.offer(dict.fromkeys(stored.files), report),
+    )

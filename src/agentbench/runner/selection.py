@@ -1,0 +1,142 @@
+"""Decides which cases a run covers, and settles those that need not run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from agentbench.errors import AgentbenchError, suggestion
+from agentbench.files import sha256, shown
+from agentbench.registry.agent import Agent
+from agentbench.registry.cases import Case
+from agentbench.registry.load import Registry
+from agentbench.review.result import CaseResult, Shard
+from agentbench.review.verdict import Verdict
+from agentbench.runner import stored
+from agentbench.runner.options import RunOptions
+
+
+@dataclass(frozen=True)
+class Task:
+    agent: Agent
+    case: Case
+    inputs: tuple[Any, ...]  # those within the step budget
+    cut_short: bool = False  # by a flag, so that the baseline may hold more turns
+    unblessable: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.agent.id}/{self.case.id}"
+
+
+@dataclass(frozen=True)
+class Selection:
+    tasks: list[Task]
+    skipped: list[CaseResult]
+    removed: list[tuple[Agent, str]]
+    shard: Shard | None = None
+
+    def names(self) -> tuple[str, ...]:
+        removed = (f"{agent.id}/{case}" for agent, case in self.removed)
+        return (*(t.name for t in self.tasks), *(s.name for s in self.skipped), *removed)
+
+
+def select(registry: Registry, options: RunOptions) -> Selection:
+    if options.model and options.mode == "replay":
+        raise AgentbenchError("--model calls a provider, which --mode replay forbids. Drop one.")
+    selection = Selection([], [], [])
+    for agent, wanted in _named(registry, options).items():
+        _add(selection, registry, agent, wanted, options)
+    return _share(selection, options.shard) if options.shard else selection
+
+
+def _named(registry: Registry, options: RunOptions) -> dict[Agent, set[str] | None]:
+    """Each agent, with its cases that were named, or None for all."""
+    if not options.names:
+        if chosen := [agent for agent in registry.agents if agent.entry.runs_by_default]:
+            return dict.fromkeys(chosen)
+        raise AgentbenchError(
+            f"{shown(registry.path)} has no agent that is both enabled and ready. "
+            "`agentbench observe --list` shows them, and `agentbench certify AGENT` readies one."
+        )
+    named: dict[Agent, set[str] | None] = {}
+    for name in options.names:
+        agent_id, _, case = name.partition("/")
+        agent = enabled_agent(registry, agent_id)
+        if agent.entry.status != "ready" and not options.any_status:
+            raise AgentbenchError(
+                f"{agent.id} has the status {agent.entry.status!r}, not 'ready'. Run it with "
+                f"`agentbench evaluate {agent.id}`, or ready it with `agentbench certify`."
+            )
+        earlier = named.get(agent, set())
+        named[agent] = earlier | {case} if case and earlier is not None else None
+    return named
+
+
+def enabled_agent(registry: Registry, name: str) -> Agent:
+    agent = registry.agent(name)
+    if not agent.entry.enabled:
+        raise AgentbenchError(f"{name} is disabled. Set enabled = true in {shown(registry.path)}.")
+    return agent
+
+
+def _add(
+    selection: Selection,
+    registry: Registry,
+    agent: Agent,
+    wanted: set[str] | None,
+    options: RunOptions,
+) -> None:
+    cases = agent.cases if options.cases is None else options.cases
+    known = {case.id for case in cases}
+    removed = [name for name in stored.baseline_names(agent) if name not in known]
+    if options.cases is not None:
+        removed = []
+    if not cases and not removed:
+        raise AgentbenchError(
+            f"{agent.id} has no cases. Write {shown(agent.folder / 'cases.toml')}, "
+            f"or draft it with `agentbench generate {agent.id}`."
+        )
+    for name in sorted((wanted or set()) - known - set(removed)):
+        raise AgentbenchError(f"{agent.id} has no case {name!r}.{suggestion(name, known)}")
+    budget = options.case_budget or (agent.entry.case if options.cases is None else len(cases))
+    if options.case_budget is None and options.cases is None:
+        require_case_budget(registry, agent)
+    for index, case in enumerate(cases):
+        if case.id in wanted if wanted else index < budget:
+            selection.tasks.append(_task(agent, case, options))
+        elif not wanted:
+            skipped = CaseResult(agent=agent.id, case=case.id, verdict=Verdict.SKIPPED)
+            selection.skipped.append(skipped)
+    selection.removed.extend((agent, name) for name in removed if not wanted or name in wanted)
+
+
+def require_case_budget(registry: Registry, agent: Agent) -> None:
+    if len(agent.cases) > 1 and "case" not in agent.entry.model_fields_set:
+        raise AgentbenchError(
+            f"{shown(registry.path)}: {agent.id} has {len(agent.cases)} cases, but `case` defaults "
+            f"to 1. To run them all, add this line to its entry: case = {len(agent.cases)}"
+        )
+
+
+def _task(agent: Agent, case: Case, options: RunOptions) -> Task:
+    usual = case.inputs[: agent.entry.step]
+    inputs = case.inputs[: options.step_budget] if options.step_budget else usual
+    unblessable = None
+    if options.model:
+        unblessable = "it ran with --model, and the agent itself still asks for another"
+    elif len(inputs) != len(usual):
+        unblessable = "--max-steps changed its number of inputs"
+    elif options.cases is not None and case not in agent.cases:
+        unblessable = "it came from --case-file. Add it to cases.toml first"
+    return Task(agent, case, inputs, len(inputs) < len(usual), unblessable)
+
+
+def _share(whole: Selection, shard: Shard) -> Selection:
+    """Every Nth case, so that shards differ by one case at most and share each agent's load."""
+    part = slice(shard.index - 1, None, shard.count)
+    suite = sha256("\n".join(whole.names()).encode())[:16]
+    return Selection(
+        whole.tasks[part],
+        whole.skipped[part],
+        whole.removed[part],
+        shard.model_copy(update={"suite": suite}),
+    )

@@ -1,0 +1,130 @@
+"""What varies between runs of the same code, and the narrowest `[compare]` that allows it. Pure."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rapidfuzz.distance import Prefix
+
+from agentbench.compare.difference import Difference, Kind
+from agentbench.compare.policy import Policy
+
+# The differences among the runs under a policy.
+Disagreement = Callable[[Policy], Sequence[Difference]]
+
+_MOST_ADJUSTMENTS = 20
+_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
+
+
+@dataclass(frozen=True)
+class _Adjustment:
+    key: str
+    value: Any
+    gives_up: str
+    tool: str | None = None
+
+
+@dataclass(frozen=True)
+class Proposal:
+    toml: str
+    gives_up: tuple[str, ...]
+
+
+def what_varied(differences: Sequence[Difference]) -> tuple[str, ...]:
+    def phrase(difference: Difference) -> str:
+        if not difference.kind.changes_actions:
+            return "wording"
+        if difference.kind.endswith("_moved"):
+            return "call order"
+        if difference.kind is Kind.ARGUMENT_CHANGED:
+            return f"the argument {difference.path} of {difference.tool}"
+        if difference.kind is Kind.RESULT_CHANGED:
+            return f"{difference.path} in the result of {difference.tool}"
+        if difference.kind is Kind.ERROR_CHANGED:
+            return f"whether {difference.tool} fails"
+        return f"optional calls of {difference.tool}"
+
+    return tuple(dict.fromkeys(map(phrase, differences)))
+
+
+def propose(policy: Policy, disagreement: Disagreement, table: str) -> Proposal | None:
+    """Adds the narrowest setting that helps until the runs agree, then drops needless ones."""
+    chosen: list[_Adjustment] = []
+    left = disagreement(policy)
+    while left and len(chosen) < _MOST_ADJUSTMENTS:
+        for adjustment in _candidates(left):
+            remaining = disagreement(_adjusted(policy, [*chosen, adjustment]))
+            if adjustment not in chosen and len(remaining) < len(left):
+                chosen, left = [*chosen, adjustment], remaining
+                break
+        else:
+            return None
+    if left or not chosen:
+        return None
+    for adjustment in list(chosen):
+        fewer = [other for other in chosen if other is not adjustment]
+        chosen = chosen if disagreement(_adjusted(policy, fewer)) else fewer
+    return Proposal(_spelled(policy, chosen, table), tuple(a.gives_up for a in chosen))
+
+
+def _candidates(differences: Sequence[Difference]) -> Iterator[_Adjustment]:
+    """From narrow to wide."""
+    some = differences[:_MOST_ADJUSTMENTS]
+    for difference in some:
+        if mask := _number_mask(difference.baseline.value, difference.recording.value):
+            yield _Adjustment("masks", mask, f"a change in text that matches {mask}")
+    for difference in some:
+        if difference.kind is Kind.ARGUMENT_CHANGED:
+            lost = f"a change in the argument {difference.path} of {difference.tool}"
+            yield _Adjustment("ignore_arguments", difference.path, lost, difference.tool)
+    yield _Adjustment("ignore_failed_calls", True, "calls that fail")
+    if any(difference.kind in (Kind.RESULT_CHANGED, Kind.ERROR_CHANGED) for difference in some):
+        yield _Adjustment("results", False, "a change in any tool's result")
+    tools = [tool for d in some if d.tool and d.kind.changes_actions for tool in d.tool.split(", ")]
+    narrow = [_Adjustment("ignore_tools", tool, f"any call of {tool}") for tool in tools]
+    actions = _Adjustment("policy", "actions", "a change in any reply or result")
+    # Calls that were only grouped differently need no tool to be ignored.
+    regrouped = any(difference.kind.startswith("call_") for difference in some)
+    yield from [actions, *narrow] if regrouped else [*narrow, actions]
+
+
+def _number_mask(old: Any, new: Any) -> str | None:
+    """A mask for the first number that differs, tied to the word before it."""
+    if not (isinstance(old, str) and isinstance(new, str)):
+        return None
+    parting = Prefix.similarity(old, new)
+    number = next((n for n in _NUMBER.finditer(old) if n.start() <= parting <= n.end()), None)
+    lead = number and re.search(r"[^\W\d]+\W{1,3}$", old[: number.start()][-40:])
+    return re.escape(lead[0]).replace("\\ ", " ") + r"\d[\d.,:]*" if lead else None
+
+
+def _settings(policy: Policy, adjustments: list[_Adjustment]) -> dict[str, Any]:
+    """Whole values, since a table that is pasted in replaces the keys that were there."""
+    settings: dict[str, Any] = {}
+    for adjustment in adjustments:
+        key, value = adjustment.key, adjustment.value
+        present = settings.get(key, getattr(policy, key))
+        if adjustment.tool:
+            value = present | {adjustment.tool: (*present.get(adjustment.tool, ()), value)}
+        elif isinstance(present, tuple):
+            value = (*present, value)
+        settings[key] = value
+    return settings
+
+
+def _adjusted(policy: Policy, adjustments: list[_Adjustment]) -> Policy:
+    return policy.model_copy(update=_settings(policy, adjustments))
+
+
+def _spelled(policy: Policy, adjustments: list[_Adjustment], table: str) -> str:
+    import tomlkit
+
+    lines = [f"[{table}]"]
+    for key, value in _settings(policy, adjustments).items():
+        item = tomlkit.item(value)
+        if isinstance(value, dict):
+            item = tomlkit.inline_table()
+            item.update(value)
+        lines.append(f"{key} = {item.as_string()}")
+    return "\n".join(lines)
