@@ -101,9 +101,13 @@ class Repository:
 
     def check_out(self, sha, folder: Path):
         """As actions/checkout leaves a workspace: the files, and a detached HEAD."""
+        links = {entry["path"] for entry in self.tree(sha) if entry["mode"] == "120000"}
         for name, content in (self.files(sha) | {".git/HEAD": f"{sha}\n".encode()}).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
+            if name in links:
+                (folder / name).symlink_to(content.decode())
+            else:
+                (folder / name).write_bytes(content)
 
 
 def _data(content):

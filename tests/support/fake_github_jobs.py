@@ -42,6 +42,7 @@ class Job:
             "path": WORKFLOW,
             "status": "in_progress",
             "conclusion": None,
+            "actor": self.payload["sender"],
             "head_sha": self.sha,
             "head_branch": head.get("ref", "main"),
             "head_repository": head.get("repo", self.hub.repository_json()),

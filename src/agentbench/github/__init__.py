@@ -1,1 +1,1 @@
-"""The Action: one module per event, and the only package that knows GitHub."""
+"""The GitHub Action: one module per event, and the only place that knows GitHub."""

@@ -1,0 +1,58 @@
+"""A request to bless, from the decision to the answer on the pull request."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from agentbench.github.api import GitHubError
+from agentbench.github.approval import Approval, RefusalError, Request, approve
+from agentbench.github.commit import Blessed, commit_approved
+from agentbench.github.delivery import deliver
+from agentbench.github.edits import find_edits
+from agentbench.github.job import Job
+from agentbench.github.page import Page
+from agentbench.github.status import CommitStatus
+from agentbench.github.thread import Thread
+from agentbench.render.markup import fence
+from agentbench.render.text import plural
+
+
+def bless(job: Job, request: Request, reply_key: str) -> bool:
+    """Whether it was done. A refusal is answered here, and so is a fault before it is raised."""
+    thread = Thread(job.client, request.pull)
+    try:
+        approval = approve(job, request)
+        blessed = commit_approved(job, approval)
+        job.step.output("commit", blessed.sha)
+        _announce(job, approval, blessed)
+    except RefusalError as refusal:
+        answer = f"**Nothing was blessed:** {refusal}"
+        job.step.error(f"Nothing was blessed: {refusal}")
+        job.step.summary(answer)
+        thread.reply(reply_key, answer)
+        return False
+    except GitHubError as error:
+        with suppress(GitHubError):
+            thread.reply(
+                reply_key,
+                "**The bless did not finish.** Re-run its job or ask again: nothing is "
+                f"committed twice.\n\n{fence(str(error))}",
+            )
+        raise
+    done = f"{plural(len(blessed.cases), 'case')} blessed as of {blessed.sha}."
+    job.step.say(done)
+    job.step.summary(done)
+    if job.settings.run_attempt > 1:
+        thread.reply(reply_key, f"The job was run again and finished: {done}", create=False)
+    return True
+
+
+def _announce(job: Job, approval: Approval, blessed: Blessed) -> None:
+    report, pull, sticky = approval.report, approval.pull, approval.sticky
+    edits = find_edits(
+        job, report.result, base=pull.base.sha, head=blessed.sha, workflow=approval.run.path
+    )
+    page = Page(job, report, "pull request", edits, blessed.cases, blessed.sha)
+    job.step.output("ok", report.result.ok_after_blessing(blessed.cases))
+    job.step.output("review-id", report.review_id)
+    status = replace(CommitStatus.of(job, sticky.marker, pull.number), sha=blessed.sha)
+    deliver(page, status, replace(sticky.marker, shown=sticky.shown))

@@ -1,0 +1,132 @@
+"""The work behind a check: run the agents, check a bench or merge shards, into one report."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from agentbench.errors import AgentbenchError
+from agentbench.files import is_inside
+from agentbench.github.api import GitHubError
+from agentbench.github.job import Job
+from agentbench.github.layout import REGISTRY_PLACES
+from agentbench.github.marker import artifact_name, status_context
+from agentbench.github.shards import newest_reports
+from agentbench.github.status import CommitStatus
+from agentbench.github.workspace import checked_out_commit, give_back_report
+from agentbench.registry.bench import load_bench
+from agentbench.registry.load import load_registry
+from agentbench.render.pages import publish
+from agentbench.review.merge import merge_reports
+from agentbench.review.report import DEFAULT_FOLDER, Report, ReportFolder
+from agentbench.review.result import Mode, Origin, Result
+from agentbench.runner.bench import check_bench
+from agentbench.runner.options import RunOptions
+from agentbench.runner.run import run
+
+Unblessed = tuple[str, str, bytes]  # an agent, a case and its cassette
+
+
+@dataclass(frozen=True)
+class Check:
+    job: Job
+    head_sha: str
+    mode: Mode
+    pull: int | None = None
+
+    @property
+    def status(self) -> CommitStatus:
+        settings, context = self.job.settings, status_context(self.job.inputs.name, self.mode)
+        run_id, attempt = settings.run_id, settings.run_attempt
+        return CommitStatus(self.job, self.head_sha, context, run_id, attempt, self.pull)
+
+    def run(self, cassettes: Iterable[Unblessed] = ()) -> Report:
+        job = self.job
+        job.step.save_state("report")
+        try:
+            with ReportFolder(job.settings.workspace / DEFAULT_FOLDER) as folder:
+                # Only now is the path known to be ours, and so safe for the workflow to upload.
+                shard = job.inputs.shard.index if job.inputs.shard else None
+                name = artifact_name(job.inputs.name, job.settings.run_attempt, shard)
+                job.step.output("report", DEFAULT_FOLDER)
+                job.step.output("artifact", name)
+                return self._report(folder, cassettes)
+        except Exception:
+            with suppress(GitHubError):
+                if not job.inputs.shard and not self.status.superseded():
+                    self.status.set("error", "The check left no report. See its log.")
+            raise
+        finally:
+            give_back_report(job.settings.workspace)
+
+    def _report(self, folder: ReportFolder, cassettes: Iterable[Unblessed]) -> Report:
+        """A job that cannot be done gives a report too, so that it is shown like any failure."""
+        origin = self._origin()
+        try:
+            result = self._result(folder, origin, cassettes)
+        except AgentbenchError as error:
+            problems, shard = (self.job.step.redact(str(error)),), self.job.inputs.shard
+            result = Result(mode=self.mode, shard=shard, problems=problems, expected=(), cases=())
+        return publish(result.model_copy(update={"origin": origin}), folder)
+
+    def _origin(self) -> Origin:
+        settings = self.job.settings
+        return Origin(
+            name=self.job.inputs.name,
+            repository=settings.repository,
+            repository_id=settings.repository_id,
+            pull_request=self.pull,
+            head_sha=self.head_sha,
+            tested_sha=checked_out_commit(settings.workspace) or settings.sha,
+            run_id=settings.run_id,
+            attempt=settings.run_attempt,
+        )
+
+    def _result(
+        self, folder: ReportFolder, origin: Origin, cassettes: Iterable[Unblessed]
+    ) -> Result:
+        job, inputs = self.job, self.job.inputs
+        if inputs.reports:
+            folders = [job.settings.workspace / name for name in inputs.reports]
+            return merge_reports(newest_reports(folders, origin, self.mode), folder)
+        if origin.tested_sha not in (self.head_sha, job.settings.sha):
+            raise AgentbenchError(
+                f"the checkout is commit {origin.tested_sha[:7]}, but this run is for "
+                f"{self.head_sha[:7]}. Give actions/checkout the commit's SHA as its `ref`."
+            )
+        if inputs.bench:
+            result = check_bench(load_bench(self._in_checkout(inputs.bench)), folder)
+            return result.model_copy(update={"mode": self.mode} if self.mode == "live" else {})
+        registry = load_registry(self._registry())
+        for agent, case, cassette in cassettes:
+            folder.keep_unblessed(agent, case, cassette)
+        if inputs.runtime != "process":
+            job.step.save_state("containers")
+        options = RunOptions(
+            report=folder,
+            environ=job.environ,
+            names=inputs.agents,
+            mode=self.mode,
+            # Never "auto", which would let a manifest take its agent out of the container.
+            runtime="process" if inputs.runtime == "process" else "docker",
+            repeat=inputs.repeat,
+            shard=inputs.shard,
+            max_cost=inputs.max_cost,
+        )
+        return run(registry, options)
+
+    def _registry(self) -> Path:
+        workspace = self.job.settings.workspace
+        found = (str(place) for place in REGISTRY_PLACES if (workspace / place).is_file())
+        if name := self.job.inputs.registry or next(found, None):
+            return self._in_checkout(name)
+        raise AgentbenchError(
+            "there is no registry.toml at the repository's root. Run actions/checkout before "
+            "this step, or set the `registry` or `bench` input."
+        )
+
+    def _in_checkout(self, name: str) -> Path:
+        path = self.job.settings.workspace / name
+        if not is_inside(path, self.job.settings.workspace):
+            raise AgentbenchError(f"{name} leads outside the repository. Replace the link.")
+        return path

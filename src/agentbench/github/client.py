@@ -1,0 +1,176 @@
+"""Every operation that the Action performs on a repository, with typed answers."""
+
+import base64
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any, Literal
+from urllib.parse import quote
+
+from agentbench.files import encode, git_blob_id
+from agentbench.github.api import Api, GitHubError, Purpose
+from agentbench.github.payloads import Artifact, Comment, Pull, Run, Status, TreeListing
+from agentbench.models import M, validate
+
+State = Literal["pending", "success", "failure", "error"]
+
+_BLOBS_A_QUERY = 100
+_COMMIT = """mutation($input: CreateCommitOnBranchInput!) {
+  createCommitOnBranch(input: $input) { commit { oid } }
+}"""
+
+_READ_PULL = Purpose("read the pull request", "pull-requests: read")
+_COMMENT = Purpose("comment on the pull request", "pull-requests: write")
+_READ_FILES = Purpose("read the repository's files", "contents: read")
+_READ_RUN = Purpose("read the workflow run and its report", "actions: read")
+
+
+class Client:
+    def __init__(self, api: Api, repository: str) -> None:
+        self.api = api
+        self._repository = repository
+        self._path = f"/repos/{repository}"
+
+    @cached_property
+    def login(self) -> str:
+        """Whose token this is. REST refuses to tell an App's token; GraphQL tells any."""
+        purpose = Purpose("ask whose token this is", "contents: read")
+        return str(self.api.graphql(purpose, "query { viewer { login } }", {})["viewer"]["login"])
+
+    def may_write(self, login: str) -> bool:
+        purpose = Purpose("look up a user's permission", "contents: read")
+        try:
+            answer = self.api.get(purpose, f"{self._path}/collaborators/{quote(login)}/permission")
+        except GitHubError as error:
+            if error.status == 404:
+                return False
+            raise
+        return answer["permission"] in ("admin", "write")
+
+    def pull(self, number: int) -> Pull:
+        return _parse(Pull, self.api.get(_READ_PULL, f"{self._path}/pulls/{number}"))
+
+    def open_pulls(self, owner: str, branch: str) -> list[Pull]:
+        path, head = f"{self._path}/pulls", f"{owner}:{branch}"
+        return _parse_all(Pull, self.api.pages(_READ_PULL, path, state="open", head=head))
+
+    def comments(self, number: int) -> list[Comment]:
+        path = f"{self._path}/issues/{number}/comments"
+        return _parse_all(Comment, self.api.pages(_READ_PULL, path))
+
+    def create_comment(self, number: int, body: str) -> Comment:
+        path = f"{self._path}/issues/{number}/comments"
+        answer = self.api.request(_COMMENT, "POST", path, {"body": body}, repeat=False)
+        return _parse(Comment, answer)
+
+    def edit_comment(self, comment: int, body: str) -> Comment:
+        path = f"{self._path}/issues/comments/{comment}"
+        return _parse(Comment, self.api.request(_COMMENT, "PATCH", path, {"body": body}))
+
+    def delete_comment(self, comment: int) -> None:
+        self._delete(_COMMENT, f"{self._path}/issues/comments/{comment}")
+
+    def react(self, comment: int, content: str) -> None:
+        purpose = Purpose("react to the command", "pull-requests: write")
+        path = f"{self._path}/issues/comments/{comment}/reactions"
+        self.api.request(purpose, "POST", path, {"content": content})
+
+    def remove_label(self, number: int, label: str) -> None:
+        purpose = Purpose("remove the label", "pull-requests: write")
+        self._delete(purpose, f"{self._path}/issues/{number}/labels/{quote(label, safe='')}")
+
+    def statuses(self, sha: str) -> list[Status]:
+        purpose = Purpose("read the commit's statuses", "statuses: write")
+        return _parse_all(Status, self.api.pages(purpose, f"{self._path}/commits/{sha}/statuses"))
+
+    def create_status(self, sha: str, context: str, state: State, text: str, url: str) -> None:
+        body = {"context": context, "state": state, "description": text, "target_url": url}
+        purpose = Purpose("set the commit's status", "statuses: write")
+        self.api.request(purpose, "POST", f"{self._path}/statuses/{sha}", body)
+
+    def run(self, run_id: int) -> Run:
+        return _parse(Run, self.api.get(_READ_RUN, f"{self._path}/actions/runs/{run_id}"))
+
+    def artifacts(self, run_id: int) -> list[Artifact]:
+        pages = self.api.pages(_READ_RUN, f"{self._path}/actions/runs/{run_id}/artifacts")
+        return _parse_all(Artifact, (page["artifacts"] for page in pages))
+
+    def download(self, artifact: Artifact, limit: int) -> bytes:
+        path = f"{self._path}/actions/artifacts/{artifact.id}/zip"
+        return self.api.download(Purpose("download the report", "actions: read"), path, limit)
+
+    def tip(self, branch: str) -> str:
+        """The branch's commit. A pull request's `head.sha` can lag behind it after a push."""
+        answer = self.api.get(_READ_FILES, f"{self._path}/git/ref/heads/{quote(branch)}")
+        return str(answer["object"]["sha"])
+
+    def merge_base(self, base: str, head: str) -> str:
+        path = f"{self._path}/compare/{base}...{head}"
+        return str(self.api.get(_READ_FILES, path, per_page=1)["merge_base_commit"]["sha"])
+
+    def tree(self, sha: str, *, recursive: bool) -> TreeListing:
+        query = {"recursive": "1"} if recursive else {}
+        answer = self.api.get(_READ_FILES, f"{self._path}/git/trees/{sha}", **query)
+        return _parse(TreeListing, answer)
+
+    def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
+        """One request gets many files. GraphQL cuts long ones, which then take one each."""
+        owner, name = self._repository.split("/")
+        found, remaining = {}, iter(ids)
+        while batch := list(islice(remaining, _BLOBS_A_QUERY)):
+            fields = " ".join(
+                f'blob{index}: object(oid: "{blob}") {{ ... on Blob {{ text }} }}'
+                for index, blob in enumerate(batch)
+            )
+            query = (
+                "query($owner: String!, $name: String!) "
+                f"{{ repository(owner: $owner, name: $name) {{ {fields} }} }}"
+            )
+            answer = self.api.graphql(_READ_FILES, query, {"owner": owner, "name": name})
+            for index, blob in enumerate(batch):
+                data = encode((answer["repository"][f"blob{index}"] or {}).get("text") or "")
+                found[blob] = data if git_blob_id(data) == blob else self._blob(blob)
+        return found
+
+    def commit(
+        self,
+        branch: str,
+        parent: str,
+        message: str,
+        writes: Mapping[str, bytes],
+        deletions: Sequence[str],
+    ) -> str:
+        """Make one commit, provided that `branch` still points at `parent`."""
+        headline, _, body = message.partition("\n\n")
+        additions = [
+            {"path": path, "contents": base64.b64encode(data).decode()}
+            for path, data in writes.items()
+        ]
+        given = {
+            "branch": {"repositoryNameWithOwner": self._repository, "branchName": branch},
+            "expectedHeadOid": parent,
+            "message": {"headline": headline, "body": body},
+            "fileChanges": {"additions": additions, "deletions": [{"path": p} for p in deletions]},
+        }
+        purpose = Purpose("commit to the branch", "contents: write")
+        answer = self.api.graphql(purpose, _COMMIT, {"input": given}, repeat=False)
+        return str(answer["createCommitOnBranch"]["commit"]["oid"])
+
+    def _blob(self, blob: str) -> bytes:
+        answer = self.api.get(_READ_FILES, f"{self._path}/git/blobs/{blob}")
+        return base64.b64decode(answer["content"])
+
+    def _delete(self, purpose: Purpose, path: str) -> None:
+        try:
+            self.api.request(purpose, "DELETE", path)
+        except GitHubError as error:
+            if error.status != 404:
+                raise
+
+
+def _parse(model: type[M], data: Any) -> M:
+    return validate(model, data, f"GitHub's {model.__name__}")
+
+
+def _parse_all(model: type[M], pages: Iterable[Any]) -> list[M]:
+    return [_parse(model, item) for page in pages for item in page]

@@ -1,0 +1,171 @@
+"""Commits an approved report's bytes, unchanged, to the pull request's branch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from agentbench.errors import AgentbenchError
+from agentbench.files import git_blob_id, sha256
+from agentbench.github.api import ATTEMPTS, GitHubError, UnansweredError
+from agentbench.github.approval import Approval, RefusalError
+from agentbench.github.command import Command
+from agentbench.github.job import Job
+from agentbench.github.layout import Layout, read_layout, source_of
+from agentbench.github.next_steps import local_bless
+from agentbench.github.tree import Contents, Tree
+from agentbench.registry.fields import is_identifier
+from agentbench.render.markup import code, fence
+from agentbench.render.text import plural
+from agentbench.review.plan import ChangedSinceError, Plan, plan_bless
+from agentbench.review.report import Report
+
+# GitHub takes 40 MiB in one request, and base64 adds a third.
+MAX_COMMIT_BYTES = 28 << 20
+_MOST_NAMED_CASES = 50
+
+# Each file's blob id once it is blessed, or None once it is deleted.
+Files = Mapping[PurePosixPath, str | None]
+
+
+@dataclass(frozen=True)
+class Blessed:
+    sha: str  # the branch's head now
+    cases: tuple[str, ...]  # whose files are in place, from this bless or an earlier one
+
+
+def commit_approved(job: Job, approval: Approval) -> Blessed:
+    """Blessing what is already blessed commits nothing, so a job can always be run again."""
+    report, request = approval.report, approval.request
+    source = source_of(report.result)
+    if source is None or not any(case.blessable for case in report.result.cases):
+        raise RefusalError(
+            "the report has no case that can be blessed. A crash, a stale cassette or a broken "
+            "expectation is mended by a change to the code or the case."
+        )
+    reviewed = Tree(job.client, approval.sticky.marker.head_sha)
+    tip = job.client.tip(approval.pull.head.ref)
+    head = reviewed if tip == reviewed.commit else Tree(job.client, tip)
+    try:
+        layout = read_layout(Contents(job.client, job.settings.workspace), reviewed, source)
+        offered = _offered(report, layout)
+        everything = {path: blob for files in offered.values() for path, blob in files.items()}
+        if not _follows_by(job, reviewed, head, everything):
+            raise _pushed()
+        if request.head_sha not in (None, reviewed.commit, tip) and not _follows_by(
+            job, reviewed, Tree(job.client, request.head_sha or tip), everything
+        ):
+            raise _pushed()
+        plan = plan_bless(report, request.command.names, layout.folder_of, head.blob_id)
+    except GitHubError:
+        raise
+    except ChangedSinceError as error:
+        raise RefusalError(
+            f"{code(str(error.path))} on this branch is not the file that the check compared "
+            "with. Update your branch from its base, and bless the report that follows."
+        ) from None
+    except AgentbenchError as error:
+        raise RefusalError(f"that cannot be done.\n\n{fence(str(error))}") from None
+    planned = {path: everything[path] for path in (*plan.deletions, *plan.writes)}
+    for path in planned:
+        _check_path(head, path)
+    sha = _commit(job, approval, head, plan, planned) if planned else tip
+    in_place = (
+        name
+        for name, files in offered.items()
+        if all(path in planned or _holds(head, path, blob) for path, blob in files.items())
+    )
+    return Blessed(sha, tuple(in_place))
+
+
+def _offered(report: Report, layout: Layout) -> dict[str, Files]:
+    offered: dict[str, Files] = {}
+    for case in (case for case in report.result.cases if case.blessable):
+        files: dict[PurePosixPath, str | None] = {}
+        for change in case.files:
+            data = report.read(change.source) if change.source else None
+            if data is not None and sha256(data) != change.sha256:
+                raise RefusalError(
+                    f"{code(change.source or '')} in the artifact is not the file that was "
+                    "reviewed. Re-run the check, then bless the report that it posts."
+                )
+            path = layout.folder_of(case, change.kind) / change.name
+            files[path] = None if data is None else git_blob_id(data)
+        offered[case.name] = files
+    return offered
+
+
+def _holds(tree: Tree, path: PurePosixPath, blob: str | None) -> bool:
+    return tree.obstacle(path) is None and tree.blob_id(path) == blob
+
+
+def _follows_by(job: Job, old: Tree, new: Tree, files: Files) -> bool:
+    """Whether `new` descends from `old` with no change but some of `files`."""
+    if new is old:
+        return True
+    only_those = all(p in files and _holds(new, p, files[p]) for p in old.changes_to(new))
+    return only_those and job.client.merge_base(old.commit, new.commit) == old.commit
+
+
+def _pushed() -> RefusalError:
+    return RefusalError(
+        "the branch has changed since this report was made. Wait for the check of the new "
+        "commit (approve its run if GitHub holds it), then bless that report."
+    )
+
+
+def _check_path(head: Tree, path: PurePosixPath) -> None:
+    forbidden = {"..", ".git", ".github"} & {part.lower() for part in path.parts}
+    if forbidden or path.is_absolute():
+        raise RefusalError(
+            f"{code(str(path))} is not a place for a baseline or cassette. "
+            "Keep them in a folder of the repository, outside `.git` and `.github`."
+        )
+    if obstacle := head.obstacle(path):
+        raise RefusalError(
+            f"{code(str(obstacle))} is a symlink, a submodule or otherwise in the way, and a "
+            "bless writes only plain files in plain folders. Replace it, or bless locally."
+        )
+
+
+def _commit(job: Job, approval: Approval, head: Tree, plan: Plan, planned: Files) -> str:
+    if sum(map(len, plan.writes.values())) > MAX_COMMIT_BYTES:
+        command = Command(names=approval.request.command.names)
+        raise RefusalError(
+            f"the files come to over {MAX_COMMIT_BYTES >> 20} MiB, which is too much for one "
+            "commit through the API. Name fewer agents or cases at a time, or bless locally:\n\n"
+            + local_bless(job.settings, approval.sticky.marker, command)
+        )
+    branch, message = approval.pull.head.ref, _message(job, approval, plan)
+    writes = {str(path): data for path, data in plan.writes.items()}
+    deletions = [str(path) for path in plan.deletions]
+    attempt = 0
+    while True:
+        try:
+            return job.committer.commit(branch, head.commit, message, writes, deletions)
+        except GitHubError as error:
+            unanswered = isinstance(error, UnansweredError)
+            if unanswered:
+                job.client.api.back_off(attempt)
+            # The head moved either by this very commit or by a push. Never rebase onto a push.
+            if (tip := job.client.tip(branch)) != head.commit:
+                now = Tree(job.client, tip)
+                landed = all(_holds(now, path, blob) for path, blob in planned.items())
+                if landed and _follows_by(job, head, now, planned):
+                    return tip
+                raise _pushed() from None
+            if not unanswered or (attempt := attempt + 1) == ATTEMPTS:
+                raise
+
+
+def _message(job: Job, approval: Approval, plan: Plan) -> str:
+    marker = approval.sticky.marker
+    # A bench's names are free text, which could close an issue or skip a workflow from here.
+    names = [c.name for c in plan.cases if all(map(is_identifier, c.name.split("/")))]
+    lines = [
+        f"Bless {plural(len(plan.cases), 'case')}\n",
+        *(f"- {name}" for name in names[:_MOST_NAMED_CASES]),
+        f"\nBlessed-by: {approval.request.login}",
+        f"Review-id: {marker.review_id}",
+        f"Recorded-in: {job.settings.run_url(marker.run_id, marker.attempt)}",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,78 @@
+"""Puts a report where people see it: the log, the step's outputs, the comment and the status."""
+
+from contextlib import suppress
+
+from agentbench.github.api import GitHubError
+from agentbench.github.marker import Marker
+from agentbench.github.page import COMMENT_LIMIT, SUMMARY_LIMIT, Page
+from agentbench.github.status import CommitStatus, outcome
+from agentbench.github.thread import Thread
+from agentbench.render.terminal import format_comparison
+
+_MOST_LOGGED_CASES = 200
+_LONGEST_LOGGED_CASE = 20_000
+
+
+def begin(status: CommitStatus) -> GitHubError | None:
+    """Withdraw an earlier green at once. A failure is returned, as the run is still of use."""
+    try:
+        if not status.superseded():
+            status.set("pending", "Checking")
+    except GitHubError as error:
+        return error
+    return None
+
+
+def tell_runner(page: Page) -> int:
+    """Write the log, summary and outputs, and return the step's exit code."""
+    step, result = page.job.step, page.report.result
+    failing = [case for case in result.cases if not case.verdict.passes]
+    for warning in result.warnings:
+        step.warning(warning)
+    for case in failing[:_MOST_LOGGED_CASES]:
+        details = [*case.problems, *([format_comparison(case)] if case.differences else [])]
+        step.group(f"{case.verdict} {case.name}", "\n".join(details)[:_LONGEST_LOGGED_CASE])
+    step.summary(page.markdown(SUMMARY_LIMIT))
+    step.output("ok", result.ok)
+    step.output("review-id", page.report.review_id)
+    step.output("cases", len(result.cases))
+    step.output("failing", len(failing))
+    step.output("blessable", sum(case.blessable for case in failing))
+    for problem in result.problems:
+        step.error(problem)
+    if result.problems:
+        return 2
+    fails = not result.ok and page.job.inputs.fail_on_drift
+    (step.error if fails else step.say)(outcome(result)[1])
+    return int(fails)
+
+
+def deliver(page: Page, status: CommitStatus, marker: Marker) -> None:
+    """The comment first: the status turns green only once any edit to the checks is on show."""
+    job, edits = page.job, page.edits
+    if status.superseded():
+        job.step.notice("A newer run has checked this commit, so this one posts nothing.")
+        return
+    # After a bless the edits are the bless itself, which the description already counts.
+    edits_checks = edits.notable and not page.blessed
+    state, text = outcome(page.report.result, page.blessed, edits_checks=edits_checks)
+    try:
+        if status.pull is not None and (page.blessed or _is_head(status, status.pull)):
+            wanted = state != "success" or edits.notable or bool(page.blessed)
+            thread = Thread(job.client, status.pull)
+            if comment := thread.show(marker, page.markdown(COMMENT_LIMIT), create=wanted):
+                job.step.output("comment-url", comment.html_url)
+        if edits.failure:
+            raise edits.failure
+    except GitHubError as error:
+        with suppress(GitHubError):
+            status.set(*(("error", str(error)) if state == "success" else (state, text)))
+        raise
+    status.set(state, text)
+
+
+def _is_head(status: CommitStatus, pull: int) -> bool:
+    if status.job.client.pull(pull).head.sha == status.sha:
+        return True
+    status.job.step.notice("The branch has moved on, so this run leaves the comment alone.")
+    return False

@@ -1,0 +1,1 @@
+"""One module per event. Each has `handle(job)`, which returns the step's exit code."""

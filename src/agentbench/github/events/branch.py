@@ -1,0 +1,28 @@
+"""`push`, `schedule`, `merge_group` and `workflow_dispatch`: a summary and a status."""
+
+from agentbench.github.check import Check
+from agentbench.github.delivery import begin, deliver, tell_runner
+from agentbench.github.job import Job
+from agentbench.github.marker import Marker
+from agentbench.github.page import Page
+from agentbench.github.payloads import BranchEvent
+
+
+def handle(job: Job) -> int:
+    event = job.event(BranchEvent)
+    if event.deleted:
+        job.step.say("The branch was deleted, so there is nothing to check.")
+        return 0
+    if event.merge_group:
+        # Nobody can bless in the queue, so a recording would be paid for and thrown away.
+        check = Check(job, event.merge_group.head_sha, "replay")
+    else:
+        check = Check(job, job.settings.sha, job.inputs.mode)
+    if not job.inputs.shard:
+        begin(check.status)
+    report = check.run()
+    page = Page(job, report, "merge queue" if event.merge_group else "branch")
+    code = tell_runner(page)
+    if not job.inputs.shard:
+        deliver(page, check.status, Marker.of(report))
+    return code

@@ -1,0 +1,25 @@
+"""`pull_request: labeled`: adding the label blesses every case. Its mere presence means nothing."""
+
+from agentbench.github.approval import Request
+from agentbench.github.bless import bless
+from agentbench.github.command import Command
+from agentbench.github.job import Job
+from agentbench.github.payloads import PullRequestEvent
+
+LABEL = "agentbench:bless"
+
+
+def handle(job: Job, event: PullRequestEvent) -> int:
+    pull = event.pull_request
+    if event.label is None or event.label.name.lower() != LABEL:
+        job.step.say(f"The label is not {LABEL}, so there is nothing to do.")
+        return 0
+    # Adding a label sets `updated_at`, which is the only time that the event gives.
+    request = Request(pull.number, event.sender.login, Command(), pull.updated_at, pull.head.sha)
+    try:
+        if event.sender.is_bot:
+            job.step.notice("A bot added the label, and only people can bless.")
+            return 0
+        return 0 if bless(job, request, f"label-{job.settings.run_id}") else 1
+    finally:
+        job.client.remove_label(pull.number, event.label.name)

@@ -1,0 +1,45 @@
+"""`pull_request`: check the head, then post the comment and the status."""
+
+from agentbench.github.api import ForbiddenError
+from agentbench.github.check import Check
+from agentbench.github.delivery import begin, deliver, tell_runner
+from agentbench.github.edits import find_edits
+from agentbench.github.events import labeled
+from agentbench.github.job import Job
+from agentbench.github.marker import Marker
+from agentbench.github.next_steps import place_of
+from agentbench.github.page import Page
+from agentbench.github.payloads import PullRequestEvent
+from agentbench.github.previous import previous_cassettes
+
+
+def handle(job: Job) -> int:
+    event, inputs = job.event(PullRequestEvent), job.inputs
+    if event.action == "labeled":
+        return labeled.handle(job, event)
+    if event.action in ("closed", "unlabeled"):
+        job.step.say(f"There is nothing to do when a pull request is {event.action}.")
+        return 0
+    pull = event.pull_request
+    place = place_of(pull, event.sender)
+    trusted = place == "pull request"
+    check = Check(job, pull.head.sha, inputs.mode if trusted else "replay", pull.number)
+    refusal = None if inputs.shard else begin(check.status)
+    records = check.mode == "auto" and not (inputs.bench or inputs.reports)
+    report = check.run(previous_cassettes(job, pull.number) if records else ())
+    if inputs.shard:
+        return tell_runner(Page(job, report, place))
+    workflow = job.settings.workflow_path
+    edits = find_edits(
+        job, report.result, base=pull.base.sha, head=pull.head.sha, workflow=workflow
+    )
+    page = Page(job, report, place, edits)
+    code = tell_runner(page)
+    if not trusted and isinstance(refusal, ForbiddenError):
+        job.step.notice(
+            "This run's token is read-only, so the report is in the job's summary. "
+            "A `workflow_run` workflow can post its comment and status."
+        )
+    else:
+        deliver(page, check.status, Marker.of(report))
+    return code

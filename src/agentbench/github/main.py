@@ -1,0 +1,80 @@
+"""The Action's main and post steps: the event picks the job, inside one error boundary."""
+
+import signal
+import traceback
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TextIO
+
+from agentbench.errors import AgentbenchError
+from agentbench.github.api import Api, Patience
+from agentbench.github.client import Client
+from agentbench.github.events import branch, issue_comment, pull_request, workflow_run
+from agentbench.github.extra import install_requirements
+from agentbench.github.job import Job
+from agentbench.github.settings import parse_settings
+from agentbench.github.step import Step
+from agentbench.github.workspace import give_back_report
+from agentbench.semantic.meaning import use_installer
+
+_HANDLERS: dict[str, Callable[[Job], int]] = {
+    "pull_request": pull_request.handle,
+    "issue_comment": issue_comment.handle,
+    "workflow_run": workflow_run.handle,
+    **dict.fromkeys(("push", "schedule", "merge_group", "workflow_dispatch"), branch.handle),
+}
+
+
+def main(arguments: list[str], environ: Mapping[str, str], log: TextIO, source: Path) -> int:
+    """`source` is the folder that holds entrypoint.py."""
+    # A container's first process ignores SIGTERM unless it has a handler.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if arguments == ["post"]:
+        return clean_up(environ, log)
+    use_installer(lambda: install_requirements(source / "requirements/semantic.txt"))
+    return act(environ, log, Patience())
+
+
+def act(environ: Mapping[str, str], log: TextIO, patience: Patience) -> int:
+    step = Step(environ, log)
+    try:
+        return _dispatch(environ, step, patience)
+    except KeyboardInterrupt:
+        step.say("Interrupted.")
+        return 130
+    except (AgentbenchError, OSError) as error:
+        step.error(str(error))
+    except Exception:
+        step.say(traceback.format_exc())
+        step.error("This is a bug in agentbench. Please report it with the traceback above.")
+    return 2
+
+
+def _dispatch(environ: Mapping[str, str], step: Step, patience: Patience) -> int:
+    settings = parse_settings(environ)
+    if settings.event_name not in _HANDLERS:
+        raise AgentbenchError(
+            f"agentbench does not run on {settings.event_name}. "
+            f"Trigger the workflow with one of: {', '.join(_HANDLERS)}."
+        )
+
+    def client(token: str) -> Client:
+        return Client(Api(settings.api_url, token, patience), settings.repository)
+
+    token, commit_token = settings.inputs.github_token, settings.inputs.commit_token
+    job = Job(settings, environ, step, client(token), client(commit_token or token))
+    return _HANDLERS[settings.event_name](job)
+
+
+def clean_up(environ: Mapping[str, str], log: TextIO) -> int:
+    """Does what a killed main step could not. It never fails the job."""
+    try:
+        if environ.get("STATE_report"):
+            give_back_report(Path(environ["GITHUB_WORKSPACE"]))
+        if environ.get("STATE_containers"):
+            from agentbench.runtimes.docker.engine import remove_leftovers
+
+            remove_leftovers(environ)
+    except (AgentbenchError, OSError) as error:
+        Step(environ, log).warning(f"Could not clean up: {error}")
+    return 0

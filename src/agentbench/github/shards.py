@@ -1,0 +1,43 @@
+"""Picks the shards' reports to merge from the artifacts that a job downloaded."""
+
+from pathlib import Path
+
+from agentbench.errors import AgentbenchError
+from agentbench.files import shown
+from agentbench.github.marker import status_context
+from agentbench.review.report import Report, open_report
+from agentbench.review.result import Mode, Origin
+
+
+def newest_reports(folders: list[Path], origin: Origin, mode: Mode) -> list[Report]:
+    """The newest attempt of each shard. A folder is one report, or holds one per subfolder."""
+    newest: dict[int, tuple[int, Report]] = {}
+    for folder in folders:
+        for file in sorted(folder.glob("result.json")) or sorted(folder.glob("*/result.json")):
+            report = open_report(file.parent)
+            made, shard = report.result.origin, report.result.shard
+            if shard is None or made is None or _identity(made) != _identity(origin):
+                raise AgentbenchError(
+                    f"{shown(file)} is not a shard of this check, run and commit. Download "
+                    f"only the artifacts that match {origin.name}-shard-*."
+                )
+            if status_context(made.name, report.result.mode) != status_context(origin.name, mode):
+                raise AgentbenchError(
+                    f"{shown(file)} was run in {report.result.mode} mode, but this job has "
+                    f"`mode: {mode}`. Give it the shards' mode."
+                )
+            if made.attempt >= newest.get(shard.index, (0,))[0]:
+                newest[shard.index] = made.attempt, report
+    if not newest:
+        raise AgentbenchError(
+            f"no shard left a report in {', '.join(map(shown, folders))}. See the shards' logs, "
+            "and run actions/download-artifact before this step."
+        )
+    for index, (_, report) in sorted(newest.items()):
+        if report.result.problems and not report.result.cases:
+            raise AgentbenchError(f"shard {index} could not run: {report.result.problems[0]}")
+    return [report for _, report in newest.values()]
+
+
+def _identity(origin: Origin) -> tuple[object, ...]:
+    return origin.name, origin.repository_id, origin.run_id, origin.head_sha
