@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentbench.errors import AgentbenchError
-from agentbench.runtimes.contract import Child, Job
+from agentbench.runtimes.contract import Child, Job, Outcome
 from agentbench.runtimes.log import CHUNK_BYTES, Log
 from agentbench.runtimes.replies import Reply, is_reply, parse_line, read_reply
 
@@ -29,6 +29,7 @@ class Conversation:
         self.log = Log()
         self.replies: list[Reply] = []
         self.seconds = 0.0
+        self.model_calls = 0  # as the framework counts them
         self._unread = bytearray()
         self._asked_at = 0.0
 
@@ -59,6 +60,10 @@ class Conversation:
                 if await child.wait() != 0:
                     raise AgentbenchError(await self.explain_exit(child, driver))
 
+    def outcome(self, error: str | None) -> Outcome:
+        latency_ms = self.seconds * 1000
+        return Outcome(tuple(self.replies), self.log.text(), error, latency_ms, self.model_calls)
+
     def progress(self) -> str:
         answered, total = len(self.replies), len(self.job.inputs)
         if answered == total:
@@ -74,6 +79,7 @@ class Conversation:
             if driver and "error" in data:
                 raise AgentbenchError(str(data["error"]))
             if not (driver and "ready" in data):
+                self.model_calls += data.get("modelCalls", 0) if driver else 0
                 return read_reply(data)
             self._asked_at = time.perf_counter()  # so far it was starting, not answering
         return None

@@ -53,7 +53,7 @@ class Slot:
         finally:
             if not reusable:
                 await self.close()
-        return Outcome(tuple(talk.replies), talk.log.text(), error, talk.seconds * 1000)
+        return talk.outcome(error)
 
     async def _attend(self, launcher: Launcher, talk: Conversation) -> str | None:
         """See a case from its start until nothing of it runs. Returns what went wrong."""
