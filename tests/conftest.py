@@ -6,7 +6,7 @@ import pytest
 from tests.support.needs import unavailable
 from tests.support.project import Project
 
-pytest_plugins = ["pytester", "tests.support.engine"]
+pytest_plugins = ["pytester", "tests.support.engine", "tests.support.toolbox"]
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from tests.support.toolbox import cli, ferry, save, saved  # noqa: F401
+from tests.support.toolbox import ferry, save, saved
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -15,7 +15,7 @@ def examples(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-def test_the_bench_walkthrough_ends_green(cli):  # noqa: F811
+def test_the_bench_walkthrough_ends_green(cli):
     save("run.json", examples("traces.md", "json")[0].encode())
     for line in examples("traces.md", "sh")[0].splitlines():
         program, *arguments = shlex.split(line)
@@ -25,13 +25,13 @@ def test_the_bench_walkthrough_ends_green(cli):  # noqa: F811
             assert cli(*arguments).code == 0, line
 
 
-def test_the_rules_example_redacts(cli):  # noqa: F811
+def test_the_rules_example_redacts(cli):
     save("rules.json", examples("traces.md", "json")[1].encode())
     cli("redact", save("run.json", ferry(route="BK-123456")), "--rules", "rules.json")
     assert saved("run.redacted.json") == ferry(route="<REDACTED:custom-1>")
 
 
-def test_every_documented_flag_exists(cli):  # noqa: F811
+def test_every_documented_flag_exists(cli):
     section = (DOCS / "traces.md").read_text(encoding="utf-8").split("## Commands")[1]
     rows = re.findall(r"^\| `(\w+) .*", section.split("\n\n")[1], re.MULTILINE)
     assert len(rows) == 13

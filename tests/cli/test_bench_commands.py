@@ -114,6 +114,15 @@ def test_validate_names_every_problem_of_every_file(cli, drifted):
     ]
 
 
+def test_validate_fails_even_when_nobody_reads_its_output(cli):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [*COMMAND, "validate", save("torn.json", b"{")]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
 def test_validate_checks_a_registry_with_its_agents(cli, project):
     project.agent("clerk", manifest={"budget": {"max_tool_call": 1}})
     ran = cli("validate", project.root / "registry.toml")

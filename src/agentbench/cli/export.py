@@ -18,7 +18,8 @@ _ENDINGS = {"md": ".md", "html": ".html", "json": ".export.json"}
     "--format",
     "form",
     type=click.Choice(["md", "markdown", "html", "json"], case_sensitive=False),
-    help="[default: as --out ends, or else md]",
+    metavar="FORMAT",
+    help="md, html or json.  [default: as --out ends, or else md]",
 )
 @click.option(
     "-o", "--out", type=PATH, help="Where to write; - is stdout.  [default: beside TRACE]"

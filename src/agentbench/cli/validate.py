@@ -1,4 +1,5 @@
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -23,11 +24,13 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
     """
     problems = {shown(file): _problems(file) for path in paths for file in _files(path)}
     ok = not any(problems.values())
-    if as_json:
-        files = [{"path": path, "ok": not p, "problems": p} for path, p in problems.items()]
-        print_json({"ok": ok, "files": files})
-    else:
-        click.echo(format_validation(problems))
+    # A reader that leaves early must not turn a failure into a pass.
+    with suppress(BrokenPipeError):
+        if as_json:
+            files = [{"path": path, "ok": not p, "problems": p} for path, p in problems.items()]
+            print_json({"ok": ok, "files": files})
+        else:
+            click.echo(format_validation(problems))
     if not ok:
         raise click.exceptions.Exit(1)
 

@@ -78,6 +78,17 @@ def test_results_whose_ids_match_no_call_are_taken_in_order():
     assert [call["result"] for call in imported(spans)[1]["toolCalls"]] == ["1", "2"]
 
 
+def test_a_call_that_is_repeated_gets_its_own_result_each_time():
+    history = [user("Wait")]
+    spans = []
+    for n, status in enumerate(["loading", "gone"]):
+        poll = said("", ("call_0", "status", {}))
+        spans.append(chat(f"m{n}", n * 10, history, [poll]))
+        history = [*history, poll, {"role": "tool", "tool_call_id": "call_0", "content": status}]
+    steps = imported([*spans, chat("last", 90, history, [said("It left.")])])
+    assert [step["toolCalls"][0]["result"] for step in steps[1:3]] == ["loading", "gone"]
+
+
 def test_a_retried_model_call_is_one_turn():
     failed = chat("m1", 0, [user("Hi")], [], status={"code": "ERROR"})
     assert outline([failed, chat("m2", 10, [user("Hi")], [said("Hello")])]) == ["Hi", "Hello"]

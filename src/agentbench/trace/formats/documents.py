@@ -12,8 +12,8 @@ from agentbench.trace.formats.shape import FormatError, Object, each, expect, fi
 _MESSAGE_LISTS = ("messages", "traj", "contents", "input", "output")
 _WRAPPERS = ("values", "channel_values", "request", "response")
 _UNKNOWN = (
-    "is not a trace, which has a name and steps, nor OpenAI, Anthropic, LangChain or AI SDK "
-    "messages, an ATIF trajectory or OpenTelemetry spans. Check that this is the right file."
+    "is not a trace: it has no steps, and no messages or spans in a known format. "
+    "`agentbench import --help` lists the formats."
 )
 
 

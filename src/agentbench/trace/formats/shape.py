@@ -23,7 +23,9 @@ class FormatError(Exception):
         return self
 
     def in_file(self, source: str) -> InvalidFileError:
-        return InvalidFileError(f"{source}: {self.place or 'the top level'} {self}")
+        return InvalidFileError(
+            f"{source}: {self.place} {self}" if self.place else f"{source} {self}"
+        )
 
 
 def brief(value: Any) -> str:

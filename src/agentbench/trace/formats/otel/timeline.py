@@ -1,7 +1,8 @@
 """Rebuilds a conversation from spans, which repeat its history and give each call twice."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +34,42 @@ def read_trace(conversation: Conversation, document: Any) -> None:
 class _Call:
     id: Any
     data: Object
-    step: int = 0
+    has_run: bool = False
+
+
+class _Requests:
+    """The calls that models made, found by any of their keys. The latest response comes first."""
+
+    def __init__(self, is_open: Callable[[_Call], bool]) -> None:
+        self._is_open = is_open
+        self._stacks: defaultdict[str, list[_Call]] = defaultdict(list)
+
+    def add(self, response: list[_Call]) -> None:
+        for call in reversed(response):
+            name = call.data["name"]
+            for key in (_by_id(call.id), _by_value(name, call.data["arguments"]), _by_name(name)):
+                self._stacks[key].append(call)
+
+    def find(self, *keys: str) -> _Call | None:
+        for key in keys:
+            stack = self._stacks.get(key, [])
+            while stack and not self._is_open(stack[-1]):
+                stack.pop()
+            if stack:
+                return stack[-1]
+        return None
+
+
+def _by_id(call_id: Any) -> str:
+    return f"id {call_id}"
+
+
+def _by_value(name: Any, arguments: Object) -> str:
+    return f"value {json.dumps([name, arguments], sort_keys=True)}"
+
+
+def _by_name(name: Any) -> str:
+    return f"name {name}"
 
 
 class _Excerpt(Conversation):
@@ -59,6 +95,10 @@ class _Excerpt(Conversation):
             else:
                 self.strays.append((call_id, value, error))
 
+    def latest_calls(self) -> list[Object]:
+        """Those of the last response first, so that a repeated call gets its own result."""
+        return [call for step in reversed(self.steps) for call in step.get("toolCalls", ())]
+
 
 class _Timeline:
     def __init__(self, conversation: Conversation) -> None:
@@ -66,8 +106,8 @@ class _Timeline:
         self._steps = conversation.steps
         self._asked: Counter[str] = Counter()
         self._trace: str | None = None
-        self._unanswered: list[_Call] = []
-        self._not_run: defaultdict[str, list[_Call]] = defaultdict(list)
+        self._unanswered = _Requests(lambda call: "result" not in call.data)
+        self._not_run = _Requests(lambda call: not call.has_run)
         self._unrequested_end: int | None = None
 
     def add_exchange(self, exchange: Exchange) -> None:
@@ -83,10 +123,8 @@ class _Timeline:
         if made:
             self._steps.append(_one_response(made))
             self._unrequested_end = None
-        for call in reply.calls:
-            call.step = len(self._steps)
-            self._not_run[call.data["name"]].append(call)
-        self._unanswered = [c for c in (*self._unanswered, *reply.calls) if "result" not in c.data]
+        self._unanswered.add(reply.calls)
+        self._not_run.add(reply.calls)
 
     def add_tool_run(self, run: ToolRun) -> None:
         span, execution = run.span, run.execution
@@ -99,20 +137,15 @@ class _Timeline:
 
     def _request_for(self, run: ToolRun) -> Object | None:
         """The model's call that a tool's span carried out: by id, by arguments, or by name."""
-        waiting = self._not_run[str(run.execution.name or run.span.name)]
-        if not waiting:
+        name, call_id = run.execution.name or run.span.name, run.execution.call_id
+        call = self._not_run.find(_by_id(call_id)) if call_id else None
+        if call is None or call.data["name"] != name:
+            arguments = as_arguments(run.execution.arguments)
+            call = self._not_run.find(_by_value(name, arguments), _by_name(name))
+        if call is None:
             return None
-        arguments = as_arguments(run.execution.arguments)
-        best = max(
-            waiting,
-            key=lambda call: (
-                call.id is not None and call.id == run.execution.call_id,
-                call.data["arguments"] == arguments,
-                call.step,
-            ),
-        )
-        waiting.remove(best)
-        return best.data
+        call.has_run = True
+        return call.data
 
     def _unrequested(self, run: ToolRun) -> Object:
         """A call that no recorded model asked for. Those that overlap in time share a step."""
@@ -126,19 +159,13 @@ class _Timeline:
 
     def _take_results(self, history: _Excerpt) -> None:
         """Results as the model was shown them, for the calls whose tools left no span."""
-        shown = [call.data for call in history.calls if "result" in call.data]
-        for call in reversed(self._unanswered):
-            if "result" in call.data:
-                continue
-            made = call.data["name"], call.data["arguments"]
-            twins = [i for i, twin in enumerate(shown) if (twin["name"], twin["arguments"]) == made]
-            strays = [stray for stray in history.strays if stray[0] == call.id]
-            if strays:
-                history.strays.remove(strays[-1])
-                answer(call.data, strays[-1][1], error=strays[-1][2])
-            elif twins:
-                twin = shown.pop(twins[-1])
-                answer(call.data, twin["result"], error="error" in twin)
+        for call_id, value, error in history.strays:
+            if call := self._unanswered.find(_by_id(call_id)):
+                answer(call.data, value, error=error)
+        for shown in history.latest_calls():
+            call = self._unanswered.find(_by_value(shown["name"], shown["arguments"]))
+            if call and "result" in shown:
+                answer(call.data, shown["result"], error="error" in shown)
 
     def _take_inputs(self, history: _Excerpt, trace: str) -> None:
         """The first request brings all that came before it; a later one, what the user added."""

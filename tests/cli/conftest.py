@@ -1,1 +1,0 @@
-from tests.support.toolbox import cli  # noqa: F401
