@@ -43,6 +43,15 @@ def test_each_prompt_schema_and_message_is_stored_once(window):
     assert parse_cassette(data, "") == cassette
 
 
+def test_a_reply_that_is_sent_back_with_its_keys_in_another_order_is_stored_once():
+    reply = {"role": "assistant", "content": "A short reply, though long enough to share."}
+    cassette = cassette_of(
+        ({}, {"message": reply}), ({"messages": [dict(sorted(reply.items()))]}, {})
+    )
+    assert cassette.to_bytes().count(b"short reply") == 1
+    assert parse_cassette(cassette.to_bytes(), "") == cassette
+
+
 def test_one_changed_word_in_the_prompt_is_one_short_line_of_the_diff():
     old, new = (
         conversation(p).to_bytes().decode() for p in (PROMPT, PROMPT.replace("4: be", "4: stay"))

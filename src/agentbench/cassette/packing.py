@@ -24,11 +24,13 @@ _MOST_ITEMS = 2_000_000
 _CHARACTERS_AN_ITEM = 64
 
 _spell = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+_spell_sorted = json.JSONEncoder(sort_keys=True).encode
 
 
 class Packer:
     def __init__(self) -> None:
         self._places: dict[str, str] = {}  # by a value's JSON
+        self._replies: dict[str, str] = {}  # the messages in responses, whatever their keys' order
         self._lists: dict[str, tuple[str, list[str], int]] = {}  # the latest to hold an item
         self._bodies: dict[tuple[str, ...], tuple[str, dict[str, str]]] = {}  # by their keys
 
@@ -49,6 +51,8 @@ class Packer:
         if not isinstance(value, dict | list | str):
             return value
         spelled = _spell(value)
+        if len(spelled) >= _WORTH_SHARING and (reply := self._as_reply(value, place)):
+            return {"$same": reply}
         if len(spelled) >= _WORTH_SHARING and self._places.setdefault(spelled, place) != place:
             return {"$same": self._places[spelled]}
         if isinstance(value, str):
@@ -61,6 +65,15 @@ class Packer:
         if not _MARKS.isdisjoint(value):
             return {"$literal": value}
         return {key: self._value(item, _within(place, key)) for key, item in value.items()}
+
+    def _as_reply(self, value: Any, place: str) -> str | None:
+        """Clients send a reply back with its keys in another order, which no match depends on."""
+        if not (isinstance(value, dict) and ("role" in value or "call_id" in value)):
+            return None
+        if place.split("/")[1] == "request":
+            return self._replies.get(_spell_sorted(value))
+        self._replies.setdefault(_spell_sorted(value), place)
+        return None
 
     def _items(self, items: list[Any], place: str) -> Iterator[Any]:
         if not any(isinstance(item, dict | list | str) for item in items):

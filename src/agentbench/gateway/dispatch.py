@@ -164,11 +164,10 @@ class Dispatcher:
         # A fault from the outset: the agent may give up waiting, or the case may end first.
         attempt = repr(hidden)
         self._faults.add(f"{service.label} did not answer in time", attempt)
+        client = self._shared.client()  # slow the first time, which is not the call's latency
         arrival = self.journal.arrival()
         try:
-            answer = await self._shared.client().send(
-                service, incoming, request, self.vault, self._model
-            )
+            answer = await client.send(service, incoming, request, self.vault, self._model)
         except NoAnswerError as error:
             message = brief(self.vault.hide_text(f"{service.label} {error}"))
             self._faults.add(message, attempt)
