@@ -38,9 +38,9 @@ def add_cases(path: Path, cases: Sequence[Mapping[str, Any]], comment: str = "")
 def _set(entry: Table | InlineTable, key: str, value: str | int | bool) -> None:
     if key not in entry and isinstance(entry, Table):
         # tomlkit would put it at the very end, below the comments that introduce the next entry.
-        last = entry.item([name for name in entry if not isinstance(entry[name], Table)][-1])
+        last = [item for name, item in entry.value.body if name and not item.is_table()][-1]
         last.trivia.trail = (last.trivia.trail or "\n") + _line(key, value)
-    elif isinstance(value, str) and key in entry and entry.item(key).as_string()[0] == "'":
+    elif isinstance(value, str) and tomlkit.item(entry.get(key, "")).as_string()[0] == "'":
         entry[key] = tomlkit.string(value, literal=True)
     else:
         entry[key] = value

@@ -1,12 +1,18 @@
 """New cases for an agent: drafted by a model, or taken from a real conversation."""
 
+import asyncio
 import json
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.files import parse_json, read_text, shown
+from agentbench.gateway.contract import Setup
+from agentbench.gateway.messages import Incoming
+from agentbench.gateway.server import Gateway
+from agentbench.gateway.services import providers
 from agentbench.models import validate
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import Case, input_text
@@ -20,6 +26,7 @@ DEFAULT_STEPS = 3
 _BATCH = 10
 _MOST_FRUITLESS = 3
 _MOST_SHOWN = 50
+_PATIENCE_SEC = 300
 _INSTRUCTIONS = """\
 You write test cases for an AI agent. A case is one conversation: the inputs that a user sends, \
 in order. The agent's replies are not known, so each input must make sense whatever was said \
@@ -34,16 +41,21 @@ Answer with one JSON object and nothing else:
 
 
 def draft_cases(
-    agent: Agent, count: int, steps: int, model: str, ask: Callable[[dict[str, Any]], Any]
+    agent: Agent, count: int, steps: int, model: str, environ: Mapping[str, str]
 ) -> list[Case]:
-    """Up to `count` cases unlike the agent's own. `ask` sends a chat-completions request."""
+    """Up to `count` cases unlike the agent's own."""
+    if not providers(environ)["openai"].configured:
+        raise AgentbenchError(
+            "drafting cases needs a model. Set OPENAI_API_KEY, or OPENAI_BASE_URL for another "
+            "OpenAI-compatible provider. `--from TRACE` makes a case without one."
+        )
     requirement = Redactor().text(read_text(agent.folder / "requirement.md"))
     drafted: list[Case] = []
     fruitless, text = 0, ""
     while len(drafted) < count and fruitless < _MOST_FRUITLESS:
         before, wanted = len(drafted), min(count - len(drafted), _BATCH)
         request = _request(model, requirement, [*agent.cases, *drafted], wanted, steps)
-        text = _answer_text(ask(request))
+        text = asyncio.run(_ask(agent, request, environ))
         for proposal in _proposals(text):
             case = _usable(proposal, [*agent.cases, *drafted], steps)
             drafted += [case] if case and len(drafted) < count else []
@@ -56,15 +68,16 @@ def draft_cases(
     return drafted
 
 
-def case_from_trace(trace: Trace, source: str, name: str, others: Sequence[Case]) -> Case:
+def case_from_trace(trace: Trace, path: Path, others: Sequence[Case], steps: int | None) -> Case:
     """The user's side of a conversation, without credentials."""
+    source = shown(path)
     said = [step.content for step in Redactor().trace(trace).steps if step.kind == "user"]
     if not said:
         raise InvalidFileError(f"{source} has no user step, so there is nothing to send the agent.")
-    inputs = tuple(map(_as_input, said))
+    inputs = tuple(map(_as_input, said[:steps]))
     if twin := next((case for case in others if case.inputs == inputs), None):
         raise AgentbenchError(f"the case {twin.id!r} already has the inputs of {source}.")
-    return validate(Case, {"id": _unused_id(name, others), "inputs": inputs}, source)
+    return validate(Case, {"id": _unused_id(path.stem, others), "inputs": inputs}, source)
 
 
 def save_cases(registry: Registry, agent: Agent, cases: Sequence[Case], comment: str) -> int:
@@ -99,10 +112,24 @@ def _request(
     return {"model": model, "messages": messages}
 
 
-def _answer_text(response: Any) -> str:
+async def _ask(agent: Agent, body: dict[str, Any], environ: Mapping[str, str]) -> str:
+    headers, data = {"content-type": "application/json"}, json.dumps(body).encode()
+    async with Gateway(environ) as gateway:
+        session = gateway.open(Setup(agent, "live", judge=True))
+        try:
+            async with asyncio.timeout(_PATIENCE_SEC):
+                request = Incoming("openai", "POST", "/v1/chat/completions", "", headers, data)
+                response = await session.handle(request)
+        except TimeoutError:
+            raise AgentbenchError(f"the provider gave no answer in {_PATIENCE_SEC} s.") from None
+        finally:
+            traffic = await session.close()
+    if traffic.failure or response.status != 200:
+        said = Redactor().text(response.data.decode(errors="replace"))[:300]
+        raise AgentbenchError(traffic.failure or f"the provider answered {response.status}: {said}")
     try:
-        content = response["choices"][0]["message"]["content"]
-    except (KeyError, IndexError, TypeError):
+        content = json.loads(response.data)["choices"][0]["message"]["content"]
+    except (ValueError, KeyError, IndexError, TypeError):
         raise AgentbenchError(
             "the provider's answer is not a chat completion. Check OPENAI_BASE_URL."
         ) from None

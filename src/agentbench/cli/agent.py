@@ -1,0 +1,128 @@
+import os
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from agentbench.cli.options import json_option, registry_option
+from agentbench.cli.output import note, print_json
+from agentbench.errors import AgentbenchError
+from agentbench.files import shown
+from agentbench.registry.add import Added, Registrar
+from agentbench.registry.detect import Finding, detect
+from agentbench.registry.load import find_registry, repository_root
+from agentbench.registry.manifest import AdapterType
+
+_MOST_OTHERS = 5
+
+
+@click.group("agent")
+def command() -> None:
+    """Register an agent."""
+
+
+@command.command("add")
+@click.argument("path")
+@click.option("--id", "agent_id", help="The agent's name.  [default: its folder's]")
+@click.option(
+    "--framework",
+    type=click.Choice(get_args(AdapterType)),
+    help="Its adapter, where the source does not show it.",
+)
+@registry_option
+@json_option
+def add(
+    path: str,
+    agent_id: str | None,
+    framework: AdapterType | None,
+    registry_path: Path | None,
+    as_json: bool,
+) -> None:
+    """Register the agent in a folder, a file or FILE:NAME, with the status adapting.
+
+    Reads the source, without running it, to find the framework and the graph, crew, agent or
+    function. Writes whichever of agent.toml, requirement.md and cases.toml is missing, and
+    starts a registry if there is none.
+    """
+    given, name = (path, "") if os.path.exists(path) else path.rpartition(":")[::2]
+    if not os.path.exists(given):
+        raise AgentbenchError(f"{given or path}: no such file or folder. Check the path.")
+    place, here = Path(given).resolve(), Path.cwd()
+    registry = registry_path or find_registry(here) or repository_root(here) / "registry.toml"
+    registry = registry.parent.resolve() / registry.name
+    registrar = Registrar(registry)
+    home = registrar.home_of(place)
+    if place.is_dir() and (place / "agent.toml").exists() and not registrar.lists(place):
+        found, added = [], registrar.adopt(place, agent_id)
+    else:
+        found = _candidates(place, name, framework)
+        added = registrar.add(found[0], home, agent_id, os.environ)
+    steps = _next_steps(added, registry)
+    if as_json:
+        written = [shown(file) for file in added.written]
+        print_json({"agent": added.entry.model_dump(), "written": written, "next": steps})
+    else:
+        note(_report(added, found, registry, steps))
+
+
+def _candidates(place: Path, name: str, framework: AdapterType | None) -> list[Finding]:
+    found = detect(place)
+    if place.is_file() and name:
+        known = next((finding for finding in found if finding.name == name), None)
+        likely = framework or (known or next(iter(found), Finding("python", place))).framework
+        return [replace(known or Finding(likely, place, name), framework=likely)]
+    if place.is_file() and framework in ("acp", "command"):
+        return [Finding(framework, place)]
+    found = [f for f in found if framework in (None, f.framework) and name in ("", f.name)]
+    if not found:
+        example = shown(place) if place.is_file() else "agent.py"
+        raise AgentbenchError(
+            f"found no {f'{framework} ' * bool(framework)}agent in {_folder(place)}. Name the "
+            f"graph, crew, agent or function, as in `agentbench agent add {example}:respond`. "
+            "For a program, name its file and add --framework command or --framework acp."
+        )
+    return found
+
+
+def _next_steps(added: Added, registry: Path) -> list[str]:
+    certify = ["agentbench", "certify", added.entry.agent_id]
+    if registry != find_registry(Path.cwd()):
+        certify += ["--registry", shown(registry)]
+    if keys := next((f for f in (added.folder / ".env", Path(".env")) if f.is_file()), None):
+        certify += ["--env-file", shown(keys)]
+    bless = ["agentbench", "bless", added.entry.agent_id]
+    return [shlex.join(certify), shlex.join(bless)]
+
+
+def _report(added: Added, found: list[Finding], registry: Path, steps: list[str]) -> str:
+    entry = added.entry
+    what = f", {_target(found[0])}" if found else ""
+    lines = [f"Added {entry.agent_id} ({entry.framework}{what}) to {shown(registry)}."]
+    if added.written:
+        lines.append(f"Wrote {', '.join(map(shown, added.written))}.")
+    if others := [f for f in found[1:] if f.likelihood >= found[0].likelihood - 10]:
+        listed = ", ".join(map(_target, others[:_MOST_OTHERS]))
+        lines.append(f"Also found {listed}. If you meant another, change [adapter] in agent.toml.")
+    if added.unknown_imports:
+        names = ", ".join(added.unknown_imports)
+        lines.append(f"Add the packages that provide {names} to a requirements.txt beside it.")
+    if found and found[0].runs_on_import:
+        lines.append(
+            f"{shown(found[0].file)}:{found[0].runs_on_import} runs the agent on import, so every "
+            'case will too. To save those calls, put it under `if __name__ == "__main__":`.'
+        )
+    width = max(map(len, steps))
+    purposes = ("runs its cases, with your model's API key set", "accepts that run as the baseline")
+    lines += ["", "Next:"]
+    lines += [f"  {step:{width}}  # {why}" for step, why in zip(steps, purposes, strict=True)]
+    return "\n".join(lines)
+
+
+def _target(finding: Finding) -> str:
+    return shown(finding.file) + f":{finding.name}" * bool(finding.name)
+
+
+def _folder(place: Path) -> str:
+    return "this folder" if place == Path.cwd() else shown(place)

@@ -1,0 +1,97 @@
+"""Gathers an ACP agent's updates during one prompt into steps.
+
+The protocol does not say where one model response ends. Here the next begins with the first
+text or new call that follows a finished call.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentbench.models import validate
+from agentbench.trace.formats.content import result_value
+from agentbench.trace.formats.conversation import as_arguments
+from agentbench.trace.model import AssistantStep
+
+_FINISHED = ("completed", "failed")
+
+
+@dataclass
+class _Step:
+    chunks: list[str] = field(default_factory=list)
+    calls: list[dict[str, Any]] = field(default_factory=list)
+    ended: bool = False
+
+
+class Turn:
+    def __init__(self) -> None:
+        self._steps: list[_Step] = []
+        self._calls: dict[str, tuple[_Step, dict[str, Any]]] = {}
+
+    def update(self, update: dict[str, Any]) -> None:
+        """Thoughts, plans and modes are not behaviour, and are left out."""
+        kind = update.get("sessionUpdate")
+        if kind == "agent_message_chunk":
+            self._open().chunks.append(_text(update.get("content")))
+        elif kind in ("tool_call", "tool_call_update"):
+            self._merge(update, announced=kind == "tool_call")
+
+    def permission(self, call: dict[str, Any], *, allowed: bool) -> None:
+        self._merge(call if allowed else call | {"denied": True})
+
+    def steps(self) -> tuple[AssistantStep, ...]:
+        return tuple(
+            validate(
+                AssistantStep,
+                {"content": "".join(step.chunks), "toolCalls": [*map(_tool_call, step.calls)]},
+                "The agent's reply",
+            )
+            for step in self._steps
+        )
+
+    def _open(self) -> _Step:
+        if not self._steps or self._steps[-1].ended:
+            self._steps.append(_Step())
+        return self._steps[-1]
+
+    def _merge(self, update: dict[str, Any], *, announced: bool = False) -> None:
+        call_id = str(update.get("toolCallId"))
+        known = self._calls.get(call_id)
+        # Some models number their calls from 0 in every response.
+        if known is None or (announced and known[1].get("status") in _FINISHED):
+            known = self._calls[call_id] = self._open(), {}
+            known[0].calls.append(known[1])
+        step, call = known
+        # A title is often rewritten as the call goes on; the first is the nearest to a name.
+        call.update(
+            (key, value)
+            for key, value in update.items()
+            if value is not None and not (key == "title" and key in call)
+        )
+        step.ended = step.ended or call.get("status") in _FINISHED
+
+
+def _tool_call(call: dict[str, Any]) -> dict[str, Any]:
+    made: dict[str, Any] = {
+        "name": call.get("name") or call.get("title") or call.get("kind") or "other",
+        "arguments": as_arguments(call.get("rawInput")),
+    }
+    if "rawOutput" in call:
+        made["result"] = call["rawOutput"]
+    elif isinstance(call.get("content"), list) and call["content"]:
+        made["result"] = result_value([*map(_unwrapped, call["content"])])
+    # An agent that was refused and says that it went ahead must not look as if it had stopped.
+    refused = "denied" in call and call.get("status") != "completed"
+    if refused:
+        made.setdefault("result", "Permission denied.")
+    return made | {"error": refused or call.get("status") == "failed"}
+
+
+def _unwrapped(item: Any) -> Any:
+    is_block = isinstance(item, dict) and item.get("type") == "content"
+    return item.get("content") if is_block else item
+
+
+def _text(block: Any) -> str:
+    if not isinstance(block, dict):
+        return ""
+    return str(block.get("text", "")) if block.get("type") == "text" else f"[{block.get('type')}]"

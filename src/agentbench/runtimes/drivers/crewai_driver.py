@@ -1,0 +1,100 @@
+"""The `crewai` adapter: a crew, a single agent or a flow, kicked off once for each input."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from .bound import Bound
+from .crewai_messages import Work, use_messages, work_messages
+from .crewai_runs import Watcher
+from .loading import DriverError
+from .values import as_text
+
+
+def preload() -> None:
+    from crewai import Crew  # noqa: F401
+
+
+class Session:
+    def __init__(self, setup: dict[str, Any]) -> None:
+        self._key, self._context = setup["adapter"].get("input_key"), setup["context"]
+        self._watcher = Watcher(setup["replay_tools"])
+        wanted = "a Crew, an Agent or a Flow, or a function or @CrewBase class that makes one"
+        self._bound = Bound(setup, _is_runnable, wanted, self._watcher.names)
+        found = self._bound.get()
+        self._target = found if hasattr(found, "kickoff") else found.crew()
+        # Kicking off fills the placeholders in, so they are read now.
+        self._placeholders = sorted(getattr(self._target, "fetch_inputs", set)())
+        self._history: list[dict[str, str]] = []
+
+    def respond(self, value: Any) -> dict[str, Any]:
+        self._watcher.model_calls = 0
+        result = self._kick_off(value)
+        if hasattr(type(result), "result") and hasattr(result, "__iter__"):
+            for _ in result:  # a stream
+                pass
+            result = result.result
+        answer = as_text(getattr(result, "raw", result))
+        self._history += [
+            {"role": "user", "content": as_text(value)},
+            {"role": "assistant", "content": answer},
+        ]
+        done, self._watcher.done = self._watcher.done, []
+        # Async tasks start in any order.
+        tasks = {id(task): index for index, task in enumerate(getattr(self._target, "tasks", ()))}
+        done.sort(key=lambda item: tasks.get(id(getattr(item, "task", None)), len(tasks)))
+        messages = [
+            message
+            for item in done
+            for message in (work_messages(item) if isinstance(item, Work) else use_messages(item))
+        ]
+        if not any(isinstance(item, Work) and _same(item.answer, answer) for item in done[-1:]):
+            messages.append({"role": "assistant", "content": answer})
+        return {
+            "format": "openai-chat",
+            "messages": messages,
+            "modelCalls": self._watcher.model_calls,
+        }
+
+    async def close(self) -> None:
+        await self._bound.close()
+
+    def _kick_off(self, value: Any) -> Any:
+        from crewai import Agent, Crew
+
+        if isinstance(self._target, Agent):
+            return self._target.kickoff(
+                [*self._history, {"role": "user", "content": as_text(value)}]
+            )
+        inputs = {**self._context, **(value if isinstance(value, dict) else self._named(value))}
+        if self._history and isinstance(self._target, Crew):
+            inputs["crew_chat_messages"] = json.dumps(self._history)  # as `crewai chat` does
+        return self._target.kickoff(inputs=inputs)
+
+    def _named(self, text: Any) -> dict[str, Any]:
+        if self._key:
+            return {self._key: text}
+        unfilled = [n for n in self._placeholders if n.isidentifier() and n not in self._context]
+        if len(unfilled) == 1:
+            return {unfilled[0]: text}
+        if not unfilled and hasattr(self._target, "tasks"):
+            return {}
+        has = f"has the placeholders {', '.join(unfilled)}" if unfilled else "takes named inputs"
+        raise DriverError(
+            f"{self._bound.name} {has}. Set adapter.input_key to the one that takes the user's "
+            "text and give the others in [adapter.context], or write each input as a table."
+        )
+
+
+def _is_runnable(value: Any) -> bool:
+    if isinstance(value, type):
+        return False
+    return hasattr(value, "kickoff") or callable(getattr(value, "crew", None))
+
+
+def _same(first: str, second: str) -> bool:
+    try:
+        return first.strip() == second.strip() or json.loads(first) == json.loads(second)
+    except ValueError:
+        return False

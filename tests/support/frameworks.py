@@ -1,0 +1,96 @@
+"""Agents that use a real framework, in the environment of that framework's example.
+
+An environment is cached by its dependency files, so copying the example's means one install.
+"""
+
+import json
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from tests.support.needs import unavailable
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = {
+    "langgraph": "langgraph-refunds",
+    "crewai": "crewai-trips",
+    "openai-agents": "openai-agents-triage",
+    "mastra": "mastra-weather",
+    "acp": "acp-notes",
+}
+_DEPENDENCY_FILES = ("requirements.txt", "package.json", "package-lock.json")
+
+
+@cache
+def _node_version():
+    if not shutil.which("node"):
+        return ()
+    printed = subprocess.run(["node", "--version"], capture_output=True, text=True).stdout
+    return tuple(map(int, printed.strip().lstrip("v").split(".")))
+
+
+def require(framework):
+    if framework == "mastra" and _node_version() < (22, 15):
+        unavailable('Mastra needs Node.js 22: eval "$(.ci/frameworks.sh)"')
+
+
+def add_dependencies(folder, framework):
+    require(framework)
+    for name in _DEPENDENCY_FILES:
+        if (file := ROOT / "agents" / EXAMPLES[framework] / name).exists():
+            shutil.copy(file, folder)
+
+
+def add_agent(project, name, framework, source=None, *, cases=None, adapter=None, **manifest):
+    """Register an agent whose `source` defines `agent`, unless `adapter` says otherwise."""
+    file = "agent.ts" if framework == "mastra" else "agent.py"
+    start = {"command": ["python", file]} if framework == "acp" else {"binding": f"{file}:agent"}
+    table = {
+        key: value
+        for key, value in {"type": framework, **start, **(adapter or {})}.items()
+        if value
+    }
+    folder = project.agent(name, cases=cases, manifest={"adapter": table, **manifest})
+    if source is not None:
+        project.write(f"agents/{name}/{file}", source)
+    add_dependencies(folder, framework)
+    return folder
+
+
+class Recorded:
+    """The traces of a run, read before another replaces its report."""
+
+    def __init__(self, project, ran):
+        self.project, self.ran = project, ran
+        self._traces = {
+            name: json.loads(project.read(f"agentbench-report/{case['recording']}"))
+            for name, case in ran.cases.items()
+            if case["verdict"] == "new"
+        }
+
+    def steps(self, name):
+        assert name in self._traces, json.dumps(self.ran.cases[name], indent=1)
+        return self._traces[name]["steps"]
+
+    def outline(self, name):
+        return outline(self.steps(name))
+
+
+def error_of(ran, name):
+    assert ran.verdicts[name] == "error", ran.cases[name]
+    return " ".join(ran.cases[name]["problems"])
+
+
+def outline(steps):
+    """Each assistant step as its text, or as a list of its calls. A failed call ends in `!`."""
+    return [
+        [
+            f"{call['name']}({', '.join(map(str, call['arguments'].values()))})"
+            + "!" * call.get("error", False)
+            for call in step["toolCalls"]
+        ]
+        or step["content"]
+        for step in steps
+        if step["kind"] == "assistant"
+    ]
