@@ -25,12 +25,13 @@ _NUMBER = rf"{_DIGITS}|{_UNDER_100}(?: hundred(?: and)? {_UNDER_100})?"
 _UNIT = rf"(?P<unit>{any_of(UNITS)})(?!\w)"
 _SIGNS = [name for name in CURRENCIES if not name.isalpha() or name.isupper()]
 _CURRENCY_WORDS = [name for name in CURRENCIES if name.endswith(("dollars", "euros", "francs"))]
-# In "5 to 7 days" the first number shares the second's unit.
+# In "5 to 7 days" the first number shares the second's unit. In "5 more days" it comes late.
 _AMOUNT = (
     rf"(?<![\w./]|\p{{L}}-)(?P<minus>(?<![^\s(])[-–])?"
     rf"(?:(?P<currency>{any_of(n for n in _SIGNS if ' ' not in n)}) ?(?P<minus>-)?)?"
     rf"(?P<number>{_NUMBER})(?:(?: (?=[a-z]{{2}}))?(?P<scale>{any_of(SCALES)})\b)?"
-    rf"(?:[ -]?{_UNIT}|(?=(?:{RANGE})(?:{_NUMBER})[ -]?{_UNIT})|(?!\w))"
+    rf"(?:[ -]?{_UNIT}|(?=(?:{RANGE})(?:{_NUMBER})[ -]?{_UNIT})"
+    r"|(?= [a-z]{4,} (?P<unit>minutes|hours|days|weeks|months|years)\b)|(?!\w))"
 )
 _SPAN = r"hour|day|night|week|month|quarter|year"
 _PERIOD = (

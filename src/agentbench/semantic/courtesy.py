@@ -27,8 +27,9 @@ _KINDS = {
     ],
     "thanks": [
         r"(?:thanks|thank you)(?: so much| very much| again)?(?: for (?:waiting|asking|confirming"
-        r"|reaching out|getting in touch|contacting us|bearing with (?:me|us)|letting (?:me|us) know"
-        r"|(?:shopping|flying|banking) with us|choosing us|(?:providing )?(?:the|that|your) "
+        r"|reaching out|getting in touch|contacting us|bearing with (?:me|us)|choosing us"
+        r"|letting (?:me|us) know|(?:shopping|flying|banking) with us"
+        r"|(?:providing )?(?:the|that|your) "
         r"(?:patience|understanding|information|details|message|question|order)))?",
         r"(?:I|we) appreciate your (?:patience|understanding|business|order)",
     ],
@@ -47,6 +48,7 @@ _KINDS = {
         rf"(?:how (?:can|may) I {_HELP}|what can I (?:do for you|{_HELP} with))(?: today)?",
         rf"(?:is there )?anything else (?:that )?(?:you need|I can {_HELP} with|I can do for you)"
         r"(?: today)?",
+        r"(?:could|can|would) you (?:please )?(?:provide|share) (?:it|that|this|them|those)",
         rf"{_ASK} (?:if {_NEED}|with {_MORE}questions)|if {_NEED},? {_ASK}",
     ],
     "farewell": [
@@ -82,6 +84,9 @@ _PLAINER = {
     r"(.{1,500})\?$": r"\1please \2.",
     r"\bplease (?:provide(?: me with)?|give me|tell me|let me know) ": "please tell me ",
     r"^(?:(?:would you like|do you want) me to|shall I|should I) (.*)\?$": r"I can \1 if you like.",
+    r"^which (?:one |option )?(?:would|do) you (?:like|prefer|want)\?$": "Which do you prefer?",
+    r"^(?:(?:would|does) th(?:at|is) (?:work|be okay|be OK|sound good)|is that (?:okay|OK|all right)"
+    r"|how does that sound)(?: for you| with you)?\?$": "Is that okay?",
     r"\bif you (?:would like|want|wish)(?: me to)?(?=[.,])": "if you like",
 }
 

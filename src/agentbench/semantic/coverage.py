@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from agentbench.semantic.facts import find_facts
 from agentbench.semantic.reply import Reply, Statement, is_ended
 from agentbench.semantic.words import (
     FUNCTION_WORDS,
@@ -18,7 +19,9 @@ from agentbench.semantic.words import (
 # Given a whole reply as its premise, the model overlooks a change in one sentence.
 _USUAL_SOURCES = 2
 _MOST_SOURCES = 6
-_WORTH_A_SOURCE = 3  # grams that no source so far has: about one word
+_WORTH_A_SOURCE = 2  # grams that no source so far has: about one word
+# These mean little out of their sentence.
+_VAGUE = set(stems("get give make take put set go come keep use see look need want like work"))
 _SPEAKER = re.compile(r"^(?:I|We) (have )?([a-z]+)")
 
 
@@ -31,14 +34,16 @@ class Claim(NamedTuple):
     overlap: float  # the share of the statement's letters that the premise has too
 
 
+def unshared(ours: Reply, theirs: Reply) -> list[Statement]:
+    """Our statements that they do not make word for word."""
+    verbatim = set(map(_wording, theirs.statements))
+    return [said for said in dict.fromkeys(ours.statements) if _wording(said) not in verbatim]
+
+
 def claims(ours: Reply, theirs: Reply) -> Iterator[Claim]:
-    """One for each of our statements that they do not make word for word."""
     sources = theirs.statements
-    verbatim = set(map(_wording, sources))
     grams = [_grams(source.in_full) for source in sources]
-    for statement in dict.fromkeys(ours.statements):
-        if _wording(statement) in verbatim:
-            continue
+    for statement in unshared(ours, theirs):
         wanted = _grams(statement.in_full)
         chosen, left = _closest(wanted, grams)
         # A sentence that opens with a pronoun goes on about the one before it.
@@ -55,9 +60,12 @@ def replaced_words(old: Reply, new: Reply) -> Iterator[tuple[str, str]]:
         changed = [
             pair for pair in zip(ours, theirs, strict=False) if len(set(map(stem, pair))) > 1
         ]
-        if len(ours) == len(theirs) and len(changed) == 1:
-            if all(word.isalpha() and word not in FUNCTION_WORDS for word in changed[0]):
-                yield changed[0]
+        if len(ours) == len(theirs) and len(changed) == 1 and all(map(_is_telling, changed[0])):
+            yield changed[0]
+
+
+def _is_telling(word: str) -> bool:
+    return word.isalpha() and word not in FUNCTION_WORDS and stem(word) not in _VAGUE
 
 
 def _wording(statement: Statement) -> str:
@@ -103,7 +111,15 @@ def _passage(statements: list[Statement], *, antecedents: bool) -> str:
         context = statement.context
         said |= {statement.text, statement.antecedent}
     text = " ".join(s if is_ended(s) else s.rstrip(":") + "." for s in sentences)
-    return re.sub(r" #(?=\w)", " ", text)  # the model takes #12 and 12 for two things
+    return _respelled(text)
+
+
+def _respelled(text: str) -> str:
+    """The model takes 14:00 and 2 pm, or #12 and 12, for two things."""
+    for fact in reversed(find_facts(text)):
+        if fact.kind in ("date", "time") and any(map(str.isdigit, fact.text)):
+            text = text[: fact.start] + min(fact.readings) + text[fact.start + len(fact.text) :]
+    return re.sub(r" #(?=\w)", " ", text)
 
 
 def _someone(match: re.Match[str]) -> str:

@@ -1,4 +1,7 @@
-"""Reads dates and times, so that two spellings of one are the same fact."""
+"""Reads dates and times, so that two spellings of one are the same fact.
+
+Each reading is also the spelling that the model understands best.
+"""
 
 import regex
 
@@ -8,14 +11,14 @@ _MONTHS = [
     *("January", "February", "March", "April", "May", "June", "July", "August"),
     *("September", "October", "November", "December"),
 ]
-_MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(_MONTHS, 1)}
+_BY_PREFIX = {name[:3]: name for name in _MONTHS}
 _QUARTERS = {"first": "Q1", "second": "Q2", "third": "Q3", "fourth": "Q4"}
-_NAMED_TIMES = {"noon": "12:00:00", "midday": "12:00:00", "midnight": "0:00:00"}
+_NAMED_TIMES = {"noon": "12 pm", "midday": "12 pm", "midnight": "12 am"}
 
-_MONTH = rf"(?P<month>{any_of([*_MONTHS, *_MONTH_NUMBERS, 'Sept'])})\b"
+_MONTH = rf"(?P<month>{any_of([*_MONTHS, *_BY_PREFIX, 'Sept'])})\b"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?:,? (?P<year>\d{4})\b)?"
-_ISO = r"(?<![\w-])(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)(?:T(?=\d)|(?![\w-]))"
+_ISO = r"(?<![\w-])(?P<year>\d{4})-(?P<month>0[1-9]|1[012])-(?P<day>\d\d)(?:T(?=\d)|(?![\w-]))"
 _WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _RELATIVE = (
     rf"(?i)\b(?:(?:next|last|this) (?:{_WEEKDAY}|week(?:end)?|month|quarter|year)\b"
@@ -24,22 +27,23 @@ _RELATIVE = (
 _HALF = r" ?[ap]\.m\.| ?[ap]m\b| in the (?:morning|afternoon|evening)"
 # In "8 to 9 am" the first time shares the second's half of the day.
 _TIME = (
-    r"(?i)(?<![\w:.$])(?P<hour>[012]?\d)(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?)?"
+    r"(?i)(?<![\w:.$])(?P<hour>[01]?\d|2[0-3])(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?)?"
     rf"(?:(?P<half>{_HALF})|(?=(?:{RANGE})\d\d?(?::\d\d)?(?P<half>{_HALF}))|(?<=:\d\d)(?![\d:]))"
 )
 _OFFSET = r"(?<=\d\d:\d\d:\d\d(?:\.\d+)?|UTC ?|GMT ?)[+-]\d\d?(?::?\d\d)?(?![\d:])"
 
 
 def _date(match: Match) -> list[str]:
-    month = _MONTH_NUMBERS.get(match["month"][:3]) or int(match["month"])
-    return [f"{match['year'] or ''}-{month}-{int(match['day'])}"]
+    month = _BY_PREFIX.get(match["month"][:3]) or _MONTHS[int(match["month"]) - 1]
+    return [f"{month} {int(match['day'])}" + (f", {match['year']}" if match["year"] else "")]
 
 
 def _time(match: Match) -> list[str]:
     hour = int(match["hour"])
     if half := match["half"]:
         hour = hour % 12 + (0 if regex.match(r"(?i) ?a| in the morning", half) else 12)
-    return [f"{hour}:{match['minute'] or '00'}:{match['second'] or '00'}"]
+    rest = f":{match['minute'] or '00'}:{match['second'] or '00'}".removesuffix(":00")
+    return [f"{hour % 12 or 12}{rest.removesuffix(':00')} {'am' if hour < 12 else 'pm'}"]
 
 
 def _in_lower_case(match: Match) -> list[str]:

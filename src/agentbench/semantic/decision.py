@@ -4,25 +4,28 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from agentbench.semantic import guard, roles, status
-from agentbench.semantic.coverage import Claim, claims, replaced_words
+from agentbench.semantic.coverage import claims, replaced_words, unshared
 from agentbench.semantic.language import is_english
-from agentbench.semantic.reply import Reply, parse_reply
+from agentbench.semantic.reply import Reply, Statement, parse_reply
 from agentbench.semantic.words import quoted
 
 if TYPE_CHECKING:
     from agentbench.semantic.entailment import Entailment
 
 # Each can fail a pair, and none can pass one.
-GUARDS: tuple[Callable[[Reply, Reply], str | None], ...] = (
+_GUARDS: tuple[Callable[[Reply, Reply], str | None], ...] = (
+    guard.changed_unread,
     guard.changed_courtesy,
     guard.changed_code,
     guard.changed_fact,
     guard.moved_fact,
     roles.changed_direction,
+    roles.changed_conjunction,
     roles.changed_roles,
     roles.changed_order,
     roles.changed_subject,
     status.changed_status,
+    status.changed_certainty,
 )
 # Both were chosen on the development pairs, with the default model.
 _ENTAILED = 0.8
@@ -30,21 +33,30 @@ _SYNONYMOUS = 0.1
 
 
 def why_different(baseline: str, recording: str, load: Callable[[], "Entailment"]) -> str | None:
-    """What differs in meaning, or None. `load` is called only if the guards find nothing."""
+    """What differs in meaning, or None. `load` is called only if nothing else can tell."""
     old, new = parse_reply(baseline), parse_reply(recording)
-    if reason := next(filter(None, (check(old, new) for check in GUARDS)), None):
+    changed = unshared(old, new) + unshared(new, old)
+    # The guards know English alone, so of another language they would give a wrong reason.
+    if reason := _foreign(changed, knows=lambda _: True):
         return reason
+    if reason := next(filter(None, (check(old, new) for check in _GUARDS)), None):
+        return reason
+    if not changed:
+        return None
+    model = load()
+    return _foreign(changed, model.knows) or next(_objections(old, new, model), None)
+
+
+def _foreign(statements: list[Statement], knows: Callable[[str], bool]) -> str | None:
+    for statement in statements:
+        if not is_english(statement.in_full, knows):
+            return f"only English can be judged, and this is not: {quoted(statement.in_full)}"
+    return None
+
+
+def _objections(old: Reply, new: Reply, model: "Entailment") -> Iterator[str]:
     doubts = [(claim, "the recording does not say") for claim in claims(old, new)]
     doubts += [(claim, "the baseline does not say") for claim in claims(new, old)]
-    return next(_objections(old, new, doubts, load()), None) if doubts else None
-
-
-def _objections(
-    old: Reply, new: Reply, doubts: list[tuple[Claim, str]], model: "Entailment"
-) -> Iterator[str]:
-    for claim, _ in doubts:
-        if not is_english(claim.statement.in_full, model.knows):
-            yield f"only English can be judged, and this is not: {quoted(claim.statement.in_full)}"
     # The least alike comes first: it is the likeliest to fail, and the best one to report.
     for claim, absence in sorted(doubts, key=lambda doubt: doubt[0].overlap):
         chance = model.probability(claim.premise, claim.hypothesis) if claim.premise else 0

@@ -10,6 +10,8 @@ from agentbench.semantic.amounts import Match
 
 _MARKS = dict.fromkeys("✅✓✔☑", "✓") | dict.fromkeys("❌✗✘✖", "✗")
 _TAKEN = "\0"
+# "Total Price:" names nobody.
+_IN_TITLE = regex.compile(r"(?<=(?:^|\n|; )(?:\p{Lu}\w* (?:of )?){1,3})(?:\p{Lu}\w* ?){1,3}+:")
 
 
 @dataclass(frozen=True)
@@ -75,5 +77,6 @@ def _scan(text: str) -> Iterator[Fact]:
 def _certain(kind: str, match: Match) -> bool:
     if kind == "name":
         before = match.string[max(0, match.start() - 2) : match.start()]
-        return match[0] != "I" and bool(regex.fullmatch(rf"[\w,{_TAKEN}] ", before))
+        within = regex.fullmatch(rf"[\w,{_TAKEN}] ", before)
+        return bool(within) and match[0] != "I" and not _IN_TITLE.match(match.string, match.start())
     return match[0].lower() != "one"

@@ -13,12 +13,19 @@ _ALSO_WRITTEN = {"1": r"one|an?|single|once", "2": r"both|twice|pair"}
 
 def changed_courtesy(old: Reply, new: Reply) -> str | None:
     """Where there is nothing else, "Of course!" is not "Sorry."."""
-    if any(reply.statements or reply.code for reply in (old, new)):
+    if any(reply.statements or reply.code or reply.unread for reply in (old, new)):
         return None
     if old.courtesies and old.courtesies == new.courtesies:
         return None
     before, after = (" and ".join(sorted(reply.courtesies)) or "nothing" for reply in (old, new))
     return f"neither states anything, and {before} became {after}"
+
+
+def changed_unread(old: Reply, new: Reply) -> str | None:
+    for before, after in zip_longest(old.unread, new.unread):
+        if before != after:
+            return f"this is too long or too tangled to judge: {quoted(after or before)}"
+    return None
 
 
 def changed_code(old: Reply, new: Reply) -> str | None:

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from agentbench.semantic.words import FUNCTION_WORDS, word_set
 
 # The commonest words of the languages whose other words the model's vocabulary often holds too.
-_FOREIGN = word_set(
-    """le la les un une des du de et est sont vous votre nous je il elle pas pour avec dans sur ne que
-    qui au ce oui merci el los las una uno del y es está su sus para por con se lo al muy sí gracias
-    os um uma da em não seu sua foi é com você der das den dem ein eine und ist sind sie ihr ihre
-    nicht kein mit für von zu wurde wird ich wir auf nein ja danke di che gli della sono è
-    stato tuo suo het een van niet uw zijn voor wordt och att är inte det din og ikke er har på
-    nie się jest na ve bir bu için yang dan tidak anda telah sudah ini"""
-)
+_FOREIGN = word_set("""
+    le la les un une des du de et est sont vous votre nous je il elle pas pour avec dans sur ne
+    que qui au ce oui merci el los las una uno del y es está su sus para por con se lo al muy sí
+    gracias os um uma da em não seu sua foi é com você der das den dem ein eine und ist sind sie
+    ihr ihre nicht kein mit für von zu wurde wird ich wir auf nein ja danke di che gli della sono
+    è stato tuo suo het een van niet uw zijn voor wordt och att är inte det din og ikke er har på
+    nie się jest na ve bir bu için yang dan tidak anda telah sudah ini
+""")
 _WORD = re.compile(r"(?<![\w./@-])[^\W\d_]+(?![\w/@]|\.\w)")
 _LAST_LATIN = "\u024f"
 

@@ -42,7 +42,7 @@ def rows(table: SyntaxTreeNode) -> Iterator[str]:
     header, *body = (list(map(plain, row.children)) for part in table for row in part.children)
     for row in body:
         cells = zip(header, row, strict=True)
-        yield ", ".join(f"{name}: {cell}" if name else cell for name, cell in cells)
+        yield "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells)
     if not body:
         yield ", ".join(header)
 

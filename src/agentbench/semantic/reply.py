@@ -20,12 +20,16 @@ _ADDRESSED = re.compile(rf"(Hi|Hello|Hey|Thanks|Thank you),? ({_NAME.pattern})(?
 _TASK = re.compile(r"^\[([ xX])\] ")
 _TASK_STATES = {False: "Still to do: ", True: "Already done: "}
 _PRONOUN = re.compile(r"(?:It|Its|They|Their|He|His|She|Her|This|That|These|Those|Both)\b")
-_SEQUENCE = re.compile(r"(?:First|Second|Third|Then|Next|After that|Afterwards|Finally|Lastly)\b")
+_SEQUENCE = re.compile(
+    r"(?:(?:First|Second|Third|Next|After that|Afterwards|Finally|Lastly),|Then,?) "
+)
 # A heading or introduction made of these words alone says nothing about what follows it.
 _SIGNPOSTS = word_set("""
     here below this these is are a an the your my of as follows following what i found quick brief
     summary overview detail details breakdown information note notes answer result results checklist
+    action items
 """)
+_LONGEST_SENTENCE = 2000  # characters, which is more than the model can take
 _BOLD_LEVEL = 7  # a line in bold is a heading below all others
 
 Labels = tuple[str, ...]
@@ -49,6 +53,7 @@ class Statement:
 class Reply:
     statements: list[Statement] = field(default_factory=list)
     code: list[str] = field(default_factory=list)  # the blocks, in order
+    unread: list[str] = field(default_factory=list)  # what is too long or tangled to take apart
     courtesies: set[str] = field(default_factory=set)  # their kinds
     addressees: list[str] = field(default_factory=list)  # whom it greets or thanks by name
 
@@ -56,17 +61,21 @@ class Reply:
     def prose(self) -> str:
         """One line for each heading, label and statement."""
         parts = [f"Hello {name}" for name in self.addressees]
-        parts += (part for s in self.statements for part in (*s.context, s.text))
+        for statement in self.statements:
+            parts += [*(f"{label}:" for label in statement.context), statement.text]
         return "\n".join(dict.fromkeys(parts))
 
 
 def parse_reply(text: str) -> Reply:
-    blocks, dropped = markdown.parse_markdown(text)
     reader = _Reader()
-    reader.read(blocks, ())
+    try:
+        blocks, dropped = markdown.parse_markdown(text)
+        reader.read(blocks, ())
+    except RecursionError:
+        return Reply(unread=[text])
     reader.close_headings(0)
     if dropped:
-        reader.reply.code.append(" ".join(dropped))  # which is compared exactly
+        reader.reply.unread.append(" ".join(dropped))
     return reader.reply
 
 
@@ -132,12 +141,17 @@ class _Reader:
         for index, sentence in enumerate(sentences):
             antecedent = subject if _PRONOUN.match(sentence) else ""
             subject = antecedent or sentence
-            in_sequence = (is_step and index == 0) or bool(_SEQUENCE.match(sentence))
-            if nested or not _is_signpost(sentence):
-                self._add(sentence, labels, antecedent, in_sequence)
+            sequence = _SEQUENCE.match(sentence)
+            if sequence:
+                self._add(sentence[sequence.end() :], labels, is_step=True)
+            elif nested or not _is_signpost(sentence):
+                self._add(sentence, labels, antecedent, is_step and index == 0)
         return (label,) if label else ()
 
     def _substance(self, sentence: str) -> str:
+        if len(sentence) > _LONGEST_SENTENCE:
+            self.reply.unread.append(sentence)
+            return ""
         if addressed := _ADDRESSED.match(sentence):
             self.reply.addressees.append(addressed[2])
             sentence = addressed[1] + sentence[addressed.end() :]
@@ -149,7 +163,9 @@ class _Reader:
         return rest
 
     def _add(self, text: str, labels: Labels, antecedent: str = "", is_step: bool = False) -> None:
-        if text:
+        if len(text) > _LONGEST_SENTENCE:
+            self.reply.unread.append(text)
+        elif text:
             context = (*(heading for _, heading, _ in self._headings if heading), *labels)
             self.reply.statements.append(Statement(text, context, antecedent, is_step))
 

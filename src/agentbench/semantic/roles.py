@@ -5,6 +5,7 @@ from collections import defaultdict
 from itertools import pairwise
 from statistics import median
 
+from agentbench.semantic.amounts import any_of
 from agentbench.semantic.reply import Reply, Statement
 from agentbench.semantic.words import (
     FUNCTION_WORDS,
@@ -20,11 +21,21 @@ from agentbench.semantic.words import (
 
 _PEOPLE = {"i": "we", "me": "we", "we": "we", "us": "we", "you": "you"}
 _BE = ("am", "is", "are", "was", "were", "be", "been", "being")
+_WAYS = {way: way for way in ("from", "to", "by", "before", "after", "with", "without")}
+_WAYS |= {"into": "to", "including": "with"}
+_WAYS |= dict.fromkeys(("except", "except for", "excluding", "apart from"), "without")
+_OPPOSED = [{"from", "to"}, {"before", "after"}, {"by", "after"}, {"with", "without"}]
+_ARTICLE = r"(?:(?:the|your|my|our|an?) )?"
 _DIRECTED = re.compile(
-    r"\b(?=(from|to|into|by|before|after) (?:(?:the|your|my|our|an?) )?([$€£]?[\d,.]*\d|[^\s,;]*\w))",
-    re.IGNORECASE,
+    rf"\b({any_of(_WAYS)}) (?={_ARTICLE}([$€£]?[\d,.]*\d|[^\s,;]*[^\s,;.:!?)]))",
+    re.IGNORECASE | re.ASCII,
 )
-_OPPOSED = [{"from", "to"}, {"before", "after"}, {"by", "after"}]
+_CHOICE = re.compile(
+    r"(?i)\b(?:n?or|n?either|not?|cannot|never|without|any|one of|other\w*|else|instead|if|can|least"
+    r"|most|up to|which|option\w*|alternat\w+|cho[io]\w+)\b|/"
+)
+_DENIALS = {"no", "not", "cannot", "never", "without"}
+_JOINED = re.compile(rf"\b(\w+),? (and|or) (?={_ARTICLE}(\w+))")
 
 
 def changed_roles(old: Reply, new: Reply) -> str | None:
@@ -73,8 +84,29 @@ def _directions(reply: Reply) -> dict[str, dict[str, str]]:
     found: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for way, target in _DIRECTED.findall(reply.prose):
         if target.lower() not in FUNCTION_WORDS:
-            found[target.lower()][way.lower().removeprefix("in")] = f"{way} {target}"
+            found[stem(target.lower())][_WAYS[way.casefold()]] = f"{way} {target}"
     return found
+
+
+def changed_conjunction(old: Reply, new: Reply) -> str | None:
+    """As when "a photo and a passport" became "a photo or a passport"."""
+    before, after = (set(_JOINED.findall(reply.prose.lower())) for reply in (old, new))
+    for left, joint, right in sorted(before - after):
+        other = "or" if joint == "and" else "and"
+        if (left, other, right) in after - before and not _denied(left, right, old, new):
+            return f"{quoted(f'{left} {joint} {right}')} became {quoted(f'{left} {other} {right}')}"
+    # A plain list has no "and" to compare.
+    for joined, other_reply in ((before, new), (after, old)):
+        choices = sorted(" ".join(joint) for joint in joined if joint[1] == "or")
+        if choices and not _CHOICE.search(other_reply.prose):
+            return f"only one of them gives the choice {quoted(choices[0])}"
+    return None
+
+
+def _denied(left: str, right: str, *replies: Reply) -> bool:
+    """In a denial "or" and "and" can agree: no pets or bikes, pets and bikes are not allowed."""
+    said = (set(words(line)) for reply in replies for line in reply.prose.split("\n"))
+    return any({left, right} <= line and line & _DENIALS for line in said)
 
 
 def changed_order(old: Reply, new: Reply) -> str | None:
@@ -83,7 +115,7 @@ def changed_order(old: Reply, new: Reply) -> str | None:
         places = _places(theirs)
         own = _places(ours)
         for first, second in pairwise(ours.statements):
-            if second.is_step and first.context == second.context:
+            if second.is_step and (first.is_step or first.context == second.context):
                 early, late = (
                     [places[word] for word in stems(step.text) if word in places and word in own]
                     for step in (first, second)

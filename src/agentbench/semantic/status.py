@@ -6,7 +6,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from agentbench.semantic.reply import Reply
-from agentbench.semantic.words import FUNCTION_WORDS, clauses, counterparts, is_past, quoted, stem
+from agentbench.semantic.words import (
+    FUNCTION_WORDS,
+    clauses,
+    counterparts,
+    is_past,
+    likeness,
+    quoted,
+    stem,
+)
 
 _ASIDE = r"(?:(?:not|now|also|already|just|still|then|soon|\w+ly) )*"
 _BE = rf"{_ASIDE}(?:be {_ASIDE})?"
@@ -14,6 +22,7 @@ _BE = rf"{_ASIDE}(?:be {_ASIDE})?"
 _LEADS = re.compile(
     rf"\b(?:(?P<coming>(?:will|shall|(?:going|about|plans?|planning) to) {_BE})"
     rf"|(?P<possible>(?:can|could(?! not)|may|might) {_BE})"
+    rf"|(?P<supposed>would {_BE})"
     rf"|(?P<expected>should {_BE})"
     rf"|(?P<required>(?:must|(?:has|have|needs?) to) {_BE})"
     rf"|(?P<ongoing>(?:am|is|are) {_ASIDE}being )"
@@ -33,13 +42,21 @@ _COMPATIBLE = [
     {"present", "required"},
     {"present", "ongoing"},
     {"past", "done"},
+    *({"supposed", other} for other in ("coming", "possible", "required", "present")),
 ]
+_SAME_TOPIC = 0.2  # a long reply may use one verb for two things
+_DOUBT = re.compile(r"\b(?:(?<!\byou )may|might|maybe|perhaps|possibly|probably|likely)\b")
+_ANY_DOUBT = re.compile(
+    r"(?i)\b(?:may|might|can|could|should|perhaps|possib|probab|likel|chance|seem|appear|looks like"
+    r"|expect|suspect|think|believe|potential)"
+)
 
 
 class _Verb(NamedTuple):
     stem: str
     status: str
     phrase: str
+    clause: str
 
 
 Clauses = dict[str, list[_Verb]]
@@ -53,6 +70,14 @@ def changed_status(old: Reply, new: Reply) -> str | None:
     for first, second in (*_same_verbs(before, after), *_same_clauses(before, after)):
         if first and second and not any(_agree(a, b) for a in first for b in second):
             return f"{quoted(first[0].phrase)} became {quoted(second[0].phrase)}"
+    return None
+
+
+def changed_certainty(old: Reply, new: Reply) -> str | None:
+    """One reply doubts something, and the other has no word of doubt at all."""
+    for ours, theirs, change in ((old, new, "missing"), (new, old, "new")):
+        if (doubt := _DOUBT.search(ours.prose)) and not _ANY_DOUBT.search(theirs.prose):
+            return f"the doubt in {quoted(doubt[0])} is {change}"
     return None
 
 
@@ -75,7 +100,7 @@ def _verbs(clause: str) -> Iterator[_Verb]:
         elif status == "done":
             status = None
         if status:
-            yield _Verb(stem(word[0]), status, clause[(lead or word).start() : word.end()])
+            yield _Verb(stem(word[0]), status, clause[(lead or word).start() : word.end()], clause)
 
 
 def _same_verbs(before: Clauses, after: Clauses) -> Pairs:
@@ -83,7 +108,9 @@ def _same_verbs(before: Clauses, after: Clauses) -> Pairs:
     for side, found in enumerate((before, after)):
         for verb in (verb for verbs in found.values() for verb in verbs):
             uses[verb.stem][side].append(verb)
-    return iter(uses.values())
+    for first, second in uses.values():
+        if any(likeness(a.clause, b.clause) >= _SAME_TOPIC for a in first for b in second):
+            yield first, second
 
 
 def _same_clauses(before: Clauses, after: Clauses) -> Pairs:

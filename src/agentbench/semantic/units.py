@@ -34,7 +34,8 @@ mcg: µg, μg, microgram(s); mg: milligram(s); g: gram(s); kg: kilo(s), kilogram
 oz: ounce(s); lb: lbs, pound(s); tons: ton; tonnes: tonne
 ml: mL, millilitre(s), milliliter(s); l: L, litre(s), liter(s); gal: gallon(s); cups: cup
 tsp: teaspoon(s); tbsp: tablespoon(s); mph: miles per hour; km/h: kph, kilometres per hour
-°C: ℃, ° C, degrees C, degrees Celsius, Celsius; °F: ℉, ° F, degrees F, degrees Fahrenheit, Fahrenheit
+°C: ℃, ° C, degrees C, degrees Celsius, Celsius
+°F: ℉, ° F, degrees F, degrees Fahrenheit, Fahrenheit
 degrees: °, degree; bits: bit; bytes: byte; kB: KB, kb, kilobyte(s); MB: mb, megabyte(s)
 GB: gb, gigabyte(s); TB: tb, terabyte(s); sq ft: ft², square foot, square feet; acres: acre
 sq m: m², square metre(s), square meter(s); ha: hectare(s); psi; bar; kPa; rpm; dB

@@ -26,7 +26,7 @@ _IRREGULAR = """
     speak spoke spoken, put put, set set, reset reset, shut shut, cut cut
 """
 _BASE = {form: base for base, *forms in map(str.split, _IRREGULAR.split(",")) for form in forms}
-_ENDING = re.compile(r"(?<=\w\w\w)(?:ing|ed|es|(?<!s)s|e)$|(?<=\w\w)(?:ied|ies|y)$")
+_ENDING = re.compile(r"(?<=\w\w\w)(?:ing|ed|es|(?<!s)s|e)$|(?<=\w\w)(?:ied|ies|(?<![aeou])y)$")
 _CLAUSE_END = re.compile(r"\n|[,;:] | (?:and|but|so|because|since|while|although|which|who) ")
 _LEAST_LIKENESS = 0.4
 _MOST_QUOTED = 160
@@ -57,7 +57,7 @@ def stems(text: str) -> list[str]:
 
 
 def clauses(text: str) -> list[str]:
-    return [clause for part in _CLAUSE_END.split(text) if (clause := part.strip(" .!?"))]
+    return [clause for part in _CLAUSE_END.split(text) if (clause := part.strip(" .!?:"))]
 
 
 def likeness(first: str, second: str) -> float:
