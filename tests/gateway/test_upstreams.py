@@ -195,3 +195,21 @@ def test_with_other_arguments_it_runs_only_if_the_case_may_go_live(service):
         Cause(subject="tool_call", name="refund", path="$.amount", before="50", after="500"),
     )
     assert play(tool, service.env, cassette).value == ({"refunded": 500}, False)
+
+
+def test_it_is_never_really_run_with_a_stand_in_for_a_credential(service):
+    def agent(seat, amount):
+        def tool(name, result, **arguments):
+            answer = seat.post(
+                "AGENTBENCH_TOOLS_URL", "/call", {"name": name, "arguments": arguments}
+            )
+            if answer["replayed"]:
+                return answer["result"]
+            seat.post("AGENTBENCH_TOOLS_URL", "/result", answer | {"result": result})
+            return result
+
+        tool("pay", "paid", amount=amount, token=tool("login", "sk-A0123456789abcdefghij"))
+
+    cassette = play(lambda seat: agent(seat, 5), mode="record").cassette
+    assert play(lambda seat: agent(seat, 5), None, cassette).cassette == cassette
+    assert play(lambda seat: agent(seat, 6), service.env, cassette).traffic.restart

@@ -1,9 +1,11 @@
 """The real key goes to the provider, and nowhere else."""
 
+import base64
 import json
 
 import pytest
 
+from agentbench.cassette.format import parse_cassette
 from agentbench.cassette.placeholders import stand_in
 from agentbench.gateway.services import PLACEHOLDER_KEY
 from agentbench.trace.redaction import CREDENTIAL_SHAPES, Redactor
@@ -70,10 +72,11 @@ def test_a_stream_of_unknown_format_that_splits_the_key_is_withheld():
     assert KEY[9:] not in repr(played)
 
 
-def test_a_short_key_for_a_local_model_is_not_struck_from_its_replies():
-    with Provider(lambda request: "A test.") as provider:
-        played = play(lambda seat: seat.chat("Hi"), provider.env | {"OPENAI_API_KEY": "test"})
-    assert played.value["content"] == "A test."
+@pytest.mark.parametrize("key", ["test", "anything"])
+def test_a_dummy_key_for_a_local_model_is_not_struck_from_its_replies(key):
+    with Provider(lambda request: f"Try {key}.") as provider:
+        played = play(lambda seat: seat.chat("Hi"), provider.env | {"OPENAI_API_KEY": key})
+    assert played.value["content"] == f"Try {key}."
 
 
 def test_an_agents_own_secret_is_not_stored_and_replay_gives_this_runs_value():
@@ -88,6 +91,20 @@ def test_an_agents_own_secret_is_not_stored_and_replay_gives_this_runs_value():
     assert recorded.value == provider.requests[0].user == "Log in with correct horse"
     assert b"horse" not in recorded.cassette
     assert run("placeholder", None, recorded.cassette).value == "Log in with placeholder"
+
+
+def test_nor_is_it_stored_within_an_upload():
+    def run(password, environ, *cassettes):
+        def agent(seat):
+            return seat.fetch("OPENAI_BASE_URL", "/files", b"\xff\x00" + password.encode())
+
+        return play(agent, environ, *cassettes, secrets={"PASSWORD": password})
+
+    with Provider(lambda request: Raw({})) as provider:
+        cassette = run("correct horse", provider.env).cassette
+    stored = base64.b64decode(parse_cassette(cassette, "").calls[0].request.body)
+    assert stored == b"\xff\x00<REDACTED:PASSWORD>"
+    assert run("placeholder", None, cassette).cassette == cassette
 
 
 @pytest.mark.parametrize("kind", CREDENTIAL_SHAPES)

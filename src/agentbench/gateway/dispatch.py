@@ -154,6 +154,9 @@ class Dispatcher:
             refused = self._shared.spending.refusal()
         if refused:
             raise AgentbenchError(refused)
+        self._check_state(incoming, request)
+
+    def _check_state(self, incoming: Incoming, request: Request) -> None:
         if needs_restart(incoming, request, self.journal.replayed_calls()):
             self.restart = True
             raise _RefusedError("the case will run again, to rebuild the provider's state")
@@ -187,9 +190,8 @@ class Dispatcher:
         """A driver asks for a replayed tool's result, or reports the result of running it."""
         match incoming.path, read_body(incoming.data)[1]:
             case "/call", {"name": str(name), "arguments": arguments}:
-                return json_reply(
-                    self._tool_call(Request(service=TOOLS, path=name, body=arguments))
-                )
+                request = Request(service=TOOLS, path=name, body=arguments)
+                return json_reply(self._tool_call(incoming, request))
             case "/result", {"ticket": str(ticket), **outcome} if ticket in self._running_tools:
                 request, arrival = self._running_tools.pop(ticket)
                 status = 500 if outcome.get("error") else 200
@@ -198,10 +200,11 @@ class Dispatcher:
                 return json_reply({})
         raise AgentbenchError("A replayed tool's arguments and result must be JSON. Convert them.")
 
-    def _tool_call(self, request: Request) -> dict[str, object]:
+    def _tool_call(self, incoming: Incoming, request: Request) -> dict[str, object]:
         hidden = self.vault.hide_request(request)
         if response := self._replayed(hidden, self._may_run_tools, "Use --mode record"):
             return {"replayed": True, "result": response.body, "error": not response.ok}
+        self._check_state(incoming, request)
         arrival = self.journal.arrival()
         self._running_tools[str(arrival.rank)] = hidden, arrival
         return {"replayed": False, "ticket": str(arrival.rank)}

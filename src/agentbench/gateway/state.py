@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from agentbench.cassette.conversation import PROVIDERS, objects
+from agentbench.cassette.conversation import PROVIDERS, objects, protocol_of
 from agentbench.cassette.format import Call, Request
 from agentbench.cassette.placeholders import STAND_IN
 from agentbench.gateway.messages import Incoming
 from agentbench.trace.redaction import strings_in
+
+_STATELESS = ("openai-chat", "anthropic")
 
 
 def needs_restart(incoming: Incoming, request: Request, replayed: Sequence[Call]) -> bool:
@@ -17,19 +19,19 @@ def needs_restart(incoming: Incoming, request: Request, replayed: Sequence[Call]
     sent = (incoming.path, incoming.query, *incoming.headers.values())
     if STAND_IN.encode() in incoming.data or any(STAND_IN in text for text in sent):
         return True
-    bodies = objects([call.response.body for call in replayed if call.request.service in PROVIDERS])
-    if request.service not in PROVIDERS:
-        bodies = objects([c.response.body for c in replayed if c.response.ok and _is_response(c)])
-    # Responses, conversations, files, threads and containers are all named by their own id.
-    owners = [*bodies, *objects([body.get("container") for body in bodies])]
-    if _ids(owners) & {*request.path.split("/"), *strings_in(request.body)}:
+    made = [call for call in replayed if call.request.method == "POST" and _is_providers(call)]
+    bodies = objects([call.response.body for call in made])
+    # Responses, conversations, files, threads and containers are named by their own id.
+    kept = objects([c.response.body for c in made if protocol_of(c.request) not in _STATELESS])
+    kept += objects([body.get("container") for body in bodies])
+    if _ids(kept) & {*request.path.split("/"), *strings_in(request.body)}:
         return True
     items = [item for body in bodies for item in objects(body.get("output"))]
     return bool(_ids(items) & _ids(list(_references(request.body))))
 
 
-def _is_response(call: Call) -> bool:
-    return isinstance(call.response.body, dict) and call.response.body.get("object") == "response"
+def _is_providers(call: Call) -> bool:
+    return call.request.service in PROVIDERS or protocol_of(call.request) is not None
 
 
 def _ids(items: list[dict[str, Any]]) -> set[str]:

@@ -3,6 +3,7 @@
 import json
 import marshal
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import quote
@@ -12,25 +13,21 @@ from agentbench.cassette.placeholders import NUMBERED, STAND_IN
 from agentbench.gateway.services import PLACEHOLDER_KEY
 from agentbench.trace.redaction import Redactor, map_strings, strings_in
 
-# Local servers take any key, and "test" or "ollama" must not be struck from their replies.
-_SHORTEST_KEY = 8
+# Local servers take any key, and "test" or "anything" must not be struck from a conversation.
+_DUMMY_KEY = re.compile(r".{,7}|[A-Za-z]{,15}")
+
+
+def _spellings(key: str) -> tuple[str, ...]:
+    if _DUMMY_KEY.fullmatch(key):
+        return ()
+    return key, json.dumps(key)[1:-1], key.replace("/", "\\/"), quote(key, safe="")
 
 
 class Vault:
     """Keys are dropped for good. Other credentials are hidden, and revealed to the agent alone."""
 
     def __init__(self, keys: Iterable[str], secrets: Mapping[str, str]) -> None:
-        spellings = {
-            spelling
-            for key in keys
-            if len(key) >= _SHORTEST_KEY
-            for spelling in (
-                key,
-                json.dumps(key)[1:-1],
-                key.replace("/", "\\/"),
-                quote(key, safe=""),
-            )
-        }
+        spellings = {spelling for key in keys for spelling in _spellings(key)}
         self._keys = sorted(spellings, key=len, reverse=True)
         self._redactor = Redactor({n: v for n, v in secrets.items() if v not in spellings})
         self._hidden: dict[str, str] = {}
@@ -60,7 +57,12 @@ class Vault:
         parts: dict[str, Any] = {"path": request.path, "query": request.query}
         if request.encoding != "base64":
             parts["body"] = request.body
-        return request.model_copy(update=self._hide_pieces(parts, levels=3))
+        hidden = self._hide_pieces(parts, levels=3)
+        if request.encoding == "base64":
+            # An upload may carry a credential beside its file. Latin-1 keeps the other bytes.
+            text = self._redactor.text(self.without_keys(b64decode(request.body).decode("latin-1")))
+            hidden["body"] = b64encode(text.encode("latin-1", "replace")).decode()
+        return request.model_copy(update=hidden)
 
     def _hide_pieces(self, value: Any, levels: int) -> Any:
         """Each request repeats the last one's messages, which are redacted and held only once."""
