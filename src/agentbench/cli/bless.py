@@ -15,7 +15,7 @@ from agentbench.render.terminal import format_changes
 from agentbench.render.text import plural
 from agentbench.review.apply import apply_plan, blob_ids
 from agentbench.review.plan import FOLDERS, Plan, plan_bless
-from agentbench.review.report import DEFAULT_FOLDER, RESULT, Report, open_report
+from agentbench.review.report import Report, last_report, open_report
 from agentbench.review.result import CaseResult, FileKind, Result
 from agentbench.trace.load import TRACE_SUFFIXES
 
@@ -60,7 +60,7 @@ def command(
         return
     if name:
         raise click.UsageError("--name goes with one FILE.json.")
-    report = open_report(source or _last_report())
+    report = open_report(source or last_report())
     if review_id is not None and review_id.lower() != report.review_id:
         raise AgentbenchError(
             f"this report's review id is {report.review_id}, not {review_id}, so it is not the one "
@@ -80,15 +80,6 @@ def command(
 
 def _is_file_form(name: str) -> bool:
     return name.lower().endswith(TRACE_SUFFIXES)
-
-
-def _last_report() -> Path:
-    here = Path.cwd()
-    root = repository_root(here)
-    places = [
-        folder / DEFAULT_FOLDER for folder in (here, *here.parents) if is_inside(folder, root)
-    ]
-    return next((place for place in places if (place / RESULT).is_file()), places[0])
 
 
 def _places(result: Result, registry: Path | None, bench: Path | None) -> tuple[Path, FolderOf]:

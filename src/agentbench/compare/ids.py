@@ -7,6 +7,7 @@ UUID = re.compile(r"([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})")
 _WORD = re.compile(r"[A-Za-z0-9_-]{6,}")
 _HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
 _LABEL = re.compile(r"(?:[a-z]{2,12}|[A-Z]{2,12})[_-]")
+_LABELLED_HEX = re.compile(r".+[_-](?:[0-9a-f]{6,}|[0-9A-F]{6,})")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d)?")
 _MEASURE = re.compile(r"\d+(?:[a-z]{1,3}|e-\d+)")
 
@@ -29,7 +30,7 @@ def replace(text: str, change: Callable[[str], str]) -> str:
 
 def looks_generated(token: str) -> bool:
     """False for ordinary words, dates and quantities."""
-    if _HEX.fullmatch(token):
+    if _HEX.fullmatch(token) or _LABELLED_HEX.fullmatch(token):
         return True
     if _DATE.fullmatch(token) or _MEASURE.fullmatch(token):
         return False

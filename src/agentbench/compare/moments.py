@@ -28,7 +28,7 @@ _DATE = (
     r"(?P<iso>\d{4}([-/.])\d\d?\2\d\d?)|(?P<local>\d\d?([-/.])\d\d?\4(?:\d{4}|\d\d))"
     rf"|(?P<words>\b{_MONTH}\.? {{1,2}}{_DAY}(?![\d:])(?:,? \d{{4}})?"
     rf"|{_DAY}(?: of |[ -]){_MONTH}\b(?:,?[ -]\d{{4}})?)"
-    r"|(?P<compact>20\d{6})"
+    rf"|(?P<month>\b{_MONTH},? \d{{4}})|(?P<compact>20\d{{6}})"
 )
 
 
@@ -36,7 +36,8 @@ _DATE = (
 def _pattern() -> re.Pattern[str]:
     return re.compile(
         rf"(?=[\dA-Z])(?<!\d)(?:(?:\b(?:{_WEEKDAY}|Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:the )?)?"
-        rf"(?:{_DATE})(?:(?:T|,? at |,? |_)(?P<time>{_TIME})|[T_-]?(?P<digits>\d{{6}})Z?)?"
+        rf"(?:{_DATE})(?:(?:T|,? at |,? |_)(?P<time>{_TIME})(?: (?P<year>20\d\d))?"
+        r"|[T_-]?(?P<digits>\d{6})Z?)?"
         rf"|(?P<epoch>[12]\d{{9}}(?:\d{{3}}){{0,3}}(?:\.\d+)?)|(?P<clock>{_TIME})"
         rf"|\b(?P<weekday>{_WEEKDAY})\b)(?!\d)"
     )
@@ -121,6 +122,10 @@ def find(text: str, clock: Clock) -> Iterator[Moment]:
 def _names_day(parts: Mapping[str, str], day: date) -> bool:
     if weekday := parts.get("weekday"):
         return _WEEKDAYS[day.weekday()] == weekday[:3].lower()
+    if int(parts.get("year", day.year)) != day.year:
+        return False
+    if month := parts.get("month"):
+        return (month[:3].lower(), int(month[-4:])) == (_MONTHS[day.month - 1], day.year)
     if compact := parts.get("compact"):
         return compact == f"{day:%Y%m%d}"
     written = parts.get("iso") or parts.get("local") or parts.get("words")

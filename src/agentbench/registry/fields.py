@@ -28,6 +28,12 @@ def _text(text: str) -> str:
     return text
 
 
+def _path(path: str) -> str:
+    if re.search(r"[\0-\x1f]", path):
+        raise ValueError(f"has a backslash that was read as an escape, in {path!r}. Use / instead.")
+    return path.replace("\\", "/")
+
+
 def _positive(value: Any) -> Any:
     if type(value) is not int or value < 1:
         raise ValueError(f"must be a positive integer, got {json.dumps(value, default=str)}")
@@ -46,6 +52,6 @@ Identifier = Annotated[
     str, AfterValidator(_identifier), Field(json_schema_extra={"pattern": f"^{ID_PATTERN}$"})
 ]
 Text = Annotated[str, AfterValidator(_text)]
-RelativePath = Annotated[Text, AfterValidator(lambda path: path.replace("\\", "/"))]
+RelativePath = Annotated[Text, AfterValidator(_path)]
 Positive = Annotated[int, Field(ge=1), BeforeValidator(_positive)]
 JsonTable = Annotated[dict[str, Any], AfterValidator(as_json)]

@@ -58,14 +58,14 @@ class Adapter(_SharedWithAbb):
     )
 
     type: AdapterType | None = None
-    binding: Text | None = None
+    binding: RelativePath | None = None
     command: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
     config: RelativePath | None = None
     graph_id: Text | None = None
     input_key: Text | None = None
     output_key: Text | None = None
     context: JsonTable = Field(default_factory=dict)
-    cwd: Text | None = None
+    cwd: RelativePath | None = None
     permission_policy: Literal["deny", "allow_once"] = "deny"
     env_keys: tuple[Variable, ...] = ()
 
@@ -77,7 +77,7 @@ class Runtime(_SharedWithAbb):
         RuntimeType, BeforeValidator(lambda name: "process" if name == "in_process" else name)
     ] = "auto"
     timeout_sec: Seconds = 120
-    python: Text | None = None
+    python: RelativePath | None = None
     env: dict[Variable, str] = Field(default_factory=dict)
     env_keys: tuple[Variable, ...] = ()
     secret_env_keys: tuple[Variable, ...] = ()

@@ -1,7 +1,6 @@
 """The part of a Markdown report that shows each problem, cause and change."""
 
 import textwrap
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from agentbench.files import encode
 from agentbench.render import summary
 from agentbench.render.groups import Group, group_changes
 from agentbench.render.lines import Line, cause_lines, diff_lines
-from agentbench.render.markup import code, fence
+from agentbench.render.markup import code, fence, folded
 from agentbench.render.text import one_line, plural
 from agentbench.review.result import CaseResult
 from agentbench.review.verdict import Verdict
@@ -59,14 +58,10 @@ def _count_sections(cases: Sequence[CaseResult], groups: list[Group]) -> int:
 
 
 def _sections(cases: Sequence[CaseResult], groups: list[Group], depth: _Depth) -> Iterator[str]:
-    troubled: defaultdict[tuple[str, ...], list[CaseResult]] = defaultdict(list)
-    for case in cases:
-        if case.problems:
-            troubled[case.verdict, *case.problems].append(case)
     # Many different crashes, or misses, must not crowd out every diff.
-    problems = [_problem(members, depth) for members in troubled.values()]
+    problems = [_problem(members, depth) for members in summary.shared_problems(cases)]
     causes = [
-        f"**Cassette miss:** {code(summary.describe_cause(cause))} in {_names(members)}"
+        f"**Cause:** {code(summary.describe_cause(cause))} in {_names(members)}"
         + (f"\n\n{_diff(lines)}" if (lines := cause_lines(cause, 2 * depth.width)) else "")
         for cause, members in summary.shared_causes(cases)
     ]
@@ -77,13 +72,13 @@ def _sections(cases: Sequence[CaseResult], groups: list[Group], depth: _Depth) -
     for case in cases:
         if case.verdict is Verdict.NEW and case.preview:
             lines = diff_lines(case.preview, case.inputs, most=depth.differences, width=depth.width)
-            yield _folded(f"New case {_name_html(case)}", _diff(lines))
+            yield folded(f"New case {_name_html(case)}", _diff(lines))
         if case.repeats and case.repeats.varied:
             yield _repeats(case)
         if case.reworded:
             lines = diff_lines(case.reworded, case.inputs, most=depth.wording, width=depth.width)
             title = f"{plural(len(case.reworded), 'rewording')} passed in {_name_html(case)}"
-            yield _folded(title, _diff(lines))
+            yield folded(title, _diff(lines))
 
 
 def _problem(members: list[CaseResult], depth: _Depth) -> str:
@@ -127,26 +122,24 @@ def _changes(group: Group, depth: _Depth, *, unfolded: bool) -> str:
     parts = [diff(main, depth.differences)]
     if len(group.cases) > 1:
         parts.insert(0, f"In {_names(group.cases)}. Shown as in the first:")
+    remarks = []
     if len(wording) > 2:
         title = plural(len(wording), "difference") + " in wording"
-        parts.append(
-            _folded(title, diff(wording, depth.wording))
-            if depth.wording
-            else f"Also {title}, in the full report."
-        )
-    if group.shown_above:
-        parts.append(f"Also {plural(group.shown_above, 'change')} shared with other cases.")
+        if depth.wording:
+            parts.append(folded(title, diff(wording, depth.wording)))
+        else:
+            remarks.append(f"{title} left to the full report")
+    if group.shown_elsewhere:
+        remarks.append(f"{plural(group.shown_elsewhere, 'change')} shown with other cases")
     if first.baseline_model and first.model and first.baseline_model != first.model:
-        parts.append(f"Model: {code(first.baseline_model)} → {code(first.model)}")
+        remarks.append(f"model {code(first.baseline_model)} → {code(first.model)}")
     if first.bounded:
-        parts.append("The traces are too unlike to align exactly; steps are paired by position.")
+        remarks.append("too unlike to align exactly, so steps are paired by position")
+    if remarks:
+        parts.append(f"<sub>{' · '.join(remarks)}</sub>")
     who = _name_html(first) if len(group.cases) == 1 else f"<b>{len(group.cases):,} cases</b>"
     what = summary.ACTIONS if group.changes_actions else "wording"
-    return _folded(f"{who}: {what}", "\n\n".join(parts), unfolded=unfolded)
-
-
-def _folded(title: str, body: str, *, unfolded: bool = False) -> str:
-    return f"<details{' open' * unfolded}><summary>{title}</summary>\n\n{body}\n\n</details>"
+    return folded(f"{who}: {what}", "\n\n".join(parts), unfolded=unfolded)
 
 
 def _name_html(case: CaseResult) -> str:

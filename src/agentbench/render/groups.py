@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from agentbench.compare.difference import Difference
+from agentbench.render.lines import without_noise
 from agentbench.render.summary import calls_in
 from agentbench.render.words import changed_words
 from agentbench.review.result import CaseResult
@@ -20,7 +21,7 @@ class Group:
 
     cases: list[CaseResult]
     differences: list[Difference]
-    shown_above: int = 0  # how many more of their differences stand in a shared group
+    shown_elsewhere: int = 0  # how many more of their differences stand in a shared group
 
     @property
     def changes_actions(self) -> bool:
@@ -30,15 +31,16 @@ class Group:
 def group_changes(cases: Sequence[CaseResult]) -> list[Group]:
     """Every difference of `cases` in some group, those with changed actions first."""
     alike: defaultdict[tuple[Hashable, ...], list[CaseResult]] = defaultdict(list)
+    found: dict[tuple[Hashable, ...], list[Difference]] = {}
     for case in cases:
-        if case.differences:
-            alike[tuple(map(_signature, case.differences))].append(case)
+        if differences := without_noise(case):
+            signatures = tuple(map(_signature, differences))
+            alike[signatures].append(case)
+            found.setdefault(signatures, differences)
     holders: defaultdict[Hashable, list[list[CaseResult]]] = defaultdict(list)
     examples: dict[Hashable, Difference] = {}
     for signatures, members in alike.items():
-        for signature, difference in dict(
-            zip(signatures, members[0].differences, strict=True)
-        ).items():
+        for signature, difference in dict(zip(signatures, found[signatures], strict=True)).items():
             holders[signature].append(members)
             examples.setdefault(signature, difference)
 
@@ -53,7 +55,7 @@ def group_changes(cases: Sequence[CaseResult]) -> list[Group]:
     groups = sorted(shared.values(), key=lambda group: -len(group.cases))
     for signatures, members in alike.items():
         own, seen = [], set()
-        for signature, difference in zip(signatures, members[0].differences, strict=True):
+        for signature, difference in zip(signatures, found[signatures], strict=True):
             # A change made twice in one case is hoisted once, or the second would go unseen.
             if signature not in hoisted or signature in seen:
                 own.append(difference)

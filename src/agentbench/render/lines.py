@@ -5,12 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from agentbench.cassette.miss import Cause
-from agentbench.compare.difference import Difference, Kind, Side
+from agentbench.compare.difference import Comparison, Difference, Kind, Side
 from agentbench.render.summary import calls_in
 from agentbench.render.text import one_line, plural
 from agentbench.render.words import Piece, word_diff
 
 Sign = Literal["-", "+", "!", "@", " "]
+
+_VOLATILE = "<volatile>"
+_MOST_NOISE = 200
 
 
 class Line(NamedTuple):
@@ -37,6 +40,26 @@ def diff_lines(
     if len(differences) > most:
         lines.append(_line(" ", f"… and {plural(len(differences) - most, 'more difference')}"))
     return lines
+
+
+def without_noise(comparison: Comparison) -> list[Difference]:
+    """Its differences, with the volatile values in their texts no longer standing out."""
+    return [_quieted(difference, comparison.noise) for difference in comparison.differences]
+
+
+def _quieted(difference: Difference, noise: Sequence[tuple[str, str]]) -> Difference:
+    old, new = difference.baseline.value, difference.recording.value
+    if not (noise and isinstance(old, str) and isinstance(new, str)):
+        return difference
+    for before, after in noise[:_MOST_NOISE]:
+        # A short value, such as a masked number, may stand in the text for another reason.
+        if len(before) >= 6 and before in old and after in new:
+            old, new = old.replace(before, _VOLATILE), new.replace(after, _VOLATILE)
+    if old == new:
+        return difference
+    baseline = difference.baseline.model_copy(update={"value": old})
+    recording = difference.recording.model_copy(update={"value": new})
+    return difference.model_copy(update={"baseline": baseline, "recording": recording})
 
 
 def difference_lines(difference: Difference, width: int) -> Iterator[Line]:

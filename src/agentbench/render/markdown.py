@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from agentbench.render import summary
 from agentbench.render.advice import advice
 from agentbench.render.details import case_details, size
-from agentbench.render.markup import cell, code
+from agentbench.render.markup import cell, code, folded
 from agentbench.render.text import plural
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
@@ -14,7 +14,8 @@ __all__ = ["case_details", "render_markdown"]
 
 _MARKS = {summary.ACTIONS: "🔴", summary.WORDING: "🟡", "new": "🆕", "removed": "🗑️"}
 _MARKS |= {"rerecorded": "🔁", "blessed": "✅", "passed": "✅", "skipped": "⏭️"}
-_MOST_ROWS = 40
+_MOST_ROWS = 100
+_OPEN_ROWS = 10
 _MOST_PASSING_ROWS = 5
 _MOST_TOOLS = 3
 
@@ -37,6 +38,7 @@ def render_markdown(
     head = [
         f"## {mark} {title}: {summary.headline(result, blessed)}",
         " · ".join(summary.tally(result, blessed)),
+        _overview(cases),
         *(f"**Problem:** {code(problem, 400)}" for problem in result.problems[:5]),
     ]
     full = f"[Full report]({report_url})" if report_url else "Full report"
@@ -50,6 +52,21 @@ def render_markdown(
     table = _table(cases, blessed, room // 3)
     details = case_details([c for c in cases if c.name not in blessed], room - size(table))
     return "\n\n".join(part for part in (*head, table, preface, details, *tail) if part) + "\n"
+
+
+def _overview(cases: Sequence[CaseResult]) -> str:
+    """What a long table would not show at a glance."""
+    if sum(case.verdict is Verdict.DRIFTED for case in cases) < 2:
+        return ""
+    totals = summary.usage_totals(cases).items()
+    said = [f"{name.lower()} {_figure(figure)}" for name, figure in totals if "→" in figure]
+    net = summary.net_calls(difference for case in cases for difference in case.differences)
+    for heading, sign in (("more calls of", 1), ("fewer calls of", -1)):
+        most = sorted((n for n in net if net[n] * sign > 0), key=lambda n: -net[n] * sign)
+        if most:
+            tools = ", ".join(f"{code(name, 60)} {net[name]:+,}" for name in most[:_MOST_TOOLS])
+            said.append(f"{heading} {tools}")
+    return f"**In all:** {' · '.join(said)}" if said else ""
 
 
 def _facts(result: Result) -> list[str]:
@@ -72,15 +89,21 @@ def _table(cases: Sequence[CaseResult], blessed: Collection[str], limit: int) ->
     if len(cases) - len(listed) <= _MOST_PASSING_ROWS:
         listed = list(cases)
     usages = [summary.usage_changes(case) for case in listed[:_MOST_ROWS]]
-    columns = [name for name in ("Tool calls", "Tokens", "Cost") if any(name in u for u in usages)]
+    columns = [
+        name
+        for name in ("Tool calls", "Model calls", "Tokens", "Cost")
+        if any("→" in usage.get(name, "") for usage in usages)
+    ]
     rows = [
         _row(["Case", "Verdict", "What changed", *columns]),
         _row(["---"] * 3 + ["--:"] * len(columns)),
     ]
-    room = limit - size("\n".join(rows)) - 100
+    mixed = any(case.traffic == "replayed" for case in listed if not case.verdict.passes)
+    room = limit - 2 * size("\n".join(rows)) - 200
     for case, usage in zip(listed, usages, strict=False):
         label = summary.label(case, blessed)
         verdict = f"{_MARKS.get(label, '❌')} {label}".replace(" ", "\xa0")
+        verdict += "<br><sub>went live</sub>" * (case.traffic == "live" and mixed)
         figures = [_figure(usage.get(name, "")) for name in columns]
         row = _row([cell(case.name), verdict, _what_changed(case), *figures])
         room -= size(row) + 1
@@ -89,9 +112,15 @@ def _table(cases: Sequence[CaseResult], blessed: Collection[str], limit: int) ->
         rows.append(row)
     if len(rows) == 2:
         return ""
-    if left_out := len(listed) - (len(rows) - 2):
-        rows += ["", f"The table leaves out {plural(left_out, 'case')}. See the full report."]
-    return "\n".join(rows)
+    head, body = rows[:2], rows[2:]
+    parts = ["\n".join(rows)]
+    if len(body) > _OPEN_ROWS + 3:
+        rest = "\n".join(head + body[_OPEN_ROWS:])
+        more = folded(plural(len(body) - _OPEN_ROWS, "more case"), rest)
+        parts = ["\n".join(head + body[:_OPEN_ROWS]), more]
+    if left_out := len(listed) - len(body):
+        parts.append(f"The table leaves out {plural(left_out, 'case')}. See the full report.")
+    return "\n\n".join(parts)
 
 
 def _row(cells: list[str]) -> str:
@@ -104,21 +133,16 @@ def _figure(text: str) -> str:
 
 
 def _what_changed(case: CaseResult) -> str:
-    phrases = []
-    gist = summary.gist(case) if case.verdict is not Verdict.STALE else []
+    gist, phrases = summary.gist(case), []
     # Beside changed actions, changed wording is what a reviewer expects.
     for phrase, tools in [item for item in gist if item[1]] or gist:
         listed = ", ".join(cell(tool, 60) for tool in tools[:_MOST_TOOLS])
         more = f" and {len(tools) - _MOST_TOOLS} more" if len(tools) > _MOST_TOOLS else ""
         phrases.append(f"{phrase} {listed}{more}".strip())
-    if case.miss and case.miss.causes and case.verdict in (Verdict.STALE, Verdict.RERECORDED):
-        phrases = [cell(summary.describe_cause(case.miss.causes[0]), 100)]
-    elif case.problems:
-        phrases = [cell(case.problems[0], 100)]
+    if reason := summary.reason(case):
+        phrases = [cell(reason, 100)]
     elif case.verdict in summary.MEANINGS:
         phrases = [summary.MEANINGS[case.verdict]]
     if case.repeats:
         phrases.append(f"matched {case.repeats.matched} of {case.repeats.runs}")
-    if case.traffic == "live":
-        phrases.append("<sub>went live</sub>")
     return "<br>".join(phrases)

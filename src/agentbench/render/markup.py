@@ -33,3 +33,8 @@ def fence(text: str, language: str = "text") -> str:
     text = _tamed(visible(text))
     ticks = _ticks(text, 3)
     return f"{ticks}{language}\n{text}\n{ticks}"
+
+
+def folded(title: str, body: str, *, unfolded: bool = False) -> str:
+    """Markdown is not parsed within `title`, which must be safe HTML."""
+    return f"<details{' open' * unfolded}><summary>{title}</summary>\n\n{body}\n\n</details>"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from agentbench.cassette.miss import Cause
-from agentbench.compare.difference import Comparison, Difference
+from agentbench.compare.difference import Comparison, Difference, Kind
 from agentbench.render.text import plural
 from agentbench.review.result import CaseResult, Result, Usage
 from agentbench.review.verdict import Verdict
@@ -16,6 +16,12 @@ _ORDER = (
     *("error", "failed", "stale", "flaky", ACTIONS, "removed", "new", WORDING, "rerecorded"),
     *("blessed", "passed", "skipped"),
 )
+_TALLIED = {
+    ACTIONS: "drifted (actions changed)",
+    WORDING: "drifted (wording only)",
+    "skipped": "skipped by the case budget",
+}
+_UNFINISHED = (Verdict.STALE, Verdict.ERROR)
 MEANINGS = {
     Verdict.NEW: "has no baseline yet",
     Verdict.REMOVED: "its baseline is left over",
@@ -53,21 +59,9 @@ def headline(result: Result, blessed: Collection[str] = ()) -> str:
 
 
 def tally(result: Result, blessed: Collection[str] = ()) -> list[str]:
-    """Such as "2 drifted (1 actions changed, 1 wording only)", with all that a budget left out."""
+    """Such as "2 drifted (actions changed)", with all that a budget left out."""
     labels = Counter(label(case, blessed) for case in result.cases)
-    parts = []
-    for name in _ORDER:
-        if name == ACTIONS and (drifted := labels[ACTIONS] + labels[WORDING]):
-            classes = {"with actions changed": labels[ACTIONS], "in wording only": labels[WORDING]}
-            said = [
-                text if count == drifted else f"{count:,} {text}"
-                for text, count in classes.items()
-                if count
-            ]
-            parts.append(f"{drifted:,} drifted ({', '.join(said)})")
-        elif labels[name] and name not in (ACTIONS, WORDING):
-            why = " by the case budget" if name == "skipped" else ""
-            parts.append(f"{labels[name]:,} {name}{why}")
+    parts = [f"{labels[name]:,} {_TALLIED.get(name, name)}" for name in _ORDER if labels[name]]
     if left_out := sum(case.inputs_left_out for case in result.cases):
         parts.append(f"{plural(left_out, 'input')} left out by the step budget")
     return parts
@@ -104,7 +98,10 @@ def money(usd: float | None) -> str:
 
 def usage_changes(case: CaseResult) -> dict[str, str]:
     """Calls, tokens and cost, each as "before → after" where it changed."""
+    return {} if case.verdict in _UNFINISHED else _changes(case.baseline_usage, case.usage)
 
+
+def _changes(old: Usage | None, new: Usage | None) -> dict[str, str]:
     def figures(usage: Usage | None) -> dict[str, str]:
         if usage is None:
             return {}
@@ -115,10 +112,10 @@ def usage_changes(case: CaseResult) -> dict[str, str]:
             found["Cost"] = money(usage.cost_usd)
         return found
 
-    before = figures(case.baseline_usage)
+    before = figures(old)
     return {
         name: now if before.get(name, now) == now else f"{before[name]} → {now}"
-        for name, now in figures(case.usage).items()
+        for name, now in figures(new).items()
     }
 
 
@@ -147,14 +144,42 @@ def describe_cause(cause: Cause) -> str:
     return f"{subjects[cause.subject]}{at} {verb}"
 
 
+def shared_problems(cases: Iterable[CaseResult]) -> list[list[CaseResult]]:
+    """The cases that have problems, those with the same ones together."""
+    groups: defaultdict[tuple[str, ...], list[CaseResult]] = defaultdict(list)
+    for case in cases:
+        if case.problems:
+            groups[case.verdict, *case.problems].append(case)
+    return list(groups.values())
+
+
 def shared_causes(cases: Iterable[CaseResult]) -> list[tuple[Cause, list[CaseResult]]]:
     """Each cause of a cassette miss once, with its cases, the most common first."""
     groups: defaultdict[Cause, list[CaseResult]] = defaultdict(list)
     for case in cases:
         for cause in dict.fromkeys(case.miss.causes if case.miss else ()):
-            if cause.subject != "no_cassette" or case.verdict is not Verdict.NEW:
+            if not _goes_without_saying(cause, case):
                 groups[cause].append(case)
     return sorted(groups.items(), key=lambda group: -len(group[1]))
+
+
+def _goes_without_saying(cause: Cause, case: CaseResult) -> bool:
+    if cause.subject == "tool_result" and case.verdict is Verdict.DRIFTED:
+        return any(d.kind is Kind.RESULT_CHANGED and d.tool == cause.name for d in case.differences)
+    return cause.subject == "no_cassette" and case.verdict is Verdict.NEW
+
+
+def reason(case: CaseResult) -> str | None:
+    """Why a case has its verdict, where that is not a list of differences. Holds agents' text."""
+    if case.miss and case.miss.causes and case.verdict in (Verdict.STALE, Verdict.RERECORDED):
+        return describe_cause(case.miss.causes[0])
+    return case.problems[0] if case.problems else None
+
+
+def finding(case: CaseResult) -> str:
+    """What was found in a case, in a few words. It holds agents' text."""
+    said = "; ".join(f"{phrase} {', '.join(tools)}".strip() for phrase, tools in gist(case))
+    return reason(case) or said or MEANINGS.get(case.verdict, "")
 
 
 def calls_in(difference: Difference) -> list[dict[str, Any]]:
@@ -166,15 +191,43 @@ def calls_in(difference: Difference) -> list[dict[str, Any]]:
     return [call for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
 
 
+def net_calls(differences: Iterable[Difference]) -> Counter[str]:
+    """How many more calls of each tool the recording makes: 0 for one that only moved."""
+    net: Counter[str] = Counter()
+    for difference in differences:
+        for call in calls_in(difference):
+            net[str(call.get("name"))] += difference.recording.present - difference.baseline.present
+    return net
+
+
+def usage_totals(cases: Iterable[CaseResult]) -> dict[str, str]:
+    """Like `usage_changes`, over all the cases that were compared with a baseline."""
+    pairs = [
+        (case.baseline_usage, case.usage)
+        for case in cases
+        if case.usage and case.baseline_usage and case.verdict not in _UNFINISHED
+    ]
+    return _changes(*(_total([pair[side] for pair in pairs]) for side in (0, 1))) if pairs else {}
+
+
+def _total(usages: list[Usage]) -> Usage:
+    costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
+    return Usage(
+        tool_calls=sum(usage.tool_calls for usage in usages),
+        model_calls=sum(usage.model_calls for usage in usages),
+        input_tokens=sum(usage.input_tokens for usage in usages),
+        output_tokens=sum(usage.output_tokens for usage in usages),
+        cost_usd=sum(costs) if len(costs) == len(usages) else None,
+    )
+
+
 def gist(comparison: Comparison) -> list[tuple[str, list[str]]]:
     """What changed in a few words: each phrase, and the tools that it is about."""
-    net: Counter[str] = Counter()
+    net = net_calls(comparison.differences)
     touched: defaultdict[str, dict[str, None]] = defaultdict(dict)
     texts: Counter[str] = Counter()
     for difference in comparison.differences:
         noun, _, verb = difference.kind.rpartition("_")
-        for call in calls_in(difference):
-            net[str(call.get("name"))] += {"added": 1, "removed": -1}.get(verb, 0)
         if noun in ("reply", "input", "free_text"):
             texts[noun] += 1
         elif verb == "changed":
@@ -189,7 +242,7 @@ def gist(comparison: Comparison) -> list[tuple[str, list[str]]]:
         ("drops", counted(-1)),
         ("changes arguments of", list(touched["arguments"])),
         (
-            "gets another result from",
+            "changes the result of",
             [t for t in touched["result"] if t not in touched["arguments"]],
         ),
         ("moves", [name for name, count in net.items() if not count]),

@@ -1,7 +1,6 @@
 """A Result or a Comparison as text for a terminal or a log."""
 
 import textwrap
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from click import style, unstyle
@@ -11,7 +10,14 @@ from agentbench.registry.agent import Agent
 from agentbench.render import summary
 from agentbench.render.advice import advice
 from agentbench.render.groups import group_changes
-from agentbench.render.lines import Line, call_text, cause_lines, diff_lines, outcome_text
+from agentbench.render.lines import (
+    Line,
+    call_text,
+    cause_lines,
+    diff_lines,
+    outcome_text,
+    without_noise,
+)
 from agentbench.render.text import one_line, plural, visible
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
@@ -31,7 +37,7 @@ def format_comparison(comparison: Comparison, *, colour: bool = False, most: int
     if found:
         kind = summary.ACTIONS if comparison.changes_actions else summary.WORDING
         out = [style(f"✗ {plural(len(found), 'difference')} found ({kind})", fg="red", bold=True)]
-        out += _diff(diff_lines(found, {}, most=most, width=_WIDTH), colour)
+        out += _diff(diff_lines(without_noise(comparison), {}, most=most, width=_WIDTH), colour)
     else:
         exact = not (comparison.ignored or comparison.reworded)
         out = [style(f"✓ traces {'are structurally identical' if exact else 'match'}", fg="green")]
@@ -61,6 +67,8 @@ def format_result(result: Result, *, colour: bool = False) -> str:
     out += ["", style(f"{mark} {summary.headline(result).capitalize()}", fg=tint, bold=True)]
     tally = summary.tally(result)
     facts = [*(tally if len(tally) > 1 or not result.ok else ()), *summary.run_facts(result)]
+    totals = summary.usage_totals(cases).items() if len(cases) > 1 else ()
+    facts += [f"{name.lower()} {figure}" for name, figure in totals if "→" in figure]
     if tools := sorted({tool for case in cases for tool in case.replayed_tools}):
         facts.append(f"tools replayed: {one_line(', '.join(tools), 200)}")
     if facts:
@@ -115,8 +123,7 @@ def _rows(cases: Sequence[CaseResult]) -> Iterator[str]:
 
 
 def _remark(case: CaseResult) -> str:
-    said = [f"{phrase} {', '.join(tools)}".strip() for phrase, tools in summary.gist(case)]
-    parts = [one_line("; ".join(said), 100) or summary.MEANINGS.get(case.verdict, "")]
+    parts = [one_line(summary.finding(case), 100)]
     changes = summary.usage_changes(case).items()
     parts += [f"{name.lower()} {figure}" for name, figure in changes if "→" in figure]
     if case.repeats:
@@ -127,11 +134,7 @@ def _remark(case: CaseResult) -> str:
 
 
 def _details(cases: Sequence[CaseResult], colour: bool) -> Iterator[str]:
-    troubled: defaultdict[tuple[str, ...], list[CaseResult]] = defaultdict(list)
-    for case in cases:
-        if case.problems:
-            troubled[case.verdict, *case.problems].append(case)
-    for members in list(troubled.values())[:_MOST_GROUPS]:
+    for members in summary.shared_problems(cases)[:_MOST_GROUPS]:
         first = members[0]
         yield from _heading(members, first.verdict)
         for problem in first.problems:
@@ -140,7 +143,7 @@ def _details(cases: Sequence[CaseResult], colour: bool) -> Iterator[str]:
         if first.log and first.verdict is Verdict.ERROR:
             yield f"  Its output is in the report, at {one_line(first.log, 300)}"
     for cause, members in summary.shared_causes(cases)[:_MOST_GROUPS]:
-        yield from _heading(members, f"cassette miss, {summary.describe_cause(cause)}")
+        yield from _heading(members, summary.describe_cause(cause))
         yield from _diff(cause_lines(cause, 2 * _WIDTH), colour)
     groups = group_changes([case for case in cases if case.verdict is not Verdict.STALE])
     for group in groups[:_MOST_GROUPS]:
@@ -167,8 +170,8 @@ def _extras(case: CaseResult, colour: bool) -> Iterator[str]:
         yield from _heading([case], f"matched {repeats.matched} of {repeats.runs} runs")
         yield from _quoted(f"Varied by itself: {', '.join(repeats.varied)}.")
         if repeats.proposal:
-            yield "  The runs would agree under:"
-            yield from (f"      {one_line(row, 400)}" for row in repeats.proposal.splitlines())
+            yield "  │ The runs would agree under:"
+            yield from (f"  │     {one_line(row, 400)}" for row in repeats.proposal.splitlines())
             yield from _quoted(f"That would no longer catch {', '.join(repeats.gives_up)}.")
 
 

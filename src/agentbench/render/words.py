@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein, Prefix
+from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from agentbench.render.text import visible
 
@@ -25,12 +25,14 @@ def word_diff(old: str, new: str, limit: int = 400) -> tuple[list[Piece], list[P
     Texts that share little are not marked word by word, which would only add noise.
     """
     old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
-    start = max(0, Prefix.similarity(old, new) - 4 * _CONTEXT)
-    end = start + _MOST_CHARACTERS
-    before, after = _pieces(old[start:end], new[start:end])
+    parting = Prefix.similarity(old, new)
+    start = max(0, parting - 4 * _CONTEXT)
+    shared_end = max(0, Postfix.similarity(old[parting:], new[parting:]) - 4 * _CONTEXT)
+    old_end, new_end = (min(len(t) - shared_end, start + _MOST_CHARACTERS) for t in (old, new))
+    before, after = _pieces(old[start:old_end], new[start:new_end])
     return (
-        _cut(before, limit, lead=start > 0, trail=len(old) > end),
-        _cut(after, limit, lead=start > 0, trail=len(new) > end),
+        _cut(before, limit, lead=start > 0, trail=len(old) > old_end),
+        _cut(after, limit, lead=start > 0, trail=len(new) > new_end),
     )
 
 
@@ -52,7 +54,7 @@ def _pieces(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
     for index, (tag, i, i_end, j, j_end) in enumerate(blocks):
         taken, put = "".join(first[i:i_end]), "".join(second[j:j_end])
         # A lone space between two changed words belongs to the change.
-        changed = tag != "equal" or (taken.isspace() and 0 < index < len(blocks) - 1)
+        changed = tag != "equal" or (taken == " " and 0 < index < len(blocks) - 1)
         shared += 0 if changed else len(taken)
         for pieces, text in ((before, taken), (after, put)):
             if pieces and pieces[-1].changed == changed:

@@ -33,6 +33,9 @@ def apply_plan(plan: Plan, root: Path) -> None:
     A kill among the renames leaves each file whole, and the same bless then finishes the job.
     """
     staged: dict[Path, Path] = {}
+    for folder in {(root / name).parent for name in plan.writes}:
+        for leftover in folder.glob(f".*.{'[0-9a-f]' * 8}.tmp"):
+            leftover.unlink(missing_ok=True)
     try:
         for name, data in plan.writes.items():
             staged[root / name] = files.stage(root / name, data)

@@ -54,7 +54,7 @@ def plan_bless(
         for change in case.files:
             _check_name(report.result, case, change)
             path = folder_of(case, change.kind) / change.name
-            data = _verified(report, change)
+            data = verified_bytes(report, change)
             now = current(path)
             if now == (None if data is None else git_blob_id(data)):
                 continue
@@ -98,7 +98,7 @@ def _check_name(result: Result, case: CaseResult, change: FileChange) -> None:
         )
 
 
-def _verified(report: Report, change: FileChange) -> bytes | None:
+def verified_bytes(report: Report, change: FileChange) -> bytes | None:
     if change.source is None:
         return None
     data = report.read(change.source)

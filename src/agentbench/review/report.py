@@ -15,6 +15,7 @@ from typing import Self
 from agentbench import files
 from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.files import shown
+from agentbench.registry.load import repository_root
 from agentbench.review.result import Result, parse_result, review_id
 
 DEFAULT_FOLDER = "agentbench-report"
@@ -122,6 +123,14 @@ class ReportFolder:
                 path.unlink()
             elif name != _UNBLESSED or any(inner.is_symlink() for inner in path.rglob("*")):
                 shutil.rmtree(path)
+
+
+def last_report() -> Path:
+    """The nearest default report folder, from here up to the repository's root."""
+    here = Path.cwd()
+    root = repository_root(here)
+    places = [up / DEFAULT_FOLDER for up in (here, *here.parents) if up.is_relative_to(root)]
+    return next((place for place in places if (place / RESULT).is_file()), places[0])
 
 
 def open_report(path: Path) -> Report:

@@ -40,7 +40,8 @@ def what_varied(differences: Sequence[Difference]) -> tuple[str, ...]:
         if difference.kind is Kind.ARGUMENT_CHANGED:
             return f"the argument {difference.path} of {difference.tool}"
         if difference.kind is Kind.RESULT_CHANGED:
-            return f"{difference.path} in the result of {difference.tool}"
+            inner = f"{difference.path} in " * (difference.path != "$")
+            return f"{inner}the result of {difference.tool}"
         if difference.kind is Kind.ERROR_CHANGED:
             return f"whether {difference.tool} fails"
         return f"optional calls of {difference.tool}"

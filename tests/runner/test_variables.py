@@ -1,0 +1,18 @@
+import pytest
+
+from agentbench.errors import InvalidFileError
+from agentbench.runner.variables import read_env_file
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_env_file_is_read_as_people_write_it(tmp_path, encoding):
+    lines = ["# keys", "", "A=1", "export B = two words  # why", 'C="x\\ny # z"', "D='a\\n'", "E="]
+    (path := tmp_path / ".env").write_bytes("\r\n".join([*lines, "F=a#b=c"]).encode(encoding))
+    expected = {"A": "1", "B": "two words", "C": "x\ny # z", "D": "a\\n", "E": "", "F": "a#b=c"}
+    assert read_env_file(path) == expected
+
+
+def test_a_bad_line_is_named_but_not_quoted(tmp_path):
+    (path := tmp_path / ".env").write_text("A=1\nhunter2\n")
+    with pytest.raises(InvalidFileError, match=r"line 2 is not NAME=value\. Correct it\.$"):
+        read_env_file(path)
