@@ -90,6 +90,12 @@ def test_usage_stands_against_the_baseline_and_the_budget(reports, show):
     ]
 
 
+def test_the_overview_adds_up_usage(reports, show):
+    for name in ("a/one", "a/two"):
+        reports.case(name, STEPS, STEPS, usage={"tool_calls": 3}, baseline_usage={"tool_calls": 2})
+    expect(region(show(), "Usage").locator(".amount")).to_have_text(["4 → 6"])
+
+
 def test_the_timeline_draws_each_call_to_scale(reports, show):
     timeline = [
         {"kind": "model", "name": "gpt", "turn": 1, "start_ms": 0, "duration_ms": 750},
@@ -130,7 +136,7 @@ def test_the_judge_links_to_its_step(reports, show):
 
 def test_a_damaged_trace_costs_only_its_own_case(reports, show):
     reports.case("a/one", None, STEPS).case("a/two", None, STEPS)
-    reports.files["a/recordings/one.json"] = b'{"steps": [</script><!--'
+    reports.files["a/recordings/one.json"] = b'{"steps": [</div><!--'
     page = show("case=a/one")
     expect(page.locator(".callout")).to_contain_text("a/recordings/one.json")
     page.keyboard.press("j")

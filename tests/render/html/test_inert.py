@@ -36,7 +36,7 @@ def server():
 def test_markup_in_every_field_is_shown_as_text(reports, show, server):
     def markup(field):
         return (
-            f"{field}</script><script>window.ran=1</script><!--<script>\"'><b>bold</b>"
+            f"{field}</div>&lt;<script>window.ran=1</script><!--<script>\"'><b>bold</b>"
             f'<img src="{server.url}/img" onerror="window.ran=1"> ![x]({server.url}/md) '
             f"[x](javascript:window.ran=1) <{server.url}/auto>"
         )

@@ -20,7 +20,7 @@ ORIGIN = {
 
 @pytest.fixture(autouse=True)
 def cases(reports):
-    hello = [user("Hello"), agent("Grüß dich, <friend>")]
+    hello = [user("Hello"), agent("Grüß & <friend>")]
     reports.case("shop/hello", hello, hello)
     reports.case(
         "shop/refund",
@@ -80,7 +80,7 @@ def test_search_wants_every_word_in_a_name_or_a_changed_tool(show):
 
 
 @pytest.mark.parametrize(
-    ("query", "found"), [('"grüß dich, <friend"', "shop/hello"), ("keyerror", "mail/crash")]
+    ("query", "found"), [('"grüß & <friend"', "shop/hello"), ("keyerror", "mail/crash")]
 )
 def test_search_can_look_inside_conversations_and_logs(show, query, found):
     page = show()

@@ -7,13 +7,13 @@ from agentbench.errors import InvalidFileError
 from agentbench.render.html.page import write_html
 from tests.support.browser import agent, user
 
-STEPS = [user("Is 1 < 2?"), agent("Yes </script>")]
+STEPS = [user("Is 1 < 2?"), agent("Yes </div> &amp;")]
 
 
 def blocks(report):
     out = io.BytesIO()
     write_html(report, out)
-    found = re.findall(rb'<script type="application/json" id="(.*?)">([^<]*)<', out.getvalue())
+    found = re.findall(rb'<div id="(.*?)">([^<&]*)<', out.getvalue())
     return {name.decode(): json.loads(data) for name, data in found}
 
 
@@ -34,11 +34,3 @@ def test_cases_that_name_one_file_do_not_multiply_it(reports):
     [case] = reports.case("a/one", None, STEPS).cases
     reports.cases.append(case.model_copy(update={"case": "two"}))
     assert list(blocks(reports.report())) == ["index", "recording-0", "case-0", "case-1"]
-
-
-def test_a_total_is_unknown_if_any_cost_is(reports):
-    for name, cost in (("a/one", 0.5), ("a/two", None)):
-        usage = {"tool_calls": 2, "cost_usd": cost}
-        reports.case(name, STEPS, STEPS, usage=usage, baseline_usage=usage)
-    total = blocks(reports.report())["index"]["usage"]
-    assert (total["toolCalls"], total["costUsd"]) == (4, None)

@@ -9,7 +9,7 @@ from agentbench.render import summary
 from agentbench.render.advice import advice
 from agentbench.render.text import one_line
 from agentbench.review.report import Report
-from agentbench.review.result import CaseResult, Result, Usage
+from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
 from agentbench.trace.model import Trace
 
@@ -27,7 +27,6 @@ def report_index(report: Report, cases: Sequence[CaseResult], bless_from: str | 
     positions = {case.name: position for position, case in enumerate(cases)}
     waiting = [case.name for case in cases if not case.verdict.passes]
     headline = summary.headline(result)
-    compared = [case for case in cases if case.usage and case.baseline_usage]
     return {
         "headline": headline[0].upper() + headline[1:],
         "ok": result.ok,
@@ -46,8 +45,7 @@ def report_index(report: Report, cases: Sequence[CaseResult], bless_from: str | 
             _cause(cause) | {"cases": [positions[case.name] for case in sharing]}
             for cause, sharing in summary.shared_causes(cases)
         ],
-        "usage": _total([case.usage for case in compared]),
-        "baselineUsage": _total([case.baseline_usage for case in compared]),
+        "totals": summary.usage_totals(cases),
     }
 
 
@@ -110,7 +108,7 @@ def _difference(difference: Difference, *, whole: bool = False) -> Data:
 
 
 def _cause(cause: Cause) -> Data:
-    return {"title": summary.describe_cause(cause), "before": cause.before, "after": cause.after}
+    return cause.model_dump() | {"title": summary.describe_cause(cause)}
 
 
 def _origin(result: Result) -> list[str]:
@@ -135,12 +133,3 @@ def _missing(result: Result) -> list[str]:
     if len(names) > _MOST_MISSING:
         names[_MOST_MISSING:] = [f"and {len(names) - _MOST_MISSING:,} more"]
     return [f"These cases have no verdict: {', '.join(names)}."] if names else []
-
-
-def _total(usages: Sequence[Usage | None]) -> Data | None:
-    """A sum is unknown if any part of it is."""
-    dumps = [usage.model_dump() for usage in usages if usage]
-    if not dumps:
-        return None
-    columns = {key: [dump[key] for dump in dumps] for key in dumps[0]}
-    return {key: None if None in column else sum(column) for key, column in columns.items()}

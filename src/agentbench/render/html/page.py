@@ -1,6 +1,6 @@
 """Writes the page: the shell, an index of the cases, and then each case's data.
 
-The data is in JSON blocks after the script, so the page works while they load. A trace goes in
+The data is JSON in hidden elements after the script, so the page works while they load. A trace goes in
 as the bytes that the report holds, and is parsed by the browser when its case is opened.
 """
 
@@ -77,6 +77,7 @@ def _write_value(out: BinaryIO, name: str, value: Any) -> None:
 
 
 def _write_block(out: BinaryIO, name: str, data: bytes) -> None:
-    # Only "<" can end a script element. JSON has it only in strings, where this escape is equal.
-    safe = data.replace(b"<", rb"\u003c")
-    out.write(b'<script type="application/json" id="%b">%b</script>\n' % (name.encode(), safe))
+    # Only these two mean anything to HTML. JSON has them only in strings, where the escapes are
+    # equal. Chromium reads such text nearly twice as fast as that of a script element.
+    safe = data.replace(b"<", rb"\u003c").replace(b"&", rb"\u0026")
+    out.write(b'<div id="%b">%b</div>\n' % (name.encode(), safe))

@@ -1,6 +1,7 @@
 // The page of one case.
 import { Conversation } from "./conversation.js";
-import { button, disclosure, el, firstOf, section } from "./dom.js";
+import { differenceLists } from "./differences.js";
+import { button, disclosure, el, section } from "./dom.js";
 import {
   callout,
   judgeSection,
@@ -13,12 +14,12 @@ import {
 import { count, dollars, plural } from "./format.js";
 import { icon, verdictBadge } from "./icons.js";
 import { jsonView } from "./json.js";
-import { glimpse } from "./marks.js";
 import { go, linkTo, route } from "./route.js";
 import { timelineSection } from "./timeline.js";
 import { usageTiles } from "./usage.js";
 
-const LISTED_DIFFERENCES = 4;
+const BOUNDED =
+  "The traces are too unlike to align exactly, so some steps were paired by position.";
 
 export class CasePage {
   /** `ticks` holds the cases chosen for blessing. */
@@ -29,9 +30,11 @@ export class CasePage {
     );
     this.conversation = Conversation.of(result);
     this.position = el("span.position", { "aria-live": "polite" });
+    const miss = missSection(result);
     const log = logSection(result);
     const usage = usageTiles(result);
     // What may explain the verdict goes above the conversation, and the rest below.
+    const missFirst = result.verdict !== "drifted" || result.miss?.causes.some(isNews);
     const logFirst = result.verdict === "error";
     const usageFirst = result.verdict === "failed" || result.differences.length === 0;
     this.element = el(
@@ -45,13 +48,15 @@ export class CasePage {
         ),
         problemsOf(result),
         logFirst && log,
-        missSection(result),
+        missFirst && miss,
         judgeSection(result),
         unstableSection(result),
         repeatsSection(result),
         differenceLists(result),
+        result.bounded && callout("note", BOUNDED),
         usageFirst && usage,
         this.conversation?.element,
+        !missFirst && miss,
         !usageFirst && usage && section("Usage", usage),
         timelineSection(result),
         !logFirst && log,
@@ -103,8 +108,7 @@ export class CasePage {
     this.position.textContent = number
       ? `${count(number)} of ${count(total)}`
       : plural(total, "difference");
-    for (const element of this.element.querySelectorAll(".current"))
-      element.classList.remove("current");
+    for (const old of this.element.querySelectorAll(".current")) old.classList.remove("current");
     const links = (number && this.conversation?.findDifference(number)) || [];
     const places = links.map((link) => link.closest(".path-change, .cell"));
     if (step) places.push(this.conversation?.findStep(Number(step)));
@@ -114,6 +118,11 @@ export class CasePage {
     });
     links.at(-1)?.focus({ preventScroll: true });
   }
+}
+
+/** A tool's changed result is among the differences too, but a changed prompt is not. */
+function isNews(cause) {
+  return cause.subject !== "tool_result";
 }
 
 function contextOf(result) {
@@ -140,37 +149,6 @@ function contextOf(result) {
     result.tolerated && `${plural(result.tolerated, "step")} within the tolerances`,
     result.inputsLeftOut && `${plural(result.inputsLeftOut, "input")} left out`,
   ].filter(Boolean);
-}
-
-function differenceLists({ differences, bounded, traces, noise }) {
-  const draw = (difference) => {
-    const { number, title, recording } = difference;
-    const parts = [
-      el("span.number", String(number)),
-      el("span.title", title),
-      glimpse(difference, traces, noise),
-      el("span.aside", `turn ${recording.turn}`),
-    ];
-    return el("div", el("a.difference", linkTo({ diff: number }), parts));
-  };
-  const group = (title, listed) =>
-    listed.length > 0 &&
-    section(title, el("div.sheet.listing", firstOf(listed, LISTED_DIFFERENCES, draw)));
-  return [
-    group(
-      "Actions changed",
-      differences.filter((difference) => difference.action),
-    ),
-    group(
-      "Wording only",
-      differences.filter((difference) => !difference.action),
-    ),
-    bounded &&
-      callout(
-        "note",
-        "The traces are too unlike to align exactly, so some steps were paired by position.",
-      ),
-  ];
 }
 
 function settingsOf({ configuration, files }) {

@@ -92,7 +92,10 @@ function withDefaults(trace) {
 
 /** A test of whether a case's traces or log hold `word`, made without parsing them. */
 export function mentions(word) {
-  const written = JSON.stringify(word).slice(1, -1).replaceAll("<", "\\u003c");
+  const written = JSON.stringify(word)
+    .slice(1, -1)
+    .replaceAll("<", "\\u003c")
+    .replaceAll("&", "\\u0026");
   const inAscii = written.replace(
     /[^\0-\x7f]/g,
     (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`,

@@ -1,7 +1,8 @@
 // The shortest edit between two lists, by Myers's algorithm.
 
-// Time and memory grow with the square of this. Past it, the whole middle counts as changed.
+// Past either of these, the whole middle counts as changed. They bound memory and time.
 const MOST_EDITS = 1500;
+const MOST_MATCHES = 20_000_000;
 
 /** The `[i, j]` of each item that stays, in order. */
 export function matchedPairs(before, after, equal = Object.is) {
@@ -46,12 +47,15 @@ function shortestEdit(width, height, equal) {
     const last = rounds[d - 1];
     return n === 0 || (n < d && last[n - 1] < last[n]) ? [last[n], n] : [last[n - 1] + 1, n - 1];
   };
-  for (let d = 0; width && height && d <= MOST_EDITS; d++) {
+  let matches = 0;
+  for (let d = 0; width && height && d <= MOST_EDITS && matches < MOST_MATCHES; d++) {
     rounds.push(new Int32Array(d + 1));
     for (let n = 0; n <= d; n++) {
       const diagonal = 2 * n - d;
-      let [x] = origin(d, n);
+      const [from] = origin(d, n);
+      let x = from;
       while (x < width && x - diagonal < height && equal(x, x - diagonal)) x++;
+      matches += x - from;
       rounds[d][n] = x;
       if (x >= width && x - diagonal >= height) return walkBack(rounds, n, origin);
     }

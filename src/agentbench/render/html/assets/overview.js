@@ -4,7 +4,6 @@ import { callout, causeView } from "./findings.js";
 import { plural } from "./format.js";
 import { icon, verdictBadge } from "./icons.js";
 import { linkTo } from "./route.js";
-import { usageTiles } from "./usage.js";
 
 export function overview(index, ticks) {
   const outcome = index.ok ? "passed" : "failed";
@@ -14,7 +13,9 @@ export function overview(index, ticks) {
       causeView(shared),
       caseLinks(shared.cases.map((position) => index.cases[position])),
     );
-  const usage = usageTiles(index);
+  const totals = Object.entries(index.totals).map(([label, amount]) =>
+    el("div.tile", el("dt", label), el("dd.amount", amount)),
+  );
   return el(
     "article.overview",
     el(
@@ -37,7 +38,7 @@ export function overview(index, ticks) {
       index.causes.length > 0 &&
         section("Why cassettes did not match", firstOf(index.causes, 3, cause)),
       index.warnings.map((warning) => callout("note", warning)),
-      usage && section("Usage of the cases that have a baseline", usage),
+      totals.length > 0 && section("Usage against the baselines", el("dl.tiles", totals)),
     ),
   );
 }

@@ -36,13 +36,10 @@ function sideCell(side, tone, ...children) {
   return el(`div.cell.${side}.${tone ?? ""}`, { role: "group", "aria-label": side }, children);
 }
 
-/** A narrow window shows only one of two cells that hold no difference. */
-function sameness(cells) {
-  return cells.some(
-    (cell) => cell.matches(".changed, .alone, .void") || cell.querySelector(".change-tag"),
-  )
-    ? ""
-    : "same";
+/** A narrow window shows only one cell of a pair that is the `same`. */
+function pairOf(selector, cells) {
+  const differs = (cell) => cell.matches(".changed, .alone, .void, :has(.change-tag)");
+  return el(cells.some(differs) ? selector : `${selector}.same`, cells);
 }
 
 function textPair(row, view, ignored) {
@@ -83,25 +80,22 @@ function textPair(row, view, ignored) {
       reason,
     );
   });
-  return el(`div.pair.${sameness(cells)}`, cells);
+  return pairOf("div.pair", cells);
+}
+
+function callTone(row, side, marks) {
+  if (marks.some((difference) => difference.kind.startsWith("call_"))) return "alone";
+  if (standsAlone(row, side)) return "alone.continued";
+  return marks.some((difference) => difference.number) ? "changed" : null;
 }
 
 function callPair(row, pair, view) {
   const cells = view.sides.map((side) => {
     if (!pair[side]) return sideCell(side, "void");
     const marks = marksAt(row, side, pair[side]);
-    const alone =
-      standsAlone(row, side) || marks.some((difference) => difference.kind.startsWith("call_"));
-    const tone = alone
-      ? marks.length
-        ? "alone"
-        : "alone.continued"
-      : marks.some((difference) => difference.number)
-        ? "changed"
-        : null;
-    return sideCell(side, tone, callCard(pair[side], side, marks, view));
+    return sideCell(side, callTone(row, side, marks), callCard(pair[side], side, marks, view));
   });
-  const element = el(`div.pair.calls.${sameness(cells)}`, cells);
+  const element = pairOf("div.pair.calls", cells);
   // A call opens and closes with its partner. `toggle` does not bubble, so it is captured.
   const follow = ({ target }) => {
     for (const details of element.querySelectorAll("details")) details.open = target.open;

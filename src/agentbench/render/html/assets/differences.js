@@ -1,0 +1,61 @@
+// The numbered list of a case's differences, each with a glimpse of what changed.
+import { el, firstOf } from "./dom.js";
+import { cut } from "./format.js";
+import { changedValues } from "./marks.js";
+import { linkTo } from "./route.js";
+import { SIDES } from "./rows.js";
+import { changedTexts } from "./text.js";
+
+const LISTED_DIFFERENCES = 4;
+const GLIMPSE = 36;
+
+export function differenceLists(result) {
+  const classOf = (difference) => (difference.action ? "Actions changed" : "Wording only");
+  const classes = [...Map.groupBy(result.differences, classOf)].sort(([a], [b]) =>
+    a.localeCompare(b),
+  );
+  const lists = classes.map(([title, listed]) => {
+    const lines = firstOf(listed, LISTED_DIFFERENCES, (difference) =>
+      differenceLine(difference, result),
+    );
+    return el("div.class", el("h2", title), el("div.listing", lines));
+  });
+  return lists.length > 0 && el("div.sheet.listing", lists);
+}
+
+function differenceLine(difference, result) {
+  const { number, title, recording } = difference;
+  const parts = [
+    el("span.number", String(number)),
+    el("span.title", title),
+    glimpse(difference, result),
+    el("span.aside", `turn ${recording.turn}`),
+  ];
+  return el("div", el("a.difference", linkTo({ diff: number }), parts));
+}
+
+/** The first words that a difference takes out and puts in. A step or call has its title only. */
+function glimpse(difference, { traces, noise }) {
+  const isText = /^(reply|input)_/.test(difference.kind);
+  if (!isText && !difference.path) return null;
+  const textOn = (side) => {
+    const { present, step } = difference[side];
+    return (present && traces[side]?.steps[step - 1]?.content) || "";
+  };
+  const values = isText
+    ? changedTexts(...SIDES.map(textOn), { noise })
+    : changedValues(difference, noise);
+  const marked = SIDES.some((side) => values[side].querySelector("del, ins"));
+  const [gone, come] = SIDES.map((side) => {
+    if (values[side].matches(".absent")) return "";
+    const parts = marked ? values[side].querySelectorAll("del, ins") : [values[side]];
+    const words = Array.from(parts, (part) => part.textContent).join(" … ");
+    return cut(words.replace(/\s+/g, " ").trim(), GLIMPSE);
+  });
+  return el(
+    "span.preview",
+    el("span.baseline", gone),
+    gone && come && " → ",
+    el("span.recording", come),
+  );
+}
