@@ -184,7 +184,7 @@ def test_an_agents_text_is_never_a_workflow_command_or_a_marker(hub):
     pull = hub.open_pull("odd")
     done = perform(pushed(hub, pull))
     commands = re.findall(r"^\s*::([\w-]+)", done.log, re.MULTILINE)
-    assert commands == ["group", "endgroup"] * 3 + ["error"]
+    assert commands == ["group", "endgroup", "error"]
     assert "##[" not in done.log and "\r" not in done.log and "stop-commands" in done.log
     assert pull.posted[0].startswith("<!-- agentbench check=agentbench ")
 

@@ -93,6 +93,7 @@ class Server(ThreadingHTTPServer):
         self.hub = hub
         self.lock = threading.Lock()
         listener.listen()
+        _description()  # slow to load, and no request should wait for that
 
 
 class _Handler(BaseHTTPRequestHandler):

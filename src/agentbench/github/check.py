@@ -22,7 +22,7 @@ from agentbench.review.report import DEFAULT_FOLDER, Report, ReportFolder
 from agentbench.review.result import Mode, Origin, Result
 from agentbench.runner.bench import check_bench
 from agentbench.runner.options import RunOptions
-from agentbench.runner.run import run
+from agentbench.runner.run import Event, run
 
 Unblessed = tuple[str, str, bytes]  # an agent, a case and its cassette
 
@@ -113,7 +113,11 @@ class Check:
             shard=inputs.shard,
             max_cost=inputs.max_cost,
         )
-        return run(registry, options)
+        with job.step.folded("Running the cases"):
+            return run(registry, options, self._progress)
+
+    def _progress(self, event: Event) -> None:
+        self.job.step.say(f"{event.verdict or 'started':<10} {event.name}")
 
     def _registry(self) -> Path:
         workspace = self.job.settings.workspace

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from agentbench.files import encode, git_blob_id
-from agentbench.github.api import Api, GitHubError, Purpose
+from agentbench.github.api import Api, GitHubError, Purpose, UnansweredError
 from agentbench.github.payloads import Artifact, Comment, Pull, Run, Status, TreeListing
 from agentbench.models import M, validate
 
@@ -115,20 +115,10 @@ class Client:
 
     def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
         """One request gets many files. GraphQL cuts long ones, which then take one each."""
-        owner, name = self._repository.split("/")
         found, remaining = {}, iter(ids)
         while batch := list(islice(remaining, _BLOBS_A_QUERY)):
-            fields = " ".join(
-                f'blob{index}: object(oid: "{blob}") {{ ... on Blob {{ text }} }}'
-                for index, blob in enumerate(batch)
-            )
-            query = (
-                "query($owner: String!, $name: String!) "
-                f"{{ repository(owner: $owner, name: $name) {{ {fields} }} }}"
-            )
-            answer = self.api.graphql(_READ_FILES, query, {"owner": owner, "name": name})
-            for index, blob in enumerate(batch):
-                data = encode((answer["repository"][f"blob{index}"] or {}).get("text") or "")
+            for blob, text in zip(batch, self._texts(batch), strict=True):
+                data = encode(text)
                 found[blob] = data if git_blob_id(data) == blob else self._blob(blob)
         return found
 
@@ -155,6 +145,24 @@ class Client:
         purpose = Purpose("commit to the branch", "contents: write")
         answer = self.api.graphql(purpose, _COMMIT, {"input": given}, repeat=False)
         return str(answer["createCommitOnBranch"]["commit"]["oid"])
+
+    def _texts(self, blobs: list[str]) -> list[str]:
+        owner, name = self._repository.split("/")
+        fields = " ".join(
+            f'blob{index}: object(oid: "{blob}") {{ ... on Blob {{ text }} }}'
+            for index, blob in enumerate(blobs)
+        )
+        query = (
+            "query($owner: String!, $name: String!) "
+            f"{{ repository(owner: $owner, name: $name) {{ {fields} }} }}"
+        )
+        try:
+            answer = self.api.graphql(_READ_FILES, query, {"owner": owner, "name": name})
+        except UnansweredError:
+            # GitHub ends a query that takes too long, as one for many large files always will.
+            return [""] * len(blobs)
+        objects = (answer["repository"][f"blob{index}"] or {} for index in range(len(blobs)))
+        return [found.get("text") or "" for found in objects]
 
     def _blob(self, blob: str) -> bytes:
         answer = self.api.get(_READ_FILES, f"{self._path}/git/blobs/{blob}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from agentbench.errors import AgentbenchError
-from agentbench.files import git_blob_id, sha256
+from agentbench.files import git_blob_id
 from agentbench.github.api import ATTEMPTS, GitHubError, UnansweredError
 from agentbench.github.approval import Approval, RefusalError
 from agentbench.github.command import Command
@@ -16,7 +16,7 @@ from agentbench.github.tree import Contents, Tree
 from agentbench.registry.fields import is_identifier
 from agentbench.render.markup import code, fence
 from agentbench.render.text import plural
-from agentbench.review.plan import ChangedSinceError, Plan, plan_bless
+from agentbench.review.plan import ChangedSinceError, Plan, plan_bless, verified_bytes
 from agentbench.review.report import Report
 
 # GitHub takes 40 MiB in one request, and base64 adds a third.
@@ -49,12 +49,11 @@ def commit_approved(job: Job, approval: Approval) -> Blessed:
         layout = read_layout(Contents(job.client, job.settings.workspace), reviewed, source)
         offered = _offered(report, layout)
         everything = {path: blob for files in offered.values() for path, blob in files.items()}
-        if not _follows_by(job, reviewed, head, everything):
-            raise _pushed()
-        if request.head_sha not in (None, reviewed.commit, tip) and not _follows_by(
-            job, reviewed, Tree(job.client, request.head_sha or tip), everything
-        ):
-            raise _pushed()
+        # What the label's event saw must be the reviewed code too, or the report came after it.
+        seen = {request.head_sha or tip} - {tip, reviewed.commit}
+        for tree in (head, *(Tree(job.client, sha) for sha in seen)):
+            if not _follows_by(job, reviewed, tree, everything):
+                raise _pushed()
         plan = plan_bless(report, request.command.names, layout.folder_of, head.blob_id)
     except GitHubError:
         raise
@@ -64,7 +63,7 @@ def commit_approved(job: Job, approval: Approval) -> Blessed:
             "with. Update your branch from its base, and bless the report that follows."
         ) from None
     except AgentbenchError as error:
-        raise RefusalError(f"that cannot be done.\n\n{fence(str(error))}") from None
+        raise RefusalError(f"the report does not allow that.\n\n{fence(str(error))}") from None
     planned = {path: everything[path] for path in (*plan.deletions, *plan.writes)}
     for path in planned:
         _check_path(head, path)
@@ -82,12 +81,7 @@ def _offered(report: Report, layout: Layout) -> dict[str, Files]:
     for case in (case for case in report.result.cases if case.blessable):
         files: dict[PurePosixPath, str | None] = {}
         for change in case.files:
-            data = report.read(change.source) if change.source else None
-            if data is not None and sha256(data) != change.sha256:
-                raise RefusalError(
-                    f"{code(change.source or '')} in the artifact is not the file that was "
-                    "reviewed. Re-run the check, then bless the report that it posts."
-                )
+            data = verified_bytes(report, change)
             path = layout.folder_of(case, change.kind) / change.name
             files[path] = None if data is None else git_blob_id(data)
         offered[case.name] = files

@@ -7,10 +7,7 @@ from agentbench.github.marker import Marker
 from agentbench.github.page import COMMENT_LIMIT, SUMMARY_LIMIT, Page
 from agentbench.github.status import CommitStatus, outcome
 from agentbench.github.thread import Thread
-from agentbench.render.terminal import format_comparison
-
-_MOST_LOGGED_CASES = 200
-_LONGEST_LOGGED_CASE = 20_000
+from agentbench.render.terminal import format_result
 
 
 def begin(status: CommitStatus) -> GitHubError | None:
@@ -29,9 +26,7 @@ def tell_runner(page: Page) -> int:
     failing = [case for case in result.cases if not case.verdict.passes]
     for warning in result.warnings:
         step.warning(warning)
-    for case in failing[:_MOST_LOGGED_CASES]:
-        details = [*case.problems, *([format_comparison(case)] if case.differences else [])]
-        step.group(f"{case.verdict} {case.name}", "\n".join(details)[:_LONGEST_LOGGED_CASE])
+    step.say(format_result(result))
     step.summary(page.markdown(SUMMARY_LIMIT))
     step.output("ok", result.ok)
     step.output("review-id", page.report.review_id)
@@ -53,9 +48,7 @@ def deliver(page: Page, status: CommitStatus, marker: Marker) -> None:
     if status.superseded():
         job.step.notice("A newer run has checked this commit, so this one posts nothing.")
         return
-    # After a bless the edits are the bless itself, which the description already counts.
-    edits_checks = edits.notable and not page.blessed
-    state, text = outcome(page.report.result, page.blessed, edits_checks=edits_checks)
+    state, text = outcome(page.report.result, page.blessed, edits_checks=page.own_edits.notable)
     try:
         if status.pull is not None and (page.blessed or _is_head(status, status.pull)):
             wanted = state != "success" or edits.notable or bool(page.blessed)

@@ -3,7 +3,7 @@
 The head is compared with the merge base, both read as data through the API.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from agentbench.compare.policy import Policy
@@ -50,6 +50,10 @@ class Edits:
     def notable(self) -> bool:
         """Whether even a green pull request gets a comment. Adding to the checks is no cause."""
         return bool(self.loosenings or self.removed or self.changed)
+
+    def apart_from(self, blessed: tuple[str, ...]) -> "Edits":
+        removed, changed = (sorted({*names} - {*blessed}) for names in (self.removed, self.changed))
+        return replace(self, removed=removed, changed=changed)
 
 
 @dataclass(frozen=True)

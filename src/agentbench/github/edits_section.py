@@ -22,7 +22,7 @@ def edits_warning(edits: Edits) -> str:
     parts = [
         f"{verb} {plural(len(items), noun)}"
         for verb, items, noun in (
-            ("loosens or changes", edits.loosenings, "setting"),
+            ("changes", edits.loosenings, "setting"),
             ("rewrites", edits.changed, "baseline"),
             ("deletes", edits.removed, "baseline"),
         )
@@ -30,7 +30,7 @@ def edits_warning(edits: Edits) -> str:
     ]
     if not parts:
         return ""
-    return f"> [!IMPORTANT]\n> This pull request edits the checks: it {', '.join(parts)}."
+    return f"> [!IMPORTANT]\n> This pull request edits the checks: it {' and '.join(parts)}."
 
 
 def edits_section(edits: Edits, limit: int) -> str:

@@ -101,7 +101,6 @@ def _case_settings(manifest: Manifest, case: Case) -> Settings:
         **_policy_settings("compare.live", resolve(manifest.compare, case.compare, live=True)),
         **_prefixed("budget", manifest.budget.model_dump() | own_budget),
         **_prefixed("expect", (case.expect or Expect()).model_dump()),
-        "inputs": case.inputs,
     }
 
 
@@ -153,6 +152,8 @@ def of_agent(old: AgentFiles, new: AgentFiles) -> list[Loosening]:
     if dropped := tuple(case for case in before if case not in after):
         found.append(Loosening(agent, "no longer checked", dropped))
     kept = [case for case in before if case in after]
+    if reworded := tuple(case for case in kept if before[case].inputs != after[case].inputs):
+        found.append(Loosening(agent, "`inputs` changed", reworded))
     alike: dict[str, tuple[Loosening, list[str]]] = {}
     for case in kept:
         was = _case_settings(old.manifest, before[case])

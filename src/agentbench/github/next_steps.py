@@ -102,7 +102,9 @@ def local_bless(settings: Settings, marker: Marker, command: Command) -> str:
     return fence("\n".join(lines), "sh")
 
 
-def after_bless(commit: str, *, starts_runs: bool) -> str:
+def after_bless(commit: str | None, *, starts_runs: bool) -> str:
+    if commit is None:
+        return ""
     held = (
         " GitHub holds the workflows of a commit that a workflow made: if other checks are "
         "required, click **Approve workflows to run**."

@@ -24,12 +24,17 @@ class Page:
     blessed: tuple[str, ...] = ()
     bless_commit: str | None = None
 
+    @property
+    def own_edits(self) -> Edits:
+        """Those that need a warning: what was just blessed from this report has been seen."""
+        return self.edits.apart_from(self.blessed)
+
     def markdown(self, limit: int) -> str:
         job, result, marker = self.job, self.report.result, Marker.of(self.report)
-        if self.bless_commit:
-            preface = after_bless(self.bless_commit, starts_runs=bool(job.inputs.commit_token))
-        else:
-            preface = edits_warning(self.edits)
+        notes = (
+            after_bless(self.bless_commit, starts_runs=bool(job.inputs.commit_token)),
+            edits_warning(self.own_edits),
+        )
         sections = (
             edits_section(self.edits, limit // 3),
             next_steps(job.settings, result, marker, self.place, self.blessed),
@@ -37,7 +42,7 @@ class Page:
         return render_markdown(
             result,
             limit=limit,
-            preface=preface,
+            preface="\n\n".join(filter(None, notes)),
             footer="\n\n".join(filter(None, sections)),
             blessed=self.blessed,
             report_url=job.settings.run_url(marker.run_id, marker.attempt),

@@ -1,12 +1,11 @@
 """The cassettes of the report under review, so that a push before the bless pays nothing again."""
 
-from agentbench.cassette.format import parse_cassette
 from agentbench.errors import AgentbenchError
-from agentbench.files import sha256
 from agentbench.github.artifact import download_shown_report, reports_by_attempt
 from agentbench.github.check import Unblessed
 from agentbench.github.job import Job
 from agentbench.github.thread import Thread
+from agentbench.review.plan import verified_bytes
 from agentbench.review.report import Report
 
 
@@ -36,13 +35,9 @@ def _shown_report(job: Job, pull: int) -> Report | None:
 
 
 def _cassettes(report: Report) -> list[Unblessed]:
-    found = []
-    for case in report.result.cases:
-        for change in case.files:
-            if change.kind == "cassette" and change.source:
-                data = report.read(change.source)
-                if sha256(data) != change.sha256:
-                    raise AgentbenchError(f"{change.source} does not match its hash in the report.")
-                parse_cassette(data, change.source)
-                found.append((case.agent, case.case, data))
-    return found
+    return [
+        (f"{case.agent}/judge" if change.kind == "judge" else case.agent, case.case, data)
+        for case in report.result.cases
+        for change in case.files
+        if change.kind != "baseline" and (data := verified_bytes(report, change))
+    ]

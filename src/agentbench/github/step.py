@@ -2,7 +2,8 @@
 
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TextIO
 
 from agentbench.files import encode
@@ -29,10 +30,13 @@ class Step:
     def say(self, text: str) -> None:
         self._print(defused(self.redact(text)))
 
-    def group(self, title: str, text: str) -> None:
+    @contextmanager
+    def folded(self, title: str) -> Iterator[None]:
         self._command("group", title)
-        self.say(text)
-        self._command("endgroup", "")
+        try:
+            yield
+        finally:
+            self._command("endgroup", "")
 
     def notice(self, text: str) -> None:
         self._command("notice", text)

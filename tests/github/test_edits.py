@@ -1,0 +1,121 @@
+"""Nobody gets green unnoticed by editing the test."""
+
+import json
+
+import pytest
+
+from tests.support.action import DRIFTED_AGENT, SHOP, perform, say
+from tests.support.fake_github_git import Link
+from tests.support.fake_github_jobs import WORKFLOW, pushed
+
+REFUND = f"{SHOP}/baselines/refund.json"
+MANIFEST = f"{SHOP}/agent.toml"
+
+
+@pytest.fixture
+def green(hub):
+    """Check a pull request that must pass, and give its comment."""
+
+    def green(files, **inputs):
+        branch = f"edit-{hub.next_id()}"
+        hub.repository.commit(branch, files)
+        pull = hub.open_pull(branch)
+        done = perform(pushed(hub, pull), **inputs)
+        assert (done.code, hub.state(pull)) == (0, "success"), done.log
+        noted = "edits the checks" in hub.status(hub.head(pull))["description"]
+        assert noted == bool(pull.posted) == ("edits the checks" in done.job.summary)
+        return pull.posted[0] if pull.posted else None
+
+    return green
+
+
+def test_a_baseline_edited_by_hand_is_shown_as_a_behaviour_diff(green, shop_files):
+    agent = shop_files[f"{SHOP}/agent.py"].replace(b"50", b"987")
+    baseline = shop_files[REFUND].replace(b'"amount": 50', b'"amount": 987')
+    comment = green({f"{SHOP}/agent.py": agent, REFUND: baseline})
+    section = comment.partition("Changes to the checks")[2]
+    assert "1 baseline changed: `shop/refund`" in section
+    assert "issue_refund" in section and "987" in section
+
+
+def test_a_loosened_policy_is_shown(green, shop_files):
+    loose = b'[compare]\npolicy = "actions"\nignore_tools = ["issue_*"]\n'
+    comment = green({f"{SHOP}/agent.py": DRIFTED_AGENT, MANIFEST: shop_files[MANIFEST] + loose})
+    assert "`compare.policy` goes from `standard` to `actions`" in comment
+    assert '`compare.ignore_tools` goes from none to `["issue_*"]`' in comment
+
+
+def test_a_lowered_budget_and_a_deleted_case_are_shown(green, shop_files):
+    comment = green({"registry.toml": shop_files["registry.toml"].replace(b"= 3", b"= 2")})
+    assert "the `case` budget goes from `3` to `2`" in comment
+    assert "no longer checked (`greet`)" in comment
+
+    cases = shop_files[f"{SHOP}/cases.toml"].rpartition(b"[[cases]]")[0]
+    comment = green({f"{SHOP}/cases.toml": cases, f"{SHOP}/baselines/greet.json": None})
+    assert "1 baseline deleted: `shop/greet`" in comment
+
+
+def test_a_disabled_or_removed_agent_is_shown_even_behind_a_moved_registry(hub, green, shop_files):
+    mall = {n.replace("shop", "mall"): d.replace(b"shop", b"mall") for n, d in shop_files.items()}
+    both = shop_files["registry.toml"] + mall["registry.toml"].partition(b"\n")[2]
+    assert green(mall | {"registry.toml": both}) is None, "adding to the checks needs no comment"
+    hub.repository.commit("main", mall | {"registry.toml": both})
+    assert "`mall`: is disabled" in green({"registry.toml": both + b"enabled = false\n"})
+    moved = {"registry.toml": None, "resources/registry.toml": shop_files["registry.toml"]}
+    assert "`mall`: is removed from the registry" in green(moved)
+
+
+def test_an_edited_workflow_is_shown(green):
+    assert f"`{WORKFLOW}`: the workflow" in green({WORKFLOW: "name: agentbench # edited"})
+
+
+def test_what_the_base_did_since_is_not_laid_on_the_pull_request(hub, shop_files):
+    hub.repository.commit("docs", {"README.md": "Hello"})
+    hub.repository.commit("main", {REFUND: shop_files[REFUND].replace(b"sent", b"made")})
+    pull = hub.open_pull("docs")
+    assert (perform(pushed(hub, pull)).code, pull.posted) == (0, [])
+
+
+def test_an_edit_behind_a_symlink_is_found(hub, green, shop_files):
+    real = {f"{SHOP}/real.toml": shop_files[MANIFEST], MANIFEST: Link("real.toml")}
+    registry = shop_files["registry.toml"].replace(SHOP.encode(), b"linked")
+    hub.repository.commit("main", real | {"registry.toml": registry, "linked": Link(SHOP)})
+    loose = shop_files[MANIFEST] + b"[compare]\nresults = false\n"
+    assert "`compare.results`" in green({f"{SHOP}/real.toml": loose})
+
+
+def test_a_long_baseline_and_a_broken_one_on_the_base_are_both_handled(hub, green, shop_files):
+    greet = f"{SHOP}/baselines/greet.json"
+    long = shop_files[REFUND].replace(b"your refund", b"word " * 150_000 + b"needle")
+    hub.repository.commit("main", {REFUND: long, greet: "{"})
+    comment = green({REFUND: shop_files[REFUND], greet: shop_files[greet]})
+    assert f"`{greet}`: is not valid on one side" in comment
+    assert "2 baselines changed" in comment and len(comment) < 10_000
+
+
+def test_a_benchs_raised_tolerance_is_shown(hub, green):
+    trace = json.dumps({"name": "t", "steps": [{"kind": "user", "content": "Hi"}]})
+    files = {"baselines/t.json": trace, "recordings/t.json": trace, "bench.json": '{"name": "b"}'}
+    hub.repository.commit("main", files)
+    comment = green({"bench.json": '{"name": "b", "tolerances": {"extraFrames": 9}}'}, bench=".")
+    assert "`tolerances.extraFrames` goes from `0` to `9`" in comment
+
+
+def test_500_drifted_cases_and_500_edited_baselines_fit_in_one_comment(hub):
+    def traces(folder, word):
+        return {
+            f"{folder}/case-{n}.json": json.dumps(
+                {"name": "t", "steps": [{"kind": "assistant", "content": f"{word}{n} @all " * 60}]}
+            )
+            for n in range(500)
+        }
+
+    hub.repository.commit("main", {"bench.json": '{"name": "b"}'} | traces("baselines", "old"))
+    hub.repository.commit("many", traces("baselines", "edited") | traces("recordings", "new"))
+    pull = hub.open_pull("many")
+    done = perform(pushed(hub, pull), bench=".")
+    [comment] = pull.posted
+    assert len(comment) < 65_000 and len(done.job.summary.encode()) < 1 << 20
+    assert "500 baselines changed" in comment and len(done.requests) <= 15
+    assert comment.rstrip("`\n").endswith(f"/bless {done.review_id}")
+    assert (say(hub, pull, "/bless").code, hub.state(pull)) == (0, "success")
