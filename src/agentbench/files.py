@@ -9,6 +9,7 @@ import re
 import stat
 import sys
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -169,7 +170,7 @@ def _parse_value(text: str, start: int, source: str) -> tuple[Any, int]:
         raise _value_error(source, error) from None
     except RecursionError:
         _refuse_nesting(source)
-    if end - start > 2 * MAX_NESTING:
+    if text.count("{", start, end) + text.count("[", start, end) > MAX_NESTING:
         check_nesting(value, source)
     return value, _skip_blanks(text, end)
 
@@ -240,6 +241,13 @@ def encode(text: str) -> bytes:
 
 def dump_json(value: Any) -> bytes:
     """The bytes of a stored file: UTF-8, two-space JSON, one final newline."""
+    from pydantic_core import PydanticSerializationError, to_json
+
+    # This is ten times as fast as json, which is left to escape surrogates and to refuse NaN.
+    with suppress(PydanticSerializationError):
+        data = to_json(value, indent=2)
+        if b"NaN" not in data and b"Infinity" not in data:
+            return data + b"\n"
     return encode(json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 

@@ -46,6 +46,17 @@ def test_text_that_holds_no_credential_is_left_alone(text):
     assert Redactor().trace(trace) is trace
 
 
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        *("sk-", "sk_live_", "rk_test_", "ghp_", "ghs_", "github_pat_", "glpat-", "xoxb-", "AIza"),
+        *("ya29.", "hf_", "gsk_", "xai-", "tvly-", "lsv2_", "npm_"),
+    ],
+)
+def test_each_shape_of_key_is_found_even_beside_a_lone_surrogate(prefix):
+    assert Redactor().text(f"\ud83d {prefix}{'A' * 35}") == "\ud83d <REDACTED:api-key-1>"
+
+
 def test_a_secret_is_found_in_each_spelling_and_can_be_put_back():
     redactor = Redactor({"PASS": 'p@ss "word"'})
     hidden = redactor.text('p@ss "word" p%40ss%20%22word%22 p@ss \\"word\\"')

@@ -8,7 +8,7 @@ import re
 import pytest
 
 from agentbench.errors import InvalidFileError
-from agentbench.files import parse_toml
+from agentbench.files import dump_json, parse_toml
 from agentbench.registry.bench import load_bench
 from agentbench.registry.load import load_registry
 from agentbench.trace.load import load_trace, trace_files, trace_from_bytes
@@ -68,6 +68,19 @@ def test_an_unusual_value_survives_a_round_trip(literal):
     stored = parse_trace(with_argument(literal), "t.json").to_bytes()
     route = next(parse_trace(stored, "t.json").calls()).arguments["route"]
     assert repr(route) == repr(json.loads(literal))
+
+
+@pytest.mark.parametrize("text", [WORDS, '\x00\x1f\x7f\n"/', "NaN", "\ud83d"], ids=ascii)
+def test_a_stored_file_is_two_space_json(text):
+    value = {"b": [], "a": [{}, (1, 2.0, None, True)], text: text}
+    expected = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+    assert dump_json(value) == expected.encode(errors="backslashreplace")
+
+
+@pytest.mark.parametrize("number", ["nan", "-inf"])
+def test_a_number_that_json_lacks_is_never_stored(number):
+    with pytest.raises(ValueError, match="not JSON compliant"):
+        dump_json({"a": [float(number)]})
 
 
 def test_a_lone_surrogate_survives_in_any_text():

@@ -72,9 +72,15 @@ class _BenchCheck:
         if new is None:
             change = file_change("baseline", file, agent, None, before, report)
             return {"verdict": Verdict.REMOVED, "files": (change,)}
-        recording = _loaded(self._read(new), new)
-        baseline = None if old is None or before is None else _loaded(before, old)
-        comparison = baseline and compare(baseline, recording, self._policy, self._meaning)
+        after = self._read(new)
+        recording = _loaded(after, new)
+        if old is None or before is None:
+            baseline, comparison = None, None
+        elif before == after:
+            baseline, comparison = recording, Comparison()
+        else:
+            baseline = _loaded(before, old)
+            comparison = compare(baseline, recording, self._policy, self._meaning)
         tolerated = 0
         if comparison and not comparison.identical:
             tolerated = _tolerated(comparison, self._bench.file.tolerances)

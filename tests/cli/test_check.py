@@ -1,0 +1,70 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.toolbox import KEY, ferry, save, saved
+
+
+@pytest.fixture
+def check(cli):
+    """Checks a bench in the current folder, given each case's baseline and recording."""
+    cli("init", "harbour", "--out", ".")
+
+    def check(**cases):
+        for name, sides in cases.items():
+            for folder, content in zip(("baselines", "recordings"), sides, strict=True):
+                if content is not None:
+                    save(f"{folder}/{name}.json", content)
+        return cli("check", "--json")
+
+    return check
+
+
+def test_each_pair_gets_its_verdict(check):
+    ran = check(
+        same=(ferry(), ferry()),
+        later=(ferry(), ferry(meta={"run": 2}, model="harbour-2")),
+        changed=(ferry(route=1), ferry(route=True)),
+        fresh=(None, ferry()),
+        gone=(ferry(), None),
+        torn=(ferry(), b"{"),
+        both_torn=(b"{", b"{"),
+    )
+    assert (ran.code, ran.json["ok"], ran.json["complete"]) == (1, False, True)
+    assert {case["case"]: case["verdict"] for case in ran.json["cases"]} == {
+        "same": "passed",
+        "later": "passed",
+        "changed": "drifted",
+        "fresh": "new",
+        "gone": "removed",
+        "torn": "error",
+        "both_torn": "error",
+    }
+    assert "recordings/torn.json is not valid JSON" in ran.cases["harbour/torn"]["problems"][0]
+
+
+def test_blessing_the_report_turns_the_check_green(check, cli):
+    check(changed=(ferry(), ferry("eday")), fresh=(None, ferry()), gone=(ferry(), None))
+    assert cli("bless", "--all", "--force").code == 0
+    assert sorted(os.listdir("baselines")) == [".gitkeep", "changed.json", "fresh.json"]
+    assert saved("baselines/changed.json") == ferry("eday")
+    assert check().code == 0
+
+
+def test_a_bench_with_no_recordings_cannot_pass(check):
+    ran = check(gone=(ferry(), None))
+    assert (ran.code, "holds no recording" in ran.err) == (2, True)
+
+
+def test_the_benchs_own_policy_is_used(check):
+    save("bench.json", {"name": "harbour", "compare": {"policy": "actions"}})
+    assert check(reworded=(ferry(), ferry(reply="Nine forty."))).code == 0
+
+
+def test_no_file_of_the_report_holds_a_credential(check):
+    keyed = ferry(route=KEY)
+    check(same=(keyed, keyed), changed=(keyed, ferry(reply=KEY)), fresh=(None, keyed))
+    written = [path for path in Path("agentbench-report").rglob("*") if path.is_file()]
+    assert len(written) > 6
+    assert [path for path in written if KEY.encode() in path.read_bytes()] == []
