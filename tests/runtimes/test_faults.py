@@ -54,8 +54,8 @@ def with_time_running_out(project, *jobs):
     return asyncio.run(scenario())
 
 
-def test_a_hang_that_ignores_sigterm_times_out_and_keeps_its_log(unruly):
-    hung, after = with_time_running_out(unruly, job("spawn", "hang"), job("answer"))
+def test_a_hang_that_ignores_signals_times_out_and_keeps_its_log(unruly):
+    hung, after = with_time_running_out(unruly, job("spawn", "hang_deaf"), job("answer"))
     assert "timed out after 120 s, before answering input 2 of 2" in hung.error
     assert "about to hang" in hung.log
     assert not any(map(is_running, started_by(unruly)))

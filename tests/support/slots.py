@@ -101,6 +101,10 @@ def hang():
     open("hanging", "w").close()
     time.sleep(600)
 
+def hang_deaf():
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    hang()
+
 def thread():
     threading.Thread(target=time.sleep, args=[600]).start()
 

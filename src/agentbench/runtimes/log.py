@@ -1,6 +1,7 @@
 """A case's output, within limits."""
 
 import asyncio
+import string
 
 from agentbench.errors import AgentbenchError
 
@@ -9,6 +10,7 @@ MAX_OUTPUT_BYTES = 64 * 1024 * 1024
 CHUNK_BYTES = 256 * 1024
 
 _HALF = KEPT_BYTES // 2
+_WORD = f"{string.ascii_letters}{string.digits}-_.~+/=%".encode()
 
 
 class Log:
@@ -49,9 +51,6 @@ class Log:
         lines = [line.strip() for line in self.text().splitlines()[-40:] if line.strip()]
         errors = [line for line in lines if "Error" in line.partition(":")[0] and ":" in line]
         return (errors or lines or [""])[-1]
-
-
-_WORD = bytes(range(33, 256))
 
 
 def _decode(data: bytearray) -> str:

@@ -1,8 +1,8 @@
 """Runs one agent's cases in one sandbox, one at a time, whatever the adapter or the runtime."""
 
 import asyncio
-import contextlib
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
@@ -14,8 +14,8 @@ from agentbench.runtimes.launch import Launcher
 _LAST_WORDS_SEC = 2
 
 
-class _OverrunError(AgentbenchError):
-    """The case had to be stopped, so its sandbox is not trusted with another."""
+class _TimedOutError(AgentbenchError):
+    pass
 
 
 class Slot:
@@ -56,31 +56,28 @@ class Slot:
         return talk.outcome(error)
 
     async def _attend(self, launcher: Launcher, talk: Conversation) -> str | None:
-        """See a case from its start until nothing of it runs. Returns what went wrong."""
+        """See a case from its start until nothing of it runs, and return what went wrong.
+
+        Raises instead where the sandbox is not to be trusted with another case.
+        """
         child = await launcher.start(talk.job)
-        logging = asyncio.create_task(talk.log.collect(child.stderr))
-        talking = asyncio.create_task(self._talk(launcher, child, talk))
+        logging = asyncio.create_task(_failure_of(talk.log.collect, child.stderr))
+        talking = asyncio.create_task(_failure_of(self._talk, launcher, child, talk))
         try:
             await asyncio.wait((logging, talking), return_when=asyncio.FIRST_COMPLETED)
-            if logging.done() and (flood := logging.exception()):
+            if logging.done() and (flood := logging.result()):
                 raise flood
-            await asyncio.wait((talking,))
-            failure = talking.exception()
-            await launcher.stop(child, patient=not isinstance(failure, _OverrunError))
-            if not logging.done():
-                await asyncio.wait((logging,), timeout=_LAST_WORDS_SEC)
+            failure = await talking
+            await launcher.stop(child, patient=not isinstance(failure, _TimedOutError))
+            if logging.done() or (await asyncio.wait((logging,), timeout=_LAST_WORDS_SEC))[0]:
+                failure = failure or logging.result()
             talk.keep_unfinished_line()
-            if isinstance(failure, _OverrunError | RuntimeUnavailableError):
-                raise failure
-            if failure and not isinstance(failure, AgentbenchError):
-                raise failure
-            failure = failure or (logging.exception() if logging.done() else None)
-            return str(failure) if failure else None
         finally:
-            for task in (logging, talking):
-                if not task.cancel():
-                    with contextlib.suppress(asyncio.CancelledError):
-                        task.exception()  # or asyncio would report it as never retrieved
+            logging.cancel()
+            talking.cancel()
+        if isinstance(failure, _TimedOutError | RuntimeUnavailableError):
+            raise failure
+        return str(failure) if failure else None
 
     async def _talk(self, launcher: Launcher, child: Child, talk: Conversation) -> None:
         job, adapter = talk.job, self.agent.adapter
@@ -92,8 +89,16 @@ class Slot:
                 await talk.ask_all(child, driver=adapter != "command")
         except TimeoutError:
             hint = " and flushes its stdout after each reply" if adapter == "command" else ""
-            raise _OverrunError(
+            raise _TimedOutError(
                 f"The agent timed out after {job.timeout_sec:g} s, {talk.progress()}. Check that "
                 f"it does not hang{hint}, or raise [runtime] timeout_sec."
             ) from None
         await talk.hang_up(child, driver=adapter != "command")
+
+
+async def _failure_of(work: Callable[..., Awaitable[None]], *given: Any) -> AgentbenchError | None:
+    try:
+        await work(*given)
+    except AgentbenchError as failure:
+        return failure
+    return None

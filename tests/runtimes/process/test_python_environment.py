@@ -154,6 +154,19 @@ def test_a_package_that_must_be_built_is_built_outside_the_repository_without_se
     assert project.snapshot() == before
 
 
+def test_a_lock_on_the_repository_s_own_wheels_is_followed_also_through_uv_run(project):
+    source = "import greeting, json\nprint(json.dumps({'content': greeting.VERSION}))"
+    project.agent("bot", source, manifest=command(find_uv_bin(), "run", "agent.py"))
+    for version in ("3.0", "4.0"):
+        write_wheel(project.root / "wheels", "greeting", version)
+    settings = "[tool.uv]\nfind-links = ['wheels']\n"
+    project.write("pyproject.toml", pyproject("bot", "greeting", more=settings))
+    lock(project, "3.0")
+    before = project.snapshot()
+    assert answer(project) == "3.0"
+    assert project.snapshot() == before
+
+
 def test_a_wheel_in_the_repository_is_installed(project):
     project.agent("bot", VERSION)
     write_wheel(project.root / "agents/bot/vendor", "greeting", "3.0")
@@ -225,7 +238,7 @@ def test_a_cache_that_cannot_be_written_names_the_setting(project, tmp_path):
 def test_a_named_interpreter_is_used_as_it_is(project, python):
     source = "import sys\nrespond = lambda m: sys.prefix\n"
     project.agent("bot", source, manifest={"runtime": {"python": python}})
-    project.write("agents/bot/requirements.txt", "absent\n")
+    project.write("agents/bot/requirements.txt", "-e ../../../elsewhere\n")
     with pytest.raises(AgentbenchError, match=r"agent.toml: runtime.python names"):
         answer(project)
     subprocess.run(

@@ -10,7 +10,7 @@ from agentbench.runtimes.dependencies.node import node_project
 from agentbench.runtimes.dependencies.project import Project
 from agentbench.runtimes.dependencies.python import python_project
 
-__all__ = ["Project", "find_project"]
+__all__ = ["Project", "find_project", "language_of"]
 
 _PYTHON_WORD = re.compile(r"python[\d.]*|uv|.*\.py")
 _NODE_WORD = re.compile(r"node|npm|npx|pnpm|yarn|tsx|ts-node|.*\.[cm]?[jt]s")
@@ -18,7 +18,7 @@ _NODE_WORD = re.compile(r"node|npm|npx|pnpm|yarn|tsx|ts-node|.*\.[cm]?[jt]s")
 
 def find_project(agent: Agent) -> Project | None:
     """The nearest, from the agent's folder (or ABB's agent/ in it) up to the repository's root."""
-    language = _language(agent)
+    language = language_of(agent)
     finders = {"python": [python_project], "node": [node_project]}.get(
         language or "", [python_project, node_project]
     )
@@ -33,7 +33,7 @@ def find_project(agent: Agent) -> Project | None:
     return None
 
 
-def _language(agent: Agent) -> Literal["python", "node"] | None:
+def language_of(agent: Agent) -> Literal["python", "node"] | None:
     if agent.adapter not in ("command", "acp"):
         return "node" if agent.adapter == "mastra" else "python"
     for word in map(os.path.basename, agent.manifest.adapter.command or ()):

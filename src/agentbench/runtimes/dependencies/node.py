@@ -49,6 +49,8 @@ def node_project(folder: Path, repository: Path) -> Project | None:
     if needs_nothing:  # such as one that only says "type": "module"
         return None
     files += present(members, ["package.json"], repository)
+    if lock and lock.name == "pnpm-lock.yaml":
+        files += present([root], map(str, root.glob("patches/*.patch")), repository)
     manifest = folder / "package.json"
     return Project("npm", manifest, root, lock, tuple(members), tuple(sorted(set(files))))
 

@@ -1,5 +1,6 @@
 """A project's dependency files, and the packages of its own that it uses."""
 
+import contextlib
 import hashlib
 import os
 from collections.abc import Iterable
@@ -60,7 +61,8 @@ def local_path(named_in: Path, relative: str, repository: Path, start: Path | No
 def present(folders: Iterable[Path], names: Iterable[str], repository: Path) -> list[Path]:
     """The files of these names in these folders."""
     names = tuple(names)
-    files = [folder / name for folder in folders for name in names if (folder / name).is_file()]
+    paths = (Path(os.path.normpath(folder / name)) for folder in folders for name in names)
+    files = [path for path in paths if os.path.isfile(path)]
     for file in files:
         if not is_inside(file, repository):
             raise InvalidFileError(
@@ -71,13 +73,24 @@ def present(folders: Iterable[Path], names: Iterable[str], repository: Path) -> 
 
 def matching_folders(root: Path, patterns: Iterable[str], marker: str) -> set[Path]:
     """The folders that a workspace's globs name, among those holding the file `marker`."""
-    return {
-        Path(os.path.normpath(file.parent))
-        for pattern in patterns
-        if not os.path.isabs(pattern)
-        for file in root.glob(f"{pattern.rstrip('/') or '.'}/{marker}")
-        if not {"node_modules", ".venv"} & set(file.relative_to(root).parts)
-    }
+    found: set[Path] = set()
+    for pattern in patterns:
+        # A pattern that Python refuses is left for the installer to explain.
+        with contextlib.suppress(ValueError, NotImplementedError):
+            found |= {
+                Path(os.path.normpath(file.parent))
+                for file in root.glob(f"{pattern.rstrip('/') or '.'}/{marker}")
+                if not {"node_modules", ".venv"} & set(file.relative_to(root).parts)
+            }
+    return found
+
+
+def archives_in(folder: Path, repository: Path) -> list[Path]:
+    """The wheels and source archives of a local index, if the repository holds it."""
+    if not (is_inside(folder, repository) and os.path.isdir(folder)):
+        return []
+    names = [name for name in os.listdir(folder) if name.endswith((".whl", ".tar.gz", ".zip"))]
+    return present([folder], names, repository)
 
 
 def table(data: Any, *keys: str) -> dict[str, Any]:

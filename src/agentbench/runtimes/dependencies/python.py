@@ -7,6 +7,7 @@ from typing import Any, Literal
 from agentbench.files import is_inside, read_toml
 from agentbench.runtimes.dependencies.project import (
     Project,
+    archives_in,
     listed,
     local_path,
     matching_folders,
@@ -61,6 +62,8 @@ def _project(
                 members.append(path)
     files += present(members, _METADATA, repository)
     files += present([root, manifest.parent], _SETTINGS, repository)
+    for index in _indexes(root):
+        files += archives_in(root / index, repository)
     for member in members:
         files += present([member], _dependency_files(member), repository)
     sources = [path for m in (manifest.parent, *members) for path in _sources(m)]
@@ -101,12 +104,20 @@ def _path_dependencies(folder: Path, repository: Path) -> list[Path]:
     ]
 
 
+def _indexes(root: Path) -> list[str]:
+    """Where uv is told to look for packages. Some may be folders."""
+    own = root / "uv.toml"
+    settings = read_toml(own) if own.is_file() else table(read_pyproject(root), "tool", "uv")
+    urls = [table(index).get("url") for index in listed(settings.get("index"))]
+    return [url for url in strings(urls) + strings(settings.get("find-links")) if "\0" not in url]
+
+
 def _dependency_files(folder: Path) -> list[str]:
     """Those from which a build backend may read dependencies that pyproject.toml leaves out."""
     if has_static_metadata(folder):
         return []
     dynamic = table(read_pyproject(folder), "tool", "setuptools", "dynamic", "dependencies")
-    return ["requirements.txt", *map(os.path.normpath, strings(dynamic.get("file")))]
+    return ["requirements.txt", *strings(dynamic.get("file"))]
 
 
 def has_static_metadata(folder: Path) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from agentbench.files import read_text
-from agentbench.runtimes.dependencies.project import local_path
+from agentbench.runtimes.dependencies.project import archives_in, local_path
 
 _INCLUDE = re.compile(r"(?:-[rc]\s*|--(?:requirement|constraint)[=\s]+)(\S+)")
 _FIND_LINKS = re.compile(r"(?:-f\s*|--find-links[=\s]+)([^\s:/][^\s:]*)$")
@@ -35,7 +35,7 @@ def read_requirements(path: Path, repository: Path) -> tuple[list[Path], list[Pa
                     texts.append(included)
             elif links := _FIND_LINKS.match(line):
                 found = local_path(file, links[1], repository)
-                archives += sorted(found.glob("*.*")) if found.is_dir() else [found]
+                archives += archives_in(found, repository) if found.is_dir() else [found]
             elif (name := local_requirement(line)) and not name.startswith("/"):
                 found = local_path(file, name, repository, start=path.parent)
                 (folders if found.is_dir() else archives).append(found)

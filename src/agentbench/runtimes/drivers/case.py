@@ -17,7 +17,7 @@ from .failures import describe_failure
 from .loading import DriverError
 from .sources import Sources
 
-STACK_SIGNAL = signal.SIGUSR2
+STACK_SIGNAL = signal.SIGUSR2  # logs where each thread is, then ends the process
 
 _drivers: dict[str, Any] = {}
 
@@ -62,7 +62,7 @@ def main(inputs: str, replies: str) -> None:
 
 def converse(inputs: int, replies: int, *, fresh: bool = False) -> None:
     faulthandler.enable(2)
-    faulthandler.register(STACK_SIGNAL, 2)
+    faulthandler.register(STACK_SIGNAL, 2, chain=True)
     own_id, loop, loaded = os.getpid(), _Loop(), False
     with open(inputs, "rb") as lines, open(replies, "wb") as channel:
 

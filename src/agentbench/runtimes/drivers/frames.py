@@ -10,7 +10,7 @@ HEADER_BYTES = 5
 START = b"S"  # a case, with its environment; answered with START once its process exists
 INPUT = b"I"
 CLOSE = b"C"  # the case's input has ended
-KILL = b"K"  # after it has written its stack to the log
+KILL = b"K"  # asks it to log its stack and end; one that does not is swept with the worker
 
 # From the worker.
 REPLY = b"R"

@@ -12,7 +12,6 @@ import os
 import select
 import signal
 import sys
-import time
 
 from . import case, frames
 from .descendants import adopt_orphans, end_children, exit_code, kill, watch_children
@@ -20,7 +19,6 @@ from .folders import remove_folder
 from .warmth import Warmth
 
 _CHUNK = 1 << 16
-_STACK_DUMP_SEC = 0.2
 
 
 class _RunnerGoneError(Exception):
@@ -169,8 +167,6 @@ class _Relay:
             self._closing = True
         elif kind == frames.KILL:
             os.kill(pid, case.STACK_SIGNAL)
-            time.sleep(_STACK_DUMP_SEC)
-            kill(pid)
 
     def _feed(self) -> None:
         if self._unsent and self._to_case:

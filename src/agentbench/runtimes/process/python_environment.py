@@ -37,10 +37,10 @@ async def python_environment(
 
     key = ("python", project.digest(), sys.version, _STARTUP.read_text())
     folder = await cached(environ, key, build, needs=_PYTHON)
-    sources = "\n".join(map(str, project.sources))
     return str(folder / _PYTHON), {
-        "VIRTUAL_ENV": str(folder / "venv"),
-        "AGENTBENCH_SOURCES": sources,
+        "AGENTBENCH_SOURCES": "\n".join(map(str, project.sources)),
+        **dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"), str(folder / "venv")),
+        "UV_NO_SYNC": "1",  # so that `uv run` in a command uses this environment as it is
     }
 
 

@@ -42,17 +42,16 @@ async def prepare_toolchain(agent: Agent, environ: Mapping[str, str]) -> Toolcha
     python, env = sys.executable, library_variables() | _installed_under_home(environ)
     if agent.manifest.runtime.python:
         python = _named_python(agent, agent.manifest.runtime.python, path)
-    if project := find_project(agent):
-        if project.kind == "npm":
-            from agentbench.runtimes.process.node_environment import node_environment
+    elif (project := find_project(agent)) and project.kind == "npm":
+        from agentbench.runtimes.process.node_environment import node_environment
 
-            env |= await node_environment(agent, project, environ)
-            path = env["PATH"]
-        elif not agent.manifest.runtime.python:
-            from agentbench.runtimes.process.python_environment import python_environment
+        env |= await node_environment(agent, project, environ)
+        path = env["PATH"]
+    elif project:
+        from agentbench.runtimes.process.python_environment import python_environment
 
-            python, found = await python_environment(agent, project, environ)
-            env |= found
+        python, found = await python_environment(agent, project, environ)
+        env |= found
     # A shared folder such as /usr/bin must not move ahead of the user's own `node`.
     shared = python == sys.executable and sys.prefix == sys.base_prefix
     folders = [path, os.path.dirname(python)] if shared else [os.path.dirname(python), path]
