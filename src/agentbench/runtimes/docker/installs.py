@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from agentbench.files import encode
 from agentbench.registry.agent import Agent
-from agentbench.runtimes.dependencies import Project, _language
+from agentbench.runtimes.dependencies import Project, language_of
 from agentbench.runtimes.dependencies.node import install_command, package_without_scripts
 from agentbench.runtimes.dependencies.project import table
 from agentbench.runtimes.dependencies.python import read_pyproject
@@ -60,7 +60,7 @@ def in_image(agent: Agent, path: Path) -> str:
 def install_for(agent: Agent, project: Project | None) -> Install:
     if project:
         return (_node if project.kind == "npm" else _python)(agent, project)
-    if _language(agent) == "node":
+    if language_of(agent) == "node":
         return Install(node_base(None))
     return Install(python_base(agent, None), (_COMPILE_COMMON_MODULES,))
 
@@ -86,7 +86,7 @@ def _node(agent: Agent, project: Project) -> Install:
 def _python(agent: Agent, project: Project) -> Install:
     uv_locked = project.lock is not None and project.lock.name == "uv.lock"
     files: dict[str, bytes] = {}
-    commands = [f"uv venv --no-project --python /usr/local/bin/python {_VENV}"]
+    commands = [f"uv venv --quiet --no-project --python /usr/local/bin/python {_VENV}"]
     if uv_locked or (
         project.kind == "pyproject"
         and not (project.lock or is_poetry(read_pyproject(project.root)))
@@ -127,7 +127,7 @@ def _python(agent: Agent, project: Project) -> Install:
 def _install_requirements(agent: Agent, project: Project) -> list[str]:
     wanted = in_image(agent, project.manifest)
     if not project.members:
-        return [shlex.join(["uv", "pip", "install", "-r", wanted])]
+        return [shlex.join(["uv", "pip", "install", "--quiet", "-r", wanted])]
     # Resolve with the local packages, then install without them.
     options = ["--emit-index-url", "--emit-find-links", "--quiet", "-o", "resolved.tmp"]
     options += ["-c", f"{_LOCAL}/pins.txt"] if project.lock else []
