@@ -85,7 +85,7 @@ def test_a_cached_model_passes_a_rewording_without_asking_the_hub(project, empty
     endpoint = {"HF_ENDPOINT": env["HF_ENDPOINT"]}
     ran = compare(project, "I refunded $50.", "50 dollars has been refunded.", endpoint)
     assert ran.code == 0, ran.err
-    assert "reworded" in ran.out.lower()
+    assert "1 rewording passed" in ran.out
     assert asked == []
 
 

@@ -31,6 +31,7 @@ def test_any_digit_changed_in_a_real_reply_is_found_without_the_model(shared, tm
     check, rng = meaning_check("no-model", tmp_path), random.Random(7)
     for reply in rng.sample(replies, 150):
         # A list's own numbering is markup.
-        at = rng.choice([digit.start() for digit in re.finditer(r"\d(?!\d*\. )", reply)])
+        prose = re.sub(r"(?m)^ *\d+\.", lambda marker: " " * len(marker[0]), reply)
+        at = rng.choice([digit.start() for digit in re.finditer(r"\d", prose)])
         digit = (int(reply[at]) + rng.randint(1, 9)) % 10
         assert check(reply, f"{reply[:at]}{digit}{reply[at + 1 :]}"), (reply, at)

@@ -62,6 +62,7 @@ def by_model(old, new):
         ("```\nrm a\n```", "```\nrm -r a\n```", "the code “rm a” became “rm -r a”"),
         ("```\nif a:\n  b\n```", "```\nif a:\nb\n```", "the code “  b” became “b”"),
         ("Run it.", "Run it.\n```\nls\n```", "a code block was added"),
+        ("- fee: $5", "- fee: $5\n- fee: $5", "“fee: $5” went from 1 to 2 times"),
         ("Of course!", "Sorry.", "neither states anything, and assent became regret"),
         ("Thanks!", "", "thanks became nothing"),
         ("Hi Ana! It shipped.", "Hi Eva! It shipped.", "the name “Ana” became “Eva”"),

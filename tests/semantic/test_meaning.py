@@ -18,7 +18,8 @@ import pathlib, sys
 from agentbench.semantic.meaning import meaning_check
 check = meaning_check("nowhere", pathlib.Path())
 print(check("Pay $5.", "Pay $5."), "markdown_it" in sys.modules)
-print(bool(check("Pay $5.", "Pay $6.")), {"numpy", "onnxruntime", "huggingface_hub"} & {*sys.modules})
+heavy = {"numpy", "onnxruntime", "huggingface_hub"}
+print(bool(check("Pay $5.", "Pay $6.")), heavy & {*sys.modules})
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "None False\nTrue set()\n", done.stderr

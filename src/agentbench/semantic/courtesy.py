@@ -85,8 +85,8 @@ _PLAINER = {
     r"\bplease (?:provide(?: me with)?|give me|tell me|let me know) ": "please tell me ",
     r"^(?:(?:would you like|do you want) me to|shall I|should I) (.*)\?$": r"I can \1 if you like.",
     r"^which (?:one |option )?(?:would|do) you (?:like|prefer|want)\?$": "Which do you prefer?",
-    r"^(?:(?:would|does) th(?:at|is) (?:work|be okay|be OK|sound good)|is that (?:okay|OK|all right)"
-    r"|how does that sound)(?: for you| with you)?\?$": "Is that okay?",
+    r"^(?:(?:would|does) th(?:at|is) (?:work|be okay|be OK|sound good)|is that (?:okay|OK)"
+    r"|is that all right|how does that sound)(?: for you| with you)?\?$": "Is that okay?",
     r"\bif you (?:would like|want|wish)(?: me to)?(?=[.,])": "if you like",
 }
 

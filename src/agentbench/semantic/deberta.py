@@ -129,7 +129,8 @@ class Deberta:
         active = pooled * (1 + np.array([math.erf(x / math.sqrt(2)) for x in pooled])) / 2
         logits = _linear(active, *self._classifier)
         odds: Floats = np.exp(logits - logits.max())
-        return odds / odds.sum()
+        odds /= odds.sum()
+        return odds
 
     def _layer(self, index: int, positions: Floats) -> Any:
         heads = self._config.num_attention_heads
@@ -165,7 +166,7 @@ class Deberta:
         size = np.maximum(np.abs(distance), near)
         far = np.ceil(np.log(size / near) / np.log(reach / near) * (near - 1)) + near
         bucket = np.where(size > near, far * np.sign(distance), distance)
-        return np.clip(bucket + span, 0, 2 * span - 1).astype(np.int64)
+        return np.asarray(np.clip(bucket + span, 0, 2 * span - 1), np.int64)
 
     def _normalised(self, rows: Floats, weight: Floats, bias: Floats) -> Floats:
         spread = np.sqrt(rows.var(axis=1, keepdims=True) + self._config.layer_norm_eps)

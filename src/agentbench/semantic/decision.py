@@ -19,6 +19,7 @@ _GUARDS: tuple[Callable[[Reply, Reply], str | None], ...] = (
     guard.changed_code,
     guard.changed_fact,
     guard.moved_fact,
+    guard.changed_count,
     roles.changed_direction,
     roles.changed_conjunction,
     roles.changed_roles,

@@ -1,7 +1,7 @@
 """Exact checks, which can only fail a pair, and which name what differs."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import zip_longest
 
 from agentbench.semantic.facts import Fact, find_facts
@@ -65,6 +65,15 @@ def _written_otherwise(fact: Fact, text: str) -> bool:
         return bool(re.search(rf"\b{reading.removesuffix('s')}s?\b", text, re.IGNORECASE))
     forms = _ALSO_WRITTEN.get(reading)
     return bool(forms and re.search(rf"\b(?:{forms})\b", text, re.IGNORECASE))
+
+
+def changed_count(old: Reply, new: Reply) -> str | None:
+    """A line that is repeated may stand for a second charge."""
+    before, after = (Counter(said.in_full for said in reply.statements) for reply in (old, new))
+    for text, count in before.items():
+        if after[text] not in (0, count):
+            return f"{quoted(text)} went from {count} to {after[text]} times"
+    return None
 
 
 def moved_fact(old: Reply, new: Reply) -> str | None:

@@ -39,7 +39,8 @@ def lines(paragraph: SyntaxTreeNode) -> Iterator[tuple[str, bool]]:
 
 def rows(table: SyntaxTreeNode) -> Iterator[str]:
     """Each cell comes after the name of its column."""
-    header, *body = (list(map(plain, row.children)) for part in table for row in part.children)
+    found = (row for part in table.children for row in part.children)
+    header, *body = (list(map(plain, row.children)) for row in found)
     for row in body:
         cells = zip(header, row, strict=True)
         yield "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells)

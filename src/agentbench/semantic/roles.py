@@ -31,8 +31,8 @@ _DIRECTED = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _CHOICE = re.compile(
-    r"(?i)\b(?:n?or|n?either|not?|cannot|never|without|any|one of|other\w*|else|instead|if|can|least"
-    r"|most|up to|which|option\w*|alternat\w+|cho[io]\w+)\b|/"
+    r"(?i)\b(?:n?or|n?either|not?|cannot|never|without|any|one of|other\w*|else|instead|if"
+    r"|can|least|most|up to|which|option\w*|alternat\w+|cho[io]\w+)\b|/"
 )
 _DENIALS = {"no", "not", "cannot", "never", "without"}
 _JOINED = re.compile(rf"\b(\w+),? (and|or) (?={_ARTICLE}(\w+))")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
-_TYPES = {"F16": np.dtype("<f2"), "F32": np.dtype("<f4")}
+_TYPES = {"F16": "<f2", "F32": "<f4"}
 _MOST_HEADER_BYTES = 10_000_000
 
 
@@ -46,7 +46,7 @@ class Weights:
         table = np.memmap(self._path, kind, "r", offset, shape)
         return np.array(table[indices], np.float32)
 
-    def _locate(self, name: str) -> tuple[int, np.dtype[np.floating], tuple[int, ...]]:
+    def _locate(self, name: str) -> tuple[int, str, tuple[int, ...]]:
         entry = self._header.get(name)
         if entry is None or entry["dtype"] not in _TYPES:
             raise ValueError(f"{self._path.name} has no float16 or float32 tensor {name}")
