@@ -4,16 +4,29 @@ BIN := .venv/bin
 MARKS ?= not frameworks and not semantic and not install
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test test-all lint bench lock
+.PHONY: demo test test-all test-lowest lint bench lock
 
 demo: .venv/.runtime
 	$(BIN)/agentbench run support unit-converter --runtime process --mode replay --no-view
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto -m "$(MARKS)"
+	$(BIN)/pytest -q -n auto --dist worksteal -m "$(MARKS)"
+	$(if $(MARKS),@echo "Left out: frameworks, the semantic model and the install. Run them with: make test-all")
 
 test-all:
 	$(MAKE) test MARKS=
+
+# One test or two through each library, at the oldest version that pyproject.toml allows.
+LOWEST := .venv/lowest
+LOWEST_TESTS := tests/compare/test_traces.py tests/registry tests/render/test_markdown.py \
+	tests/runner/test_run.py tests/gateway/test_protocols.py tests/gateway/test_prices.py \
+	tests/github/test_bless.py tests/cli/test_trace_commands.py
+
+test-lowest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(COMPILE) pyproject.toml --resolution lowest-direct -o $(LOWEST)/lowest.txt
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) -c $(LOWEST)/lowest.txt -e . --group dev
+	$(LOWEST)/bin/pytest -q -n auto -m "not docker" $(LOWEST_TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -3,7 +3,7 @@
 import json
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
@@ -42,6 +42,17 @@ class Record(BaseModel):
         serialize_by_alias=True,
         allow_inf_nan=False,
     )
+
+
+def at_most(limit: int) -> BeforeValidator:
+    """Refuses too long a list before any time or memory is spent on its items."""
+
+    def check(items: Any) -> Any:
+        if isinstance(items, list | tuple) and len(items) > limit:
+            raise ValueError(f"has more than the limit of {limit:,} items. Split the file.")
+        return items
+
+    return BeforeValidator(check)
 
 
 def validate(model: type[M], data: Any, source: str, at: tuple[str | int, ...] = ()) -> M:

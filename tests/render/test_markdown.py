@@ -87,6 +87,12 @@ def test_one_change_in_many_cases_is_shown_once():
     assert all(f"Done« {n}»" in text for n in range(4))
 
 
+def test_replies_that_were_each_rewritten_are_not_taken_for_one_change():
+    text = render(reply("a", "Yes indeed", "Never"), reply("b", "Tomorrow", "In a week"))
+    assert "Never" in text
+    assert "In a week" in text
+
+
 def test_one_cause_of_many_misses_is_shown_once():
     cause = Cause(subject="system_prompt", before="Be brief and kind.", after="Be long and kind.")
     miss = Miss(request=1, causes=(cause,))

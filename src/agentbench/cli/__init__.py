@@ -74,6 +74,8 @@ def cli() -> None:
 def main(arguments: list[str] | None = None) -> NoReturn:
     # Loading traces makes many objects and no cycles, which the default would keep searching for.
     gc.set_threshold(100_000)
+    # Searching for pydantic's plugins is slow, and one such as Logfire would be sent our data.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -101,6 +103,9 @@ def _dispatch(arguments: list[str]) -> int:
         from agentbench.render.text import visible
 
         click.echo(f"error: {visible(str(error))}", err=True)
+        return 2
+    except MemoryError:
+        click.echo("error: out of memory. Split the input, or allow more.", err=True)
         return 2
     except Exception:
         click.echo(f"error: this is a bug in agentbench. Please report {_log_bug()}", err=True)

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field
 from agentbench.compare.policy import CompareTable
 from agentbench.errors import InvalidFileError
 from agentbench.files import parse_json, parse_toml
-from agentbench.models import Table, validate
+from agentbench.models import Table, at_most, validate
 from agentbench.registry.fields import Identifier, JsonTable, Text, as_json
 from agentbench.registry.manifest import Budget
 
@@ -42,7 +42,7 @@ class Case(Table):
 
 
 class CasesFile(Table):
-    cases: tuple[Case, ...] = Field(default=(), max_length=MAX_CASES)
+    cases: Annotated[tuple[Case, ...], at_most(MAX_CASES)] = ()
 
 
 class _AbbTable(Table):
@@ -60,7 +60,7 @@ class _AbbCase(_AbbTable):
 
 class _AbbCases(_AbbTable):
     version: Literal["abb.cases.v1"] = Field(alias="schema")
-    cases: tuple[_AbbCase, ...] = Field(max_length=MAX_CASES)
+    cases: Annotated[tuple[_AbbCase, ...], at_most(MAX_CASES)]
 
 
 def parse_cases(text: str, source: str) -> tuple[Case, ...]:

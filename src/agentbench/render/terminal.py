@@ -62,8 +62,10 @@ def format_result(result: Result, *, colour: bool = False) -> str:
     listed = [c for c in cases if not c.verdict.passes or passing <= _MOST_PASSING_ROWS]
     mark, tint = ("✓", "green") if result.ok else ("✗", "red")
     out = [*_rows(listed), *_details(cases, colour)]
-    for paragraph in (*result.problems, *advice(result)):
-        out += ["", *textwrap.wrap(one_line(paragraph, 2000), _COLUMNS, break_on_hyphens=False)]
+    for problem in result.problems:
+        out += ["", *_quoted(problem)]
+    for paragraph in advice(result):
+        out += ["", *textwrap.wrap(paragraph, _COLUMNS, break_on_hyphens=False)]
     out += ["", style(f"{mark} {summary.headline(result).capitalize()}", fg=tint, bold=True)]
     tally = summary.tally(result)
     facts = [*(tally if len(tally) > 1 or not result.ok else ()), *summary.run_facts(result)]

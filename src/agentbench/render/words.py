@@ -40,7 +40,7 @@ def changed_words(old: str, new: str) -> tuple[tuple[str, ...], ...]:
     """What an edit took out and put in. Equal for one edit made to different texts."""
     if max(len(old), len(new)) <= _MOST_CHARACTERS:
         sides = tuple(tuple(p.text for p in side if p.changed) for side in _pieces(old, new))
-        if any(sides):
+        if any(map(any, sides)):
             return sides
     return (old,), (new,)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import ConfigDict, Field, StrictBool, field_validator, model_validator
 
 from agentbench.files import check_nesting, decode, dump_json, parse_json
-from agentbench.models import Record, validate
+from agentbench.models import Record, at_most, validate
 
 SCHEMA = "agentbench.trace.v1"
 MAX_STEPS = 1_000_000
@@ -89,7 +89,7 @@ class Trace(_Part):
 
     name: str
     model: str | None = None
-    steps: tuple[Step, ...] = Field(max_length=MAX_STEPS)
+    steps: Annotated[tuple[Step, ...], at_most(MAX_STEPS)]
     meta: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("name")

@@ -1,0 +1,89 @@
+"""The manual's examples are true, and its links lead somewhere."""
+
+import re
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from agentbench.models import validate
+from agentbench.registry.cases import parse_cases
+from agentbench.registry.entries import parse_entries
+from agentbench.registry.manifest import Manifest
+from docs import commands
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("agents/*/README.md")]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def examples(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def command_lines(script):
+    lines = [line for line in script.splitlines() if line.startswith("agentbench ")]
+    return [shlex.split(line.removesuffix("\\"), comments=True)[1:] for line in lines]
+
+
+def test_getting_started_goes_from_nothing_to_green_to_red_to_green(project):
+    page = ROOT / "docs/getting-started.md"
+    first, second = examples(page, "sh")
+    project.write("shop/agent.py", examples(page, "python")[0])
+    for arguments in command_lines(first):
+        assert project.cli(*arguments).code == 0, arguments
+    project.edit("shop/agent.py", "50", "500")
+    drifted = project.cli("run")
+    assert drifted.code == 1
+    assert examples(page, "text")[0] in drifted.out
+    for arguments in command_lines(second):
+        assert project.cli(*arguments).code == 0, arguments
+
+
+def test_the_readme_s_commands_lead_to_a_green_check(project):
+    project.write("agent.py", "def respond(message):\n    return message.upper()\n")
+    for arguments in command_lines(examples(ROOT / "README.md", "sh")[0].replace("ID", "project")):
+        assert project.cli(*arguments).code == 0, arguments
+    assert (project.root / ".github/workflows/agentbench.yml").is_file()
+
+
+def test_every_toml_example_is_valid():
+    given = [(page.name, text) for page in PAGES for text in examples(page, "toml")]
+    assert len(given) > 15
+    for name, text in given:
+        data = tomllib.loads(text)
+        if "schema_version" in data:
+            found = parse_entries(text, name)
+            assert found.problems + found.warnings == []
+        elif "cases" in data:
+            parse_cases(text, name)
+        elif "tool" not in data:
+            validate(Manifest, {"agent_id": "a", "adapter": {}} | data, name)
+
+
+def test_every_flag_in_an_example_exists():
+    helps = dict(re.findall(r"^### (\w+).*?```text(.*?)```", commands.page(), re.M | re.DOTALL))
+    for page in PAGES:
+        for name, *arguments in command_lines("\n".join(examples(page, "sh"))):
+            flags = {argument for argument in arguments if argument.startswith("--")}
+            assert flags <= set(re.findall(r"--[a-z-]+", helps[name])), page.name
+
+
+def test_the_command_reference_is_current():
+    assert commands.PAGE.read_text() == commands.page(), "run python -m docs.commands"
+
+
+@each_page
+def test_every_link_leads_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", re.sub(r"`[^`]*`", "x", prose(page))):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", prose(target).lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link
