@@ -179,6 +179,12 @@ def test_an_agent_that_computes_with_the_given_time_stays_green(project):
     assert project.run().verdicts == {"shop/hello": "passed"}
 
 
+def test_a_time_worked_out_from_now_is_flaky_and_not_blessed_into_a_red_check(project):
+    source = "import time\ndef respond(m): return f'It expires at {int(time.time()) + 3600}'\n"
+    project.agent("shop", source)
+    assert project.run().verdicts == {"shop/hello": "flaky"}
+
+
 def test_evaluate_compares_the_turns_that_it_ran_and_offers_nothing_cut_short(project):
     project.agent("shop", ECHO, cases={"a": ["1", "2"], "b": ["3"]}, status="adapting")
     assert project.cli("evaluate", "shop").code == 1

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 
 UUID = re.compile(r"([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})")
+# Starting with a literal, this is found or ruled out many times faster than the whole.
+UUID_MIDDLE = re.compile(r"-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-")
 _WORD = re.compile(r"[A-Za-z0-9_-]{6,}")
 _HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
 _LABEL = re.compile(r"(?:[a-z]{2,12}|[A-Z]{2,12})[_-]")

@@ -11,6 +11,7 @@ from typing import Any
 # A container's clock and the runner's may differ a little.
 _SLACK = timedelta(seconds=2)
 _SLACK_WITHOUT_END = timedelta(seconds=60)
+_ROUND_SECONDS = 300
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
@@ -117,6 +118,22 @@ def find(text: str, clock: Clock) -> Iterator[Moment]:
             own_day = bool(days) and "clock" not in parts
             own_time = bool(written) and _is_own_time(written, days, zones, clock)
         yield Moment(match[0], match.start(), "+".join(parts), written, own_day, own_time)
+
+
+def may_follow(text: str, clock: Clock) -> bool:
+    """Whether `text` has a time, to the second, that is a round interval away from the run's."""
+    seconds = range(int(clock.start.timestamp()), int((clock.end or clock.start).timestamp()) + 1)
+    ticks = {second % _ROUND_SECONDS for second in seconds}
+    for moment in find(text, clock):
+        if written := re.match(r"\d+:(\d\d):(\d\d)", moment.time_of_day):
+            tick = int(written[1]) * 60 + int(written[2])
+        elif moment.spelling == "epoch":
+            tick = int(moment.text[:10])
+        else:
+            continue
+        if not moment.own_time and tick % _ROUND_SECONDS in ticks:
+            return True
+    return False
 
 
 def _names_day(parts: Mapping[str, str], day: date) -> bool:

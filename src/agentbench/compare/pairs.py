@@ -20,6 +20,7 @@ class PairComparer:
     def __init__(self, policy: Policy, matcher: Matcher, meaning: MeaningCheck | None) -> None:
         self.policy, self.matcher, self._meaning = policy, matcher, meaning
         self.reworded: list[Difference] = []
+        self._spelled: dict[object, str] = {}
 
     def same_steps(self, old: StepView, new: StepView) -> bool:
         """A quick test for a match, which never asks the meaning check."""
@@ -30,6 +31,8 @@ class PairComparer:
     def same_calls(self, old: CallView, new: CallView) -> bool:
         if old.call.name != new.call.name:
             return False
+        if _plainly_same(old, new):
+            return True
         with self.matcher.attempt() as keep:
             matched = values.same(old.arguments, new.arguments, self.matcher) and (
                 self._same_outcome(old, new) or not self._compares_outcome(old)
@@ -59,10 +62,18 @@ class PairComparer:
             yield from self._outcomes(old, new)
 
     def outline(self, call: CallView, run: Run, *, with_result: bool) -> str:
-        parts = [call.call.name, call.arguments]
-        if with_result:
-            parts.append(values.unwrapped(call.call.result))
-        return values.outline(parts, self.matcher, run)
+        result = call.call.result if with_result else ABSENT
+        # Most calls are on both sides, and parsing their results is most of a compare's work.
+        key = (
+            call.call.name,
+            repr(call.arguments),
+            result if type(result) is str else (repr(result),),
+        )
+        if key not in self._spelled:
+            parts = [call.call.name, call.arguments]
+            parts += [values.unwrapped(result)] if with_result else []
+            self._spelled[key] = values.spelled(parts)
+        return self.matcher.blur(self._spelled[key], run)
 
     def _same_content(self, old: StepView, new: StepView) -> bool:
         before, after = old.source.content, new.source.content
@@ -151,6 +162,17 @@ class PairComparer:
                 partners[call] = other
                 del after[other]
         return partners
+
+
+def _plainly_same(old: CallView, new: CallView) -> bool:
+    """Equal as written, which is the usual case and needs no matcher. `repr` tells 1 from true."""
+    before, after = old.call, new.call
+    return (
+        type(before.result) is str
+        and before.result == after.result
+        and before.error == after.error
+        and repr(old.arguments) == repr(new.arguments)
+    )
 
 
 def call_difference(kind: Kind, old: CallView | StepView, new: CallView | StepView) -> Difference:

@@ -39,8 +39,13 @@ def unwrapped(value: Any) -> Any:
 
 def outline(value: Any, matcher: Matcher, run: Run) -> str:
     """A text that is nearly always equal for two values that match. It guides alignment."""
+    return matcher.blur(spelled(value), run)
+
+
+def spelled(value: Any) -> str:
+    """The value as text, less its key order, line endings and the ".0" of whole numbers."""
     text = _SORTED.encode(value).replace("\\r\\n", " ").replace("\\n", " ")
-    return matcher.blur(_WHOLE.sub("", text) if ".0" in text else text, run)
+    return _WHOLE.sub("", text) if ".0" in text else text
 
 
 def likeness(old: str, new: str) -> float:

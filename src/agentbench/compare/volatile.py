@@ -196,6 +196,8 @@ def _uuids_from_results(trace: Trace) -> set[str]:
     """The UUIDs that first appear in a tool's result."""
     seen: set[str] = set()
     found: set[str] = set()
+    if not _uuids([call.result for call in trace.calls()]):
+        return found
     for step in trace.steps:
         calls = step.tool_calls if step.kind == "assistant" else ()
         seen |= _uuids([step.content, *(call.arguments for call in calls)])
@@ -206,4 +208,4 @@ def _uuids_from_results(trace: Trace) -> set[str]:
 
 def _uuids(value: object) -> set[str]:
     text = "\0".join(strings_in(value))
-    return set(ids.UUID.findall(text)) if text.count("-") >= 4 else set()
+    return set(ids.UUID.findall(text)) if ids.UUID_MIDDLE.search(text) else set()

@@ -10,7 +10,7 @@ from agentbench.render import summary
 from agentbench.render.groups import Group, group_changes
 from agentbench.render.lines import Line, cause_lines, diff_lines
 from agentbench.render.markup import code, fence, folded
-from agentbench.render.text import one_line, plural
+from agentbench.render.text import one_line, plural, wrapped
 from agentbench.review.result import CaseResult
 from agentbench.review.verdict import Verdict
 
@@ -84,9 +84,7 @@ def _sections(cases: Sequence[CaseResult], groups: list[Group], depth: _Depth) -
 def _problem(members: list[CaseResult], depth: _Depth) -> str:
     first = members[0]
     lines = [
-        wrapped
-        for problem in first.problems[:10]
-        for wrapped in textwrap.wrap(one_line(problem, 3 * depth.width), _COLUMNS)
+        line for text in first.problems[:10] for line in wrapped(text, _COLUMNS, depth.width // 20)
     ]
     parts = [f"**{first.verdict.capitalize()}:** {_names(members)}", fence("\n".join(lines))]
     if first.unstable:

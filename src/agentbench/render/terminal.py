@@ -18,7 +18,7 @@ from agentbench.render.lines import (
     outcome_text,
     without_noise,
 )
-from agentbench.render.text import one_line, plural, visible
+from agentbench.render.text import one_line, plural, visible, wrapped
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
 from agentbench.trace.model import Trace
@@ -184,8 +184,7 @@ def _heading(cases: Sequence[CaseResult], what: str) -> list[str]:
 
 
 def _quoted(text: str) -> list[str]:
-    lines = textwrap.wrap(one_line(text, 2000), _COLUMNS, break_on_hyphens=False)
-    return [f"  │ {line}" for line in lines]
+    return [f"  │ {line}" for line in wrapped(text, _COLUMNS, most=30)]
 
 
 def _diff(lines: list[Line], colour: bool) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Makes anyone's text safe to show."""
 
 import re
+import textwrap
 
 # Control characters but for tab and newline, those that reorder or hide text, and surrogates.
 _INVISIBLE = re.compile(
@@ -18,6 +19,16 @@ def one_line(text: str, limit: int) -> str:
     """`text` visible, on one line, and cut to `limit` characters."""
     line = " ".join(visible(" ".join(text.split(maxsplit=limit))[: limit * 4]).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def wrapped(text: str, columns: int, most: int) -> list[str]:
+    """`text` visible, in at most `most` lines. Both ends are kept, since causes often come last."""
+    lines = [
+        part
+        for line in visible(text[: most * columns * 4]).split("\n")
+        for part in textwrap.wrap(line, columns, break_on_hyphens=False)
+    ]
+    return lines if len(lines) <= most else [*lines[: most // 2], "…", *lines[-(most // 2) :]]
 
 
 def plural(count: int, noun: str) -> str:

@@ -1,6 +1,7 @@
 """Takes one case from its first run to its verdict. The first verdict that fits is the one."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ from agentbench.files import encode
 from agentbench.gateway.contract import Traffic
 from agentbench.review.result import CaseResult, FileKind
 from agentbench.review.verdict import Verdict
-from agentbench.runner.confirming import Flaky, confirmed
+from agentbench.runner.confirming import Flaky, confirmed, pause_before_confirming
 from agentbench.runner.findings import findings, first_turns, preview
 from agentbench.runner.judging import judge
 from agentbench.runner.options import RunOptions
@@ -135,6 +136,7 @@ class CaseCheck:
         if not task.agent.manifest.runtime.confirm or self._options.model:
             return first
         new = {"the new cassette": first.traffic.cassette} if first.traffic.cassette else {}
+        await asyncio.sleep(pause_before_confirming(first, time.time()))
         second = await recorder.record(task, "replay", new, first.traffic.now, confirming=True)
         policy = task.agent.policy(task.case)
         outcome = await self._think(confirmed, first, second, policy, self._meaning)

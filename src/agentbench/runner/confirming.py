@@ -1,10 +1,12 @@
 """Reads the confirming run: the volatile ids that it found, or why the case is flaky. Pure."""
 
+import json
 from dataclasses import replace
 from typing import NamedTuple
 
 from agentbench.cassette.miss import Miss
 from agentbench.compare.difference import Difference, MeaningCheck
+from agentbench.compare.moments import Clock, may_follow
 from agentbench.compare.policy import Policy
 from agentbench.compare.traces import confirm
 from agentbench.runner.recorder import Take
@@ -15,6 +17,15 @@ class Flaky(NamedTuple):
     problems: tuple[str, ...]
     unstable: tuple[Difference, ...] = ()
     miss: Miss | None = None
+
+
+def pause_before_confirming(first: Take, now: float) -> float:
+    """Seconds to wait. A time such as "in one hour" looks constant within a single second."""
+    clock = Clock.from_meta(first.trace.meta)
+    if not (clock and clock.end) or int(now) > int(clock.end.timestamp()):
+        return 0
+    text = json.dumps([step.to_dict() for step in first.trace.steps])
+    return 1 - now % 1 if may_follow(text, clock) else 0
 
 
 def confirmed(
