@@ -15,7 +15,14 @@ from agentbench.files import shown, write_error
 from agentbench.registry.bench import BENCH_FILE, load_bench
 from agentbench.render.html.page import write_html, write_trace_html
 from agentbench.render.pages import PAGE, publish
-from agentbench.review.report import DEFAULT_FOLDER, RESULT, Report, ReportFolder, open_report
+from agentbench.review.report import (
+    DEFAULT_FOLDER,
+    RESULT,
+    Report,
+    ReportFolder,
+    last_report,
+    open_report,
+)
 from agentbench.runner.bench import check_bench
 
 
@@ -59,15 +66,15 @@ def command(path: Path | None, out: Path | None, no_view: bool, as_json: bool) -
 def _source(path: Path | None) -> Path:
     """What to show. A report's or a bench's own file stands for its folder."""
     if path is None:
-        here = Path.cwd()
-        reports = (folder / DEFAULT_FOLDER for folder in (here, *here.parents))
-        path = next((report for report in reports if report.is_dir()), None)
-        if path is None and not Path(BENCH_FILE).is_file():
-            raise AgentbenchError(
-                f"there is no {DEFAULT_FOLDER} here or above. Run `agentbench run` or "
-                "`agentbench check` first, or name a report, a bench or a trace."
-            )
-        return path or here
+        path = last_report()
+        if path.is_dir():
+            return path
+        if Path(BENCH_FILE).is_file():
+            return Path.cwd()
+        raise AgentbenchError(
+            f"there is no {DEFAULT_FOLDER} here or above. Run `agentbench run` or "
+            "`agentbench check` first, or name a report, a bench or a trace."
+        )
     if path.name in (PAGE, RESULT, BENCH_FILE) and path.is_file():
         return path.parent
     return path

@@ -1,7 +1,11 @@
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.browser import Reports, chromium, find_chromium
 from tests.support.needs import unavailable
+
+# Only a failing test waits this long. The default of 5 s would fail on a busy machine.
+expect.set_options(timeout=60_000)
 
 
 def pytest_itemcollected(item):

@@ -90,6 +90,11 @@ def test_usage_stands_against_the_baseline_and_the_budget(reports, show):
     ]
 
 
+def test_a_run_that_broke_off_claims_no_saving(reports, show):
+    reports.case("a/one", STEPS, None, verdict="stale", usage={}, baseline_usage={"tool_calls": 1})
+    expect(show("case=a/one").locator(".tile")).to_have_count(0)
+
+
 def test_the_overview_adds_up_usage(reports, show):
     for name in ("a/one", "a/two"):
         reports.case(name, STEPS, STEPS, usage={"tool_calls": 3}, baseline_usage={"tool_calls": 2})

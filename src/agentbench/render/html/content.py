@@ -71,21 +71,9 @@ def _entry(case: CaseResult) -> Data:
     entry: Data = {"name": case.name, "verdict": case.verdict, "label": summary.label(case)}
     if case.verdict is not Verdict.PASSED:
         entry["blessable"] = case.blessable
-        entry["summary"] = _what_changed(case)
+        entry["summary"] = one_line(summary.finding(case), 200)
         entry["tools"] = list(dict.fromkeys(d.tool for d in case.differences if d.tool))
     return entry
-
-
-def _what_changed(case: CaseResult) -> str:
-    if case.miss and case.miss.causes and case.verdict in (Verdict.STALE, Verdict.RERECORDED):
-        return one_line(summary.describe_cause(case.miss.causes[0]), 200)
-    if case.problems:
-        return one_line(case.problems[0], 200)
-    if case.verdict in summary.MEANINGS:
-        return summary.MEANINGS[case.verdict]
-    gist = summary.gist(case)
-    phrases = [f"{phrase} {', '.join(tools)}" for phrase, tools in gist if tools]
-    return one_line("; ".join(phrases or [phrase for phrase, _ in gist]), 200)
 
 
 def _difference(difference: Difference, *, whole: bool = False) -> Data:

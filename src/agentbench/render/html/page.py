@@ -1,7 +1,7 @@
 """Writes the page: the shell, an index of the cases, and then each case's data.
 
-The data is JSON in hidden elements after the script, so the page works while they load. A trace goes in
-as the bytes that the report holds, and is parsed by the browser when its case is opened.
+The data is JSON in hidden elements after the script, so the page works while they load. A trace
+goes in as the bytes that the report holds, and is parsed when its case is opened.
 """
 
 import json

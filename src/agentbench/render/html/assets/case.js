@@ -32,7 +32,8 @@ export class CasePage {
     this.position = el("span.position", { "aria-live": "polite" });
     const miss = missSection(result);
     const log = logSection(result);
-    const usage = usageTiles(result);
+    // A run that broke off would seem to have saved nearly everything.
+    const usage = !["stale", "error"].includes(result.verdict) && usageTiles(result);
     // What may explain the verdict goes above the conversation, and the rest below.
     const missFirst = result.verdict !== "drifted" || result.miss?.causes.some(isNews);
     const logFirst = result.verdict === "error";

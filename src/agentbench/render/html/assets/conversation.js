@@ -66,12 +66,9 @@ export class Conversation {
 
   columnHeading(side) {
     const { model, steps } = this.result.traces[side];
+    const title = !this.result.verdict ? "Trace" : side === "baseline" ? "Baseline" : "Recording";
     const facts = [model, plural(steps.length, "step")].filter(Boolean).join(" · ");
-    return el(
-      `div.column.${side}`,
-      el("strong", side === "baseline" ? "Baseline" : "Recording"),
-      el("span", facts),
-    );
+    return el(`div.column.${side}`, el("strong", title), el("span", facts));
   }
 
   draw() {
