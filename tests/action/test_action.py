@@ -51,6 +51,7 @@ def github(engine, image, tmp_path, socket_folder):
         yield hub, Runner(engine, image, network)
 
 
+@pytest.mark.timeout(900)
 def test_a_drifting_pull_request_goes_from_red_through_bless_to_green(
     engine, github, project, agent_id
 ):

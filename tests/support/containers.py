@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from docker.errors import APIError
 
+from agentbench.runtimes.docker.build import REPOSITORY
 from agentbench.runtimes.docker.containers import AGENT_LABEL
-from agentbench.runtimes.docker.image import REPOSITORY
 from agentbench.runtimes.pool import Pool
 from tests.support.slots import NO_GATEWAY, job, load
 

@@ -4,8 +4,9 @@ import json
 import pytest
 
 from agentbench.errors import AgentbenchError
+from agentbench.runtimes.docker import containers
+from agentbench.runtimes.docker.build import REPOSITORY, outdated
 from agentbench.runtimes.docker.engine import Engine
-from agentbench.runtimes.docker.image import REPOSITORY, outdated
 from tests.support.containers import OBEDIENT, answer, images_of, in_slot, reply
 from tests.support.engine import STEADY_PYTHON
 from tests.support.slots import command, load
@@ -182,7 +183,7 @@ def test_a_base_that_was_rebuilt_under_the_same_name_is_used(engine, project, ag
         with_dockerfile(project, agent_id, f"FROM {base}\nWORKDIR /app\nCOPY . .")
 
     for edition in ("first", "second"):
-        engine.build(f"FROM {STEADY_PYTHON}\nENV EDITION={edition}", base)
+        engine.build(f"FROM {STEADY_PYTHON}\nENV EDITION={edition} FOR={agent_id}", base)
         assert answer(project, agent_id, "answer = os.environ['EDITION']") == f'"{edition}"'
 
 
@@ -206,13 +207,28 @@ def test_an_image_with_a_workdir_runs_as_it_is(engine, project, agent_id):
         ("COPY absent.txt /", r"failed at `COPY absent.txt /`.*\n.*absent\.txt"),
         ("RUN --mount=type=cache,target=/x ls", r"name it as \[build\] image"),
         ("FORM x", r"could not build .*Dockerfile: .*FORM"),
-        ("WORKDIR /app\nENV PATH=/bin", "has no python3 on its PATH"),
     ],
 )
 def test_an_unfit_dockerfile_gets_one_clear_error(project, agent_id, steps, message):
     with_dockerfile(project, agent_id, f"FROM {STEADY_PYTHON}\n{steps}")
     with pytest.raises(AgentbenchError, match=message):
         answer(project, agent_id, "pass")
+
+
+@docker
+def test_an_image_without_python_is_tried_only_once(project, agent_id, monkeypatch):
+    with_dockerfile(project, agent_id, f"FROM {STEADY_PYTHON}\nWORKDIR /app\nENV PATH=/bin")
+
+    async def main():
+        agent = load(project, agent_id)
+        async with Engine(0, project.env) as engine:
+            await engine.prepare(agent)
+            for _ in range(2):
+                with pytest.raises(AgentbenchError, match="has no python3 on its PATH"):
+                    await engine.sandbox(agent)
+                monkeypatch.setattr(containers, "create_for_agent", None)
+
+    asyncio.run(main())
 
 
 @docker

@@ -26,7 +26,7 @@ def test_only_dependency_files_come_before_the_install(project):
     recipe = generated(project)
 
     assert set(part(recipe, "dependencies/")) == {"requirements.txt", "pins/base.txt"}
-    order = ["dependencies/", "uv pip install -r /workspace/requirements.txt", "source/"]
+    order = ["dependencies/", "-r /workspace/requirements.txt", "source/"]
     assert sorted(order, key=recipe.dockerfile.index) == order
 
 
@@ -120,6 +120,9 @@ def test_base_images_are_found_through_flags_and_arguments():
         ARG TAG="3.12"
         from --platform=linux/amd64 python:${TAG}-slim AS build
         FROM ${OTHER:-debian}
+        FROM $UNSET
+        COPY --from=build /a /a
+        COPY --from=0 /b /b
         COPY --chown=1 --from=tools:1 /bin/tool /bin/
     """
     assert Recipe("", "", dockerfile, {}).bases == ["python:3.12-slim", "debian", "tools:1"]

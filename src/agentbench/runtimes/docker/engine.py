@@ -13,8 +13,14 @@ from agentbench.runtimes.contract import RuntimeUnavailableError, Sandbox
 from agentbench.runtimes.docker import containers
 from agentbench.runtimes.docker.api import Api
 from agentbench.runtimes.docker.bases import PYTHON_IMAGE
-from agentbench.runtimes.docker.image import Image, agent_image, local_image
-from agentbench.runtimes.docker.sandbox import ContainerSandbox, NoCatError, Setting
+from agentbench.runtimes.docker.build import pulled_image
+from agentbench.runtimes.docker.image import Image, agent_image
+from agentbench.runtimes.docker.sandbox import (
+    ContainerSandbox,
+    NoCatError,
+    Setting,
+    UnfitImageError,
+)
 
 # GitHub gives a cancelled step 7.5 s before it sends the next signal.
 _SETTLE_SEC = 3
@@ -32,6 +38,7 @@ class Engine:
             self._labels[containers.JOB_LABEL] = job
         self._images: dict[str, Image] = {}
         self._lent: dict[str, bytes] = {}
+        self._unfit: dict[str, str] = {}  # why, so that no later case starts containers in vain
 
     async def __aenter__(self) -> Self:
         system = await self._api.call("answer", lambda api: api.version()["Os"])
@@ -40,7 +47,7 @@ class Engine:
                 f"The Docker engine runs {system} containers. Switch it to Linux containers."
             )
         try:
-            sidecar = await local_image(self._api, PYTHON_IMAGE)
+            sidecar = await pulled_image(self._api, PYTHON_IMAGE)
         except AgentbenchError as error:
             raise RuntimeUnavailableError(f"{error} Every agent's sidecar runs in it.") from None
         self._setting = Setting(self._api, sidecar["Id"], self._gateway_port, self._labels)
@@ -70,13 +77,17 @@ class Engine:
             return await self._open(agent)
 
     async def _open(self, agent: Agent) -> Sandbox:
+        if agent.id in self._unfit:
+            raise UnfitImageError(self._unfit[agent.id])
         networks = []
         if agent.manifest.runtime.network:
             networks = await self._api.call("find the job's network", containers.job_networks)
         sandbox = ContainerSandbox(self._setting, agent, self._images[agent.id])
         try:
             await sandbox.open(networks, self._lent.get(agent.id, b""))
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error, UnfitImageError):
+                self._unfit[agent.id] = str(error)
             await sandbox.close()
             raise
         return sandbox

@@ -20,6 +20,7 @@ class Recipe:
     remedy: str  # for a step that fails
     dockerfile: str
     files: Entries
+    generated: bool = True  # then its steps mean nothing to the user
 
     @property
     def entries(self) -> Entries:
@@ -29,11 +30,13 @@ class Recipe:
 
     @property
     def bases(self) -> list[str]:
-        """The names of the images that it may build on or copy from."""
+        """The names of the images that it builds on or copies from."""
         defaults = dict(re.findall(r"(?im)^\s*ARG\s+(\w+)=[\"']?([^\s\"']+)", self.dockerfile))
         names = re.findall(r"(?im)(?:^\s*FROM\s+(?:--\S+\s+)*|\s--from=)(\S+)", self.dockerfile)
         variable = re.compile(r"\$\{?(\w+)(?::-([^}]*))?\}?")
-        return [variable.sub(lambda m: defaults.get(m[1]) or m[2] or "", name) for name in names]
+        names = [variable.sub(lambda m: defaults.get(m[1]) or m[2] or "", name) for name in names]
+        stages = re.findall(r"(?im)^\s*FROM\s.*\sAS\s+(\S+)", self.dockerfile)
+        return [name for name in names if name and not name.isdigit() and name not in stages]
 
 
 def context_of(agent: Agent) -> Path:
@@ -46,7 +49,7 @@ def own_recipe(agent: Agent, name: str) -> Recipe:
     dockerfile = context / name
     ignore = Ignore.read(Path(f"{dockerfile}.dockerignore"), context / ".dockerignore")
     files = {path.relative_to(context).as_posix(): path for path in select(context, ignore)}
-    return Recipe(shown(dockerfile), "Correct that step.", read_text(dockerfile), files)
+    return Recipe(shown(dockerfile), "Correct that step.", read_text(dockerfile), files, False)
 
 
 def overlay_recipe(agent: Agent, image: str, user: str) -> Recipe:

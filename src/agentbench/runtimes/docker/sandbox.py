@@ -27,6 +27,10 @@ _LAST_WORDS_SEC = 3
 _NEEDS_NO_PYTHON = ("command", "acp", "mastra")
 
 
+class UnfitImageError(AgentbenchError):
+    """No container of this image could run the agent."""
+
+
 class NoCatError(AgentbenchError):
     """The image lacks the program that keeps a container up, as a distroless one does."""
 
@@ -47,7 +51,7 @@ class Exec:
     def __init__(self, api: Api, exec_id: str, stream: Stream) -> None:
         self.stdout, self.stderr = stream.stdout, stream.stderr
         self.write, self.close_stdin = stream.write, stream.close_stdin
-        self._inspect = partial(api.call, "follow the agent", lambda a: a.exec_inspect(exec_id))
+        self._inspect = partial(api.call, "follow the agent", lambda c: c.exec_inspect(exec_id))
         self._stream = stream
 
     async def started(self) -> bool:
@@ -110,8 +114,8 @@ class ContainerSandbox:
         await self._ask(messages.WATCH, image.sealed)
 
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Exec:
-        def create(api: docker.APIClient) -> str:
-            created = api.exec_create(
+        def create(client: docker.APIClient) -> str:
+            created = client.exec_create(
                 self._containers[0], list(argv), stdin=True, environment=dict(env), workdir=cwd
             )
             return str(created["Id"])
@@ -124,8 +128,7 @@ class ContainerSandbox:
             reason = re.sub(r".*(?:container process|caused):? |: unknown$", "", said.strip())
             raise AgentbenchError(
                 f"{argv[0]} could not start in the agent's container ({reason or 'it has ended'}). "
-                "Correct adapter.command, or install the program in the image ([build] in "
-                "agent.toml)."
+                "Correct [adapter] in agent.toml, or name an image that has the program in [build]."
             )
         return child
 
@@ -134,8 +137,11 @@ class ContainerSandbox:
 
     async def sweep(self) -> None:
         self._soiled |= bool(await self._ask(messages.SWEEP))
-        while self._execs:
-            self._execs.pop().close()
+        for stream in self._execs:
+            with contextlib.suppress(TimeoutError):  # its last output may still be on its way
+                await asyncio.wait_for(stream.ended.wait(), _LAST_WORDS_SEC)
+            stream.close()
+        self._execs.clear()
 
     async def reusable(self) -> bool:
         return not (await self._ask(messages.CHANGED) or self._soiled)
@@ -154,7 +160,7 @@ class ContainerSandbox:
         self._containers.clear()
 
     async def _create(self, create: Callable[..., str], *arguments: object) -> str:
-        container = await self._api.call("create a container", lambda api: create(api, *arguments))
+        container = await self._api.call("create a container", lambda c: create(c, *arguments))
         self._containers.append(container)
         return container
 
@@ -165,12 +171,12 @@ class ContainerSandbox:
         self.folder = next((path for path in self._image.folders if path in found), "")
         self.python = next((path for path in pythons if path in found), "")
         if not self.folder:
-            raise AgentbenchError(
+            raise UnfitImageError(
                 f"The image of {self._agent.id} has no folder {self._image.folders[-1]}. "
                 "Set launch.workdir in agent.toml to where the image holds the agent."
             )
         if not self.python and self._agent.adapter not in _NEEDS_NO_PYTHON:
-            raise AgentbenchError(
+            raise UnfitImageError(
                 f"The image of {self._agent.id} has no python3 on its PATH, which the "
                 f"{self._agent.adapter} adapter needs. Build on an image that has Python."
             )
@@ -179,7 +185,7 @@ class ContainerSandbox:
         try:
             return os.fsdecode(await self._relay.ask(kind, os.fsencode("\0".join(paths))))
         except SidecarLostError:
-            await self._api.call("answer", lambda api: api.ping())
+            await self._api.call("answer", lambda client: client.ping())
             stopped = AgentbenchError(
                 "The agent's container stopped. If the agent signals other processes or needs "
                 f"over {containers.MEMORY} of memory, change that; otherwise run again."
