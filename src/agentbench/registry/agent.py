@@ -13,6 +13,7 @@ from agentbench.registry.entries import Entry
 from agentbench.registry.manifest import AdapterType, Budget, Manifest
 
 CASE_FILES = ("cases.toml", "cases.json")
+_STORES = ("baselines", "cassettes", "cassettes/judge")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ def load_agent(entry: Entry, folder: Path, root: Path) -> Agent:
     """Raises InvalidFileError with every problem in `folder`."""
     problems = [
         f"{shown(folder / name)} leads outside the agent's folder. Replace the link with a copy."
-        for name in ("agent.toml", "requirement.md", *CASE_FILES, "baselines", "cassettes")
+        for name in ("agent.toml", "requirement.md", *CASE_FILES, *_STORES)
         if not is_inside(folder / name, folder)
     ]
     if problems:

@@ -81,7 +81,9 @@ class CaseCheck:
         if trouble:
             return trouble
         verdict = self._outcome(self._take)
-        if verdict.blessable and not task.unblessable and not repeated:
+        # Each repeat was confirmed already, but before the judge was asked.
+        unconfirmed = not repeated or self._judge_cassette is not None
+        if verdict.blessable and not task.unblessable and unconfirmed:
             confirmation = await self._confirm(self._take)
             if isinstance(confirmation, Trouble):
                 return confirmation
