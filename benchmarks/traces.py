@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from subprocess import PIPE, run
 from typing import Any
+from unittest.mock import patch
 
 from agentbench.files import dump_json
 from agentbench.trace.load import load_trace
@@ -34,7 +35,10 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def measure() -> list[Row]:
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ):
+        # An installed package has its bytecode. A checkout and its environment may not.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = f"{scratch}/bytecode"
         return [_start_up(), *_check(Path(scratch)), *_compare(Path(scratch))]
 
 

@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -44,6 +45,19 @@ def test_each_pair_gets_its_verdict(check):
     assert "recordings/torn.json is not valid JSON" in ran.cases["harbour/torn"]["problems"][0]
 
 
+def test_a_change_to_any_part_of_a_call_is_drift_but_its_latency_is_not(check):
+    def calling(**change):
+        call = {"name": "fare", "arguments": {}, "result": [1], "latencyMs": 5} | change
+        return ferry(steps=[{"kind": "assistant", "toolCalls": [call]}])
+
+    changes = {"name": "other", "arguments": {"a": 1}, "result": [True], "error": True}
+    pairs = {key: (calling(), calling(**{key: value})) for key, value in changes.items()}
+    ran = check(**pairs, slower=(calling(), calling(latencyMs=9)))
+    assert [name for name, verdict in ran.verdicts.items() if verdict != "drifted"] == [
+        "harbour/slower"
+    ]
+
+
 def test_blessing_the_report_turns_the_check_green(check, cli):
     check(changed=(ferry(), ferry("eday")), fresh=(None, ferry()), gone=(ferry(), None))
     assert cli("bless", "--all", "--force").code == 0
@@ -64,7 +78,14 @@ def test_the_benchs_own_policy_is_used(check):
 
 def test_no_file_of_the_report_holds_a_credential(check):
     keyed = ferry(route=KEY)
-    check(same=(keyed, keyed), changed=(keyed, ferry(reply=KEY)), fresh=(None, keyed))
+    escaped = json.dumps(keyed).replace("sk-", r"\u0073k-").encode()
+    wide = json.dumps(keyed).encode("utf-16-le")
+    check(escaped=(escaped, escaped), wide=(wide, wide))
+    check(
+        same=(keyed | {"model": KEY}, keyed), changed=(keyed, ferry(reply=KEY)), fresh=(None, keyed)
+    )
     written = [path for path in Path("agentbench-report").rglob("*") if path.is_file()]
     assert len(written) > 6
-    assert [path for path in written if KEY.encode() in path.read_bytes()] == []
+    assert [
+        path for path in written if KEY[3:].encode() in path.read_bytes().replace(b"\0", b"")
+    ] == []

@@ -72,6 +72,20 @@ def test_every_part_of_a_trace_is_redacted():
     assert Redactor().trace(trace).to_dict() == json.loads(expected)
 
 
+@pytest.mark.parametrize("text", [KEY, f"\ud83d {KEY}"], ids=["plain", "surrogate"])
+def test_a_key_in_just_one_place_is_found(text):
+    def step(**fields):
+        return {"steps": [{"kind": "assistant", **fields}]}
+
+    places = [{"name": text}, {"model": text}, {"meta": {text: 1}}, {"note": text}, {KEY: 1}]
+    places += [step(content=text), step(note=[text])]
+    for key in ("name", "result", "note"):
+        places.append(step(toolCalls=[{"name": "sail", key: text}]))
+    places.append(step(toolCalls=[{"name": "sail", "arguments": {"a": [{text: 1}]}}]))
+    for place in places:
+        assert KEY.encode() not in Redactor().trace(Trace(**ferry(**place))).to_bytes(), place
+
+
 @pytest.mark.parametrize("secret", ["user", "name", "steps", "assistant", "content"])
 def test_a_secret_that_is_a_word_of_the_format_leaves_the_format_intact(secret):
     trace = Redactor({"LOGIN": secret}).trace(Trace.model_validate(ferry(reply=secret)))

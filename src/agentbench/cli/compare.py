@@ -10,7 +10,6 @@ from agentbench.cli.trace_files import PATH, read_trace
 from agentbench.compare.policy import Policy, PolicyName
 from agentbench.compare.traces import compare
 from agentbench.models import validate
-from agentbench.render.terminal import format_comparison
 from agentbench.semantic.meaning import meaning_check
 
 
@@ -40,5 +39,7 @@ def command(baseline: Path, recording: Path, as_json: bool, **settings: object) 
             found = comparison.model_dump(exclude={"alignment", "noise"})
             print_json({"identical": comparison.identical, **found})
         else:
+            from agentbench.render.terminal import format_comparison
+
             click.echo(format_comparison(comparison, colour=wants_colour()))
     raise click.exceptions.Exit(0 if comparison.identical else 1)

@@ -8,27 +8,31 @@ from pathlib import Path
 import click
 
 from agentbench.errors import AgentbenchError, InvalidFileError
-from agentbench.files import MAX_FILE_BYTES, shown, write_atomic
-from agentbench.trace.load import load_trace, trace_from_bytes
+from agentbench.files import MAX_FILE_BYTES, read_bytes, shown, write_atomic
+from agentbench.trace.load import redacted_from_bytes, trace_from_bytes
 from agentbench.trace.model import Trace
-from agentbench.trace.redaction import Redactor
 
 STREAM = Path("-")
 PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
 
 
+def read_trace(path: Path) -> Trace:
+    """A trace in any format, without its credentials."""
+    return redacted_from_bytes(*_read(path))[0]
+
+
 def read_unredacted(path: Path) -> Trace:
+    return trace_from_bytes(*_read(path))
+
+
+def _read(path: Path) -> tuple[bytes, str, str]:
+    """The bytes, what errors call them, and the name of a trace that has none."""
     if path != STREAM:
-        return load_trace(path)
+        return read_bytes(path), shown(path), path.stem
     data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise InvalidFileError(f"stdin is over the limit of {MAX_FILE_BYTES >> 20} MiB. Split it.")
-    return trace_from_bytes(data, "stdin", "stdin")
-
-
-def read_trace(path: Path) -> Trace:
-    """A trace in any format, without its credentials."""
-    return Redactor().trace(read_unredacted(path))
+    return data, "stdin", "stdin"
 
 
 def beside(source: Path, ending: str) -> Path:

@@ -64,11 +64,8 @@ class PairComparer:
     def outline(self, call: CallView, run: Run, *, with_result: bool) -> str:
         result = call.call.result if with_result else ABSENT
         # Most calls are on both sides, and parsing their results is most of a compare's work.
-        key = (
-            call.call.name,
-            repr(call.arguments),
-            result if type(result) is str else (repr(result),),
-        )
+        written = result if type(result) is str else (repr(result),)
+        key = call.call.name, repr(call.arguments), written
         if key not in self._spelled:
             parts = [call.call.name, call.arguments]
             parts += [values.unwrapped(result)] if with_result else []

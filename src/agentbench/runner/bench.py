@@ -18,9 +18,7 @@ from agentbench.review.verdict import Verdict
 from agentbench.runner.findings import findings, preview
 from agentbench.runner.stored import file_change, require_plain_name
 from agentbench.semantic.meaning import meaning_check
-from agentbench.trace.load import trace_from_bytes
-from agentbench.trace.model import Trace
-from agentbench.trace.redaction import Redactor
+from agentbench.trace.load import redacted_from_bytes
 
 
 def check_bench(bench: Bench, report: ReportFolder) -> Result:
@@ -73,13 +71,12 @@ class _BenchCheck:
             change = file_change("baseline", file, agent, None, before, report)
             return {"verdict": Verdict.REMOVED, "files": (change,)}
         after = self._read(new)
-        recording = _loaded(after, new)
-        if old is None or before is None:
-            baseline, comparison = None, None
-        elif before == after:
+        recording, as_recorded = redacted_from_bytes(after, shown(new), new.stem)
+        baseline = as_accepted = comparison = None
+        if before == after:
             baseline, comparison = recording, Comparison()
-        else:
-            baseline = _loaded(before, old)
+        elif old is not None and before is not None:
+            baseline, as_accepted = redacted_from_bytes(before, shown(old), old.stem)
             comparison = compare(baseline, recording, self._policy, self._meaning)
         tolerated = 0
         if comparison and not comparison.identical:
@@ -87,9 +84,11 @@ class _BenchCheck:
             comparison = Comparison(ignored=comparison.ignored) if tolerated else comparison
         fields = findings(baseline, recording, comparison) | {"tolerated": tolerated}
         if baseline and comparison and (comparison.differences or comparison.reworded):
-            fields["baseline"] = report.write(f"{agent}/baselines/{name}.json", baseline.to_bytes())
+            data = as_accepted or baseline.to_bytes()
+            fields["baseline"] = report.write(f"{agent}/baselines/{name}.json", data)
         if comparison and comparison.identical:
-            copy = report.write(f"{agent}/recordings/{name}.json", recording.to_bytes())
+            data = as_recorded or recording.to_bytes()
+            copy = report.write(f"{agent}/recordings/{name}.json", data)
             return fields | {"verdict": Verdict.PASSED, "recording": copy}
         change = file_change("baseline", file, agent, recording.to_bytes(), before, report)
         fields |= {"recording": change.source, "files": (change,)}
@@ -101,10 +100,6 @@ class _BenchCheck:
         if path.is_symlink() and not is_inside(path, self._bench.folder):
             raise InvalidFileError(f"{shown(path)} leads outside the bench. Replace the link.")
         return read_bytes(path)
-
-
-def _loaded(data: bytes, path: Path) -> Trace:
-    return Redactor().trace(trace_from_bytes(data, shown(path), path.stem))
 
 
 def _tolerated(comparison: Comparison, tolerances: Tolerances) -> int:

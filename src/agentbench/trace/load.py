@@ -15,7 +15,7 @@ from agentbench.models import validate
 from agentbench.trace.formats.documents import convert, is_ours
 from agentbench.trace.formats.shape import FormatError
 from agentbench.trace.model import AssistantStep, ToolCall, Trace, UserStep
-from agentbench.trace.redaction import Redactor
+from agentbench.trace.redaction import Redactor, is_plainly_clean
 
 TRACE_SUFFIXES = (".json", ".agentbench")
 _NOT_TRACES = ("agentbench-report", "node_modules", "__MACOSX")
@@ -30,6 +30,14 @@ def load_trace(path: str | os.PathLike[str]) -> Trace:
 def trace_from_bytes(data: bytes, source: str, name: str) -> Trace:
     """`source` names the bytes in errors, and `name` a trace whose format has no name."""
     return read_document(data, source, name)[0]
+
+
+def redacted_from_bytes(data: bytes, source: str, name: str) -> tuple[Trace, bytes | None]:
+    """The trace without its credentials, and `data` if that is fit to be shown as it is."""
+    trace, document = read_document(data, source, name)
+    if is_ours(document) and is_plainly_clean(data):
+        return trace, data
+    return Redactor().trace(trace), None
 
 
 def trace_from_value(value: Any, name: str) -> Trace:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field, StrictBool, field_validator, model_validator
 
-from agentbench.files import check_nesting, decode, dump_json, parse_json
+from agentbench.files import MAX_NESTING, check_nesting, decode, dump_json, parse_json
 from agentbench.models import Record, at_most, validate
 
 SCHEMA = "agentbench.trace.v1"
@@ -115,10 +115,11 @@ class Trace(_Part):
         return self._with_extra(data)
 
     def to_bytes(self) -> bytes:
-        data = self.to_dict()
+        data = dump_json(self.to_dict())
         # Arguments sit deeper here than where they came from, and must load again.
-        check_nesting(data, f"the trace {self.name!r}")
-        return dump_json(data)
+        if b"  " * MAX_NESTING in data:
+            check_nesting(self.to_dict(), f"the trace {self.name!r}")
+        return data
 
 
 def parse_trace(data: bytes, source: str) -> Trace:

@@ -33,6 +33,8 @@ _HINT = (
 )
 # pydantic's engine looks for all of these at once, fifty times as fast as `re` or `in`.
 _HINTED = SchemaValidator(core_schema.str_schema(pattern=_HINT))
+# In JSON, these escapes could spell a hint.
+_HINTED_JSON = SchemaValidator(core_schema.str_schema(pattern=rf"{_HINT}|\\u00[2-7]|\\/"))
 _PLACEHOLDER = re.compile(r"(<REDACTED:[\w.-]+>)")
 _NUMBERED = re.compile(rf"<REDACTED:({'|'.join(CREDENTIAL_SHAPES)})-([0-9]{{1,9}})>")
 # A shorter value, such as "1", would be found in ordinary text.
@@ -55,6 +57,11 @@ def strings_in(value: Any) -> list[str]:
     strings: list[str] = []
     _collect_strings(value, strings)
     return strings
+
+
+def is_plainly_clean(data: bytes) -> bool:
+    """Whether valid JSON is in UTF-8 and surely holds nothing shaped like a credential."""
+    return data.startswith(b"{") and data[1:2] != b"\0" and not _HINTED_JSON.isinstance_python(data)
 
 
 def map_content(trace: Trace, change: Callable[[Any], Any]) -> Trace:
