@@ -1,5 +1,6 @@
 """The support example and the manual's page do what they say."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from tests.support.gateway import make_agent
 
 REPOSITORY = Path(__file__).parents[2]
 CASES = ("refund", "late-refund", "two-orders", "unknown-order")
+ONE_JOB = ("--jobs", "1")  # each job imports the SDK
 
 
 @pytest.fixture
@@ -40,8 +42,12 @@ def not_passing(ran):
     }
 
 
-def test_the_committed_cassettes_replay_with_no_key(example):
-    ran = example.run("--mode", "replay")
+def test_the_committed_cassettes_replay_with_no_key_long_after_they_were_made(example):
+    day = json.loads(example.read("agents/support/cassettes/refund.json"))["recordedAt"][:10]
+    for name in CASES:
+        for folder in ("baselines", "cassettes"):
+            example.edit(f"agents/support/{folder}/{name}.json", day, "2024-02-29")
+    ran = example.run("--mode", "replay", *ONE_JOB)
     assert ran.verdicts == {f"support/{name}": "passed" for name in CASES}
 
 
@@ -60,8 +66,8 @@ def test_the_committed_cassettes_replay_with_no_key(example):
 )
 def test_the_changes_that_its_readme_suggests(example, scripted, file, old, new, verdicts):
     example.edit(f"agents/support/{file}", old, new)
-    assert not_passing(example.run()) == dict.fromkeys(verdicts, "stale")
-    assert not_passing(example.run(env=scripted)) == verdicts
+    assert not_passing(example.run(*ONE_JOB)) == dict.fromkeys(verdicts, "stale")
+    assert not_passing(example.run(*ONE_JOB, env=scripted)) == verdicts
 
 
 def test_the_manuals_settings_are_valid():

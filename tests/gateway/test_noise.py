@@ -34,7 +34,7 @@ def replayed_now(agent, cassette, environ=None):
     [
         *("%Y-%m-%d", "%m/%d/%Y", "%d.%m.%Y", "%Y%m%d", "%B %d, %Y", "%A, %B %-d, %Y", "%d %b %Y"),
         *("%A", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S.%f+00:00", "%a, %d %b %Y %H:%M:%S GMT"),
-        "%A %-d %B %Y at %I:%M %p",
+        *("%A %-d %B %Y at %I:%M %p", "%c", "%B %Y", "%-m/%-d/%Y, %-I:%M:%S %p"),
     ],
 )
 def test_todays_date_in_the_prompt_replays_on_a_later_day_and_is_put_in_the_reply(spelling):

@@ -66,6 +66,7 @@ def test_replay_mode_never_calls_a_provider(provider, cassette):
     played = play(shop("lost"), provider.env, cassette, mode="replay")
     assert played.value.status == 400
     assert (played.traffic.stale, played.traffic.miss.request, played.cassette) == (True, 2, None)
+    assert played.traffic.remedy == "Use --mode auto"
     assert provider.requests == []
 
 

@@ -8,9 +8,10 @@ AGENT = """
     import json
     from pathlib import Path
 
-    from openai import OpenAI
+    from openai import DefaultHttpxClient, OpenAI
 
-    client = OpenAI()
+    # The gateway is plain HTTP, and loading certificates would be a third of each case's time.
+    client = OpenAI(http_client=DefaultHttpxClient(verify=False))
     messages = []
 
 

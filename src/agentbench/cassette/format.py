@@ -77,7 +77,7 @@ class Cassette(Record):
                 data[side]["body"] = packer.pack(body, f"{number}/{side}")
             calls.append(data)
         head = self.model_dump(mode="json", exclude={"calls"})
-        return encode(lay_out(head | {"calls": calls}))
+        return encode(lay_out(head, calls))
 
 
 def parse_cassette(data: bytes, source: str) -> Cassette:

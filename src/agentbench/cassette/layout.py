@@ -6,34 +6,56 @@ Indenting all the way down would make a tool's schema several times its size.
 import json
 from typing import Any
 
-_WIDTH = 100
-_LEVELS = 6  # the file, its calls, a call, a side, its body, a list of messages or tools
+_SHORT = 100
+_LONG = 240
 
 _spell = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
-def lay_out(document: dict[str, Any]) -> str:
-    return _block(document, 0) + "\n"
+def lay_out(head: dict[str, Any], calls: list[dict[str, Any]]) -> str:
+    entries = [f"{_spell(key)}: {_spell(value)}" for key, value in head.items()]
+    entries.append(_spread('"calls": [', [_call(call, " " * 4) for call in calls], "]", " " * 2))
+    return _spread("{", entries, "}", "") + "\n"
 
 
-def _block(value: Any, level: int) -> str:
-    margin = "  " * level
-    if not _takes_lines(value, level):
-        return _inline(value, margin)
-    if isinstance(value, dict):
-        entries = [f"{_spell(key)}: {_block(item, level + 1)}" for key, item in value.items()]
-        return _spread("{", entries, "}", margin)
-    return _spread("[", [_block(item, level + 1) for item in value], "]", margin)
+def _call(call: dict[str, Any], margin: str) -> str:
+    inner = margin + "  "
+    entries = [
+        f"{_spell(key)}: {_side(value, inner, key) if isinstance(value, dict) else _spell(value)}"
+        for key, value in call.items()
+    ]
+    return _spread("{", entries[:2] + _run_together(entries[2:]), "}", margin)
 
 
-def _takes_lines(value: Any, level: int) -> bool:
-    if level >= _LEVELS or not isinstance(value, dict | list) or not value:
-        return False
-    if level < 4:
-        return True
-    if isinstance(value, list):
-        return isinstance(value[0], dict)
-    return level == 4 and "$lines" not in value and len(_spell(value)) > _WIDTH
+def _side(message: dict[str, Any], margin: str, side: str) -> str:
+    body = message["body"]
+    if isinstance(body, dict) and "$lines" not in body and len(_spell(body)) > _SHORT:
+        entries = [f"{_spell(key)}: {_listed(item, margin + '  ')}" for key, item in body.items()]
+        # A request's parameters are what a reviewer changes. A response's are mostly bookkeeping.
+        laid = _spread("{", entries if side == "request" else _run_together(entries), "}", margin)
+    else:
+        laid = _listed(body, margin)
+    fields = (
+        f"{_spell(key)}: {_spell(value)}, " for key, value in message.items() if key != "body"
+    )
+    return f'{{{"".join(fields)}"body": {laid}}}'
+
+
+def _listed(value: Any, margin: str) -> str:
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return _spread("[", [_inline(item, margin + "  ") for item in value], "]", margin)
+    return _inline(value, margin)
+
+
+def _run_together(entries: list[str]) -> list[str]:
+    lines: list[str] = []
+    for entry in entries:
+        joined = f"{lines[-1]}, {entry}" if lines else "\n"
+        if len(joined) <= _LONG and "\n" not in joined:
+            lines[-1] = joined
+        else:
+            lines.append(entry)
+    return lines
 
 
 def _inline(value: Any, margin: str) -> str:

@@ -10,6 +10,7 @@ from agentbench.compare.moments import Clock
 
 # A shorter value that a mask hid would be found in ordinary text.
 _SHORTEST = 4
+_VAGUE = ("weekday", "month")
 # A model that is told the day in one spelling often answers in another.
 _DAY_SPELLINGS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%A, %Y-%m-%d", "%A, %B {day}, %Y", "%B {day}, %Y"),
@@ -53,7 +54,7 @@ class Swaps:
 
     def _names_recorded_day(self, text: str) -> bool:
         found = moments.find(text, self._recorded)
-        return any(moment.own_day and moment.spelling != "weekday" for moment in found)
+        return any(moment.own_day and moment.spelling not in _VAGUE for moment in found)
 
 
 def _day_swaps(old: date, new: date) -> dict[str, str]:

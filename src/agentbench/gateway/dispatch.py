@@ -143,7 +143,8 @@ class Dispatcher:
             self.retry = self._shelf.set_aside
             raise _RefusedError("the case will run again, with its other cassette")
         if not may_go_live:
-            self.stale, self.remedy = True, self.remedy or remedy
+            self.remedy = self.remedy or ("Use --mode auto" if configured else remedy)
+            self.stale = True
             raise _RefusedError(f"{request.target} is not in the cassette")
         self._live = True
         return None
