@@ -155,11 +155,12 @@ def _time_evalview(venv: Path, root: Path) -> float:
             "PATH": os.defpath,
         }
         evalview, options = venv / "bin/evalview", {"cwd": root, "env": env}
-        time_command([evalview, "snapshot", "--no-judge", "--json"], runs=1, **options)
+        flags = ("--no-judge", "--json", "--timeout=600")
+        time_command([evalview, "snapshot", *flags], runs=1, **options)
         recorded = len(list(root.glob(".evalview/golden/*.json")))
         if recorded != CASES:
             raise RuntimeError(f"evalview recorded {recorded} of {CASES} cases")
-        check = [evalview, "check", "--no-judge", "--strict", "--json"]
+        check = [evalview, "check", "--strict", *flags]
         return time_command(check, runs=1, **options)
 
 

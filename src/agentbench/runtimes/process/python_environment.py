@@ -82,7 +82,7 @@ async def _install_requirements(installer: Installer, uv: str, venv: Path) -> No
     await installer.run(uv, "venv", venv)
     target = ("--python", venv / "bin/python")
     if not project.members:
-        await installer.run(uv, "pip", "install", *target, "-r", wanted)
+        await installer.run(uv, "pip", "install", "-q", *target, "-r", wanted)
         return
     # Resolve with the local packages, then install without them.
     pins, resolved = installer.folder / "pins.txt", wanted.with_name("agentbench-resolved.txt")
@@ -96,7 +96,7 @@ async def _install_requirements(installer: Installer, uv: str, venv: Path) -> No
         if not ((path := local_requirement(line)) and (resolved.parent / path).is_dir())
     ]
     resolved.write_text("\n".join(outside))
-    await installer.run(uv, "pip", "install", *target, "--no-deps", "-r", resolved)
+    await installer.run(uv, "pip", "install", "-q", *target, "--no-deps", "-r", resolved)
     resolved.unlink()  # an index's address may hold a password
 
 
