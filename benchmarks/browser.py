@@ -90,7 +90,7 @@ def _visit(browser: Any, path: Path) -> tuple[float, float, float, float]:
     listed = painted("nav .entry")
     page.keyboard.press("j")
     first = painted(".step")
-    name = page.evaluate("JSON.parse(document.getElementById('index').text).cases.at(-1).name")
+    name = page.evaluate("loadIndex().then(index => index.cases.at(-1).name)")
     page.keyboard.press("/")
     page.keyboard.insert_text(name)
     page.keyboard.press("Enter")

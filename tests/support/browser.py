@@ -14,10 +14,11 @@ from agentbench.trace.model import parse_trace
 
 REVIEW_ID = "0123456789abcdef0123456789abcdef"
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
-_QUIET = [
+_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-gpu",
+    "--disable-lcd-text",  # which would also make screenshots larger
     "--disable-quic",
     "--disable-sync",
     "--no-first-run",
@@ -33,7 +34,7 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=_QUIET)
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=_FLAGS)
         yield browser
         browser.close()
 

@@ -165,7 +165,7 @@ def test_a_long_trace_is_drawn_in_part_but_any_difference_can_be_reached(drift):
     expect(page.locator(".recording.current")).to_be_in_viewport()
     assert page.locator(".step").count() < 400
     page.keyboard.press("r")
-    expect(page.get_by_text("Reply 899")).to_be_in_viewport()
+    expect(page.locator("main").get_by_text("Reply 899")).to_be_in_viewport()
 
 
 def test_a_change_at_the_end_of_a_very_long_reply_is_marked(drift):
