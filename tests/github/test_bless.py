@@ -41,6 +41,7 @@ def test_partial_blesses_add_up_to_green_and_a_repeat_commits_nothing(hub, pull,
 
     assert perform(waiting).code == 0, "the first bless's edit does not make the report newer"
     assert hub.state(pull) == "success"
+    assert hub.repository.message("feature").startswith("Bless 1 case\n\n- shop/hours\n")
     assert say(hub, pull, f"/bless {checked.review_id}").code == 0
     assert len(hub.repository.commits_since(start, "feature")) == 2
     assert (len(pull.posted), hub.state(pull)) == (1, "success")

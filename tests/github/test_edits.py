@@ -76,6 +76,16 @@ def test_what_the_base_did_since_is_not_laid_on_the_pull_request(hub, shop_files
     assert (perform(pushed(hub, pull)).code, pull.posted) == (0, [])
 
 
+def test_nor_is_what_the_pull_request_took_from_a_base_newer_than_its_event(hub, shop_files):
+    old_base = hub.repository.resolve("main")
+    hub.repository.commit("main", {WORKFLOW: "name: agentbench # edited on main"})
+    hub.repository.commit("docs", {"README.md": "Hello"})
+    pull = hub.open_pull("docs")
+    job = pushed(hub, pull)
+    job.payload["pull_request"]["base"]["sha"] = old_base
+    assert (perform(job.sibling()).code, pull.posted) == (0, [])
+
+
 def test_an_edit_behind_a_symlink_is_found(hub, green, shop_files):
     real = {f"{SHOP}/real.toml": shop_files[MANIFEST], MANIFEST: Link("real.toml")}
     registry = shop_files["registry.toml"].replace(SHOP.encode(), b"linked")

@@ -49,7 +49,7 @@ def bless(job: Job, request: Request, reply_key: str) -> bool:
 def _announce(job: Job, approval: Approval, blessed: Blessed) -> None:
     report, pull, sticky = approval.report, approval.pull, approval.sticky
     edits = find_edits(
-        job, report.result, base=pull.base.sha, head=blessed.sha, workflow=approval.run.path
+        job, report.result, base=pull.base.ref, head=blessed.sha, workflow=approval.run.path
     )
     page = Page(job, report, "pull request", edits, blessed.cases, blessed.sha)
     job.step.output("ok", report.result.ok_after_blessing(blessed.cases))

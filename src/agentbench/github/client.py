@@ -105,7 +105,7 @@ class Client:
         return str(answer["object"]["sha"])
 
     def merge_base(self, base: str, head: str) -> str:
-        path = f"{self._path}/compare/{base}...{head}"
+        path = f"{self._path}/compare/{quote(base)}...{head}"
         return str(self.api.get(_READ_FILES, path, per_page=1)["merge_base_commit"]["sha"])
 
     def tree(self, sha: str, *, recursive: bool) -> TreeListing:

@@ -67,7 +67,9 @@ def commit_approved(job: Job, approval: Approval) -> Blessed:
     planned = {path: everything[path] for path in (*plan.deletions, *plan.writes)}
     for path in planned:
         _check_path(head, path)
-    sha = _commit(job, approval, head, plan, planned) if planned else tip
+    changing = [name for name, files in offered.items() if files.keys() & planned.keys()]
+    message = _message(job, approval, changing)
+    sha = _commit(job, approval, head, plan, planned, message) if planned else tip
     in_place = (
         name
         for name, files in offered.items()
@@ -121,7 +123,9 @@ def _check_path(head: Tree, path: PurePosixPath) -> None:
         )
 
 
-def _commit(job: Job, approval: Approval, head: Tree, plan: Plan, planned: Files) -> str:
+def _commit(
+    job: Job, approval: Approval, head: Tree, plan: Plan, planned: Files, message: str
+) -> str:
     if sum(map(len, plan.writes.values())) > MAX_COMMIT_BYTES:
         command = Command(names=approval.request.command.names)
         raise RefusalError(
@@ -129,7 +133,7 @@ def _commit(job: Job, approval: Approval, head: Tree, plan: Plan, planned: Files
             "commit through the API. Name fewer agents or cases at a time, or bless locally:\n\n"
             + local_bless(job.settings, approval.sticky.marker, command)
         )
-    branch, message = approval.pull.head.ref, _message(job, approval, plan)
+    branch = approval.pull.head.ref
     writes = {str(path): data for path, data in plan.writes.items()}
     deletions = [str(path) for path in plan.deletions]
     attempt = 0
@@ -151,12 +155,12 @@ def _commit(job: Job, approval: Approval, head: Tree, plan: Plan, planned: Files
                 raise
 
 
-def _message(job: Job, approval: Approval, plan: Plan) -> str:
+def _message(job: Job, approval: Approval, cases: list[str]) -> str:
     marker = approval.sticky.marker
     # A bench's names are free text, which could close an issue or skip a workflow from here.
-    names = [c.name for c in plan.cases if all(map(is_identifier, c.name.split("/")))]
+    names = [name for name in cases if all(map(is_identifier, name.split("/")))]
     lines = [
-        f"Bless {plural(len(plan.cases), 'case')}\n",
+        f"Bless {plural(len(cases), 'case')}\n",
         *(f"- {name}" for name in names[:_MOST_NAMED_CASES]),
         f"\nBlessed-by: {approval.request.login}",
         f"Review-id: {marker.review_id}",

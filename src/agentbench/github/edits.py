@@ -65,7 +65,10 @@ class _Rewritten:
 
 
 def find_edits(job: Job, result: Result, *, base: str, head: str, workflow: str) -> Edits:
-    """`workflow` is the path of the workflow file that made `result`."""
+    """`workflow` is the path of the workflow file that made `result`.
+
+    `base` is the branch's name: an event's `base.sha` may be older than what the head has merged.
+    """
     edits = Edits()
     try:
         old = Tree(job.client, job.client.merge_base(base, head))

@@ -31,7 +31,7 @@ def handle(job: Job) -> int:
         return tell_runner(Page(job, report, place))
     workflow = job.settings.workflow_path
     edits = find_edits(
-        job, report.result, base=pull.base.sha, head=pull.head.sha, workflow=workflow
+        job, report.result, base=pull.base.ref, head=pull.head.sha, workflow=workflow
     )
     page = Page(job, report, place, edits)
     code = tell_runner(page)

@@ -65,7 +65,7 @@ def _report(job: Job, run: Run, pulls: dict[int, Pull]) -> Report:
 
 
 def _post(job: Job, run: Run, pull: Pull, report: Report) -> None:
-    edits = find_edits(job, report.result, base=pull.base.sha, head=run.head_sha, workflow=run.path)
+    edits = find_edits(job, report.result, base=pull.base.ref, head=run.head_sha, workflow=run.path)
     page = Page(job, report, place_of(pull, run.actor), edits)
     job.step.summary(page.markdown(SUMMARY_LIMIT))
     job.step.output("ok", report.result.ok)
