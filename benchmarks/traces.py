@@ -62,11 +62,12 @@ def _check(scratch: Path) -> Iterator[Row]:
         ("identical but for `meta`", _recorded_later, 0, 5),
         ("drifted", _drifted, 1, 2),
     ]
+    run([sys.executable, "-c", "import deepdiff"], check=True)  # writes its bytecode
     command = [AGENTBENCH, "check", "--no-view"]
     for number, (kind, change, code, target) in enumerate(changes):
         bench = _bench(scratch / f"bench-{number}", real, change, PAIRS)
         ours = time_command(command, cwd=bench, code=code)
-        theirs = time_command([sys.executable, "-c", _DEEPDIFF], cwd=bench)
+        theirs = time_command([sys.executable, "-c", _DEEPDIFF], cwd=bench, runs=1)
         yield Row(
             f"`check`, {PAIRS:,} pairs of real conversations, {kind}",
             f"{ours:.2f} s with reports; deepdiff {theirs:.2f} s",

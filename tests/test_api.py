@@ -8,6 +8,7 @@ from openai.types.chat import ChatCompletionMessage
 import agentbench
 from agentbench import AgentbenchError, Policy, Trace, compare_traces, format_report, load_trace
 from tests.support.dialects import CHAT, STEPS
+from tests.support.entailment import default_model
 from tests.support.toolbox import KEY, ferry, save
 
 
@@ -43,6 +44,8 @@ def test_a_policy_is_a_name_or_has_adjustments():
 
 @pytest.mark.semantic
 def test_the_semantic_policy_passes_a_rewording_but_not_another_meaning():
+    default_model()
+
     def same(reply):
         return compare_traces(ferry(), ferry(reply=reply), "semantic").identical
 

@@ -155,6 +155,16 @@ def parse_json_values(text: str, source: str) -> list[Any]:
     return values
 
 
+def unwrapped(value: Any) -> Any:
+    """The object or list that a string spells in JSON, or else the value itself."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        try:
+            return parse_json(value, "")
+        except InvalidFileError:
+            pass
+    return value
+
+
 def _parse_value(text: str, start: int, source: str) -> tuple[Any, int]:
     """The value at `start`, and where the next one would begin."""
     start = _skip_blanks(text, start)

@@ -187,7 +187,7 @@ def test_bless_can_rename(cli, drifted, name):
     assert saved(ran.json["baseline"]) == saved(RECORDING)
 
 
-@pytest.mark.parametrize("name", ["../bench", "../../x", ".hidden", "bench", "", "/x"])
+@pytest.mark.parametrize("name", ["../bench", "../../x", ".hidden", "bench", "", "/x", "a\tb"])
 def test_bless_refuses_a_name_that_check_would_not_find(cli, drifted, name):
     ran = cli("bless", RECORDING, "--name", name, "--force")
     assert (ran.code, "cannot be a baseline's name" in ran.err) == (2, True)

@@ -19,8 +19,9 @@ from agentbench.cassette.miss import Cause, Subject
 from agentbench.cassette.swaps import swapped
 from agentbench.compare import moments
 from agentbench.compare.paths import Location, spell
-from agentbench.compare.values import ABSENT, Change, changes, same, unwrapped
+from agentbench.compare.values import ABSENT, Change, changes, same
 from agentbench.compare.volatile import Matcher
+from agentbench.files import unwrapped
 
 _MOST_CAUSES = 10
 _MOST_CANDIDATES = 8

@@ -77,7 +77,7 @@ def _baseline_path(bench: Bench, recording: Path, name: str | None) -> Path:
     else:
         name = name.replace("\\", "/")
         file = PurePosixPath(name if name.lower().endswith(TRACE_SUFFIXES) else f"{name}.json")
-    if file.is_absolute() or not is_trace_path(file):
+    if file.is_absolute() or not is_trace_path(file) or not str(file).isprintable():
         raise AgentbenchError(
             f"{str(file)!r} cannot be a baseline's name: `check` would not find it. "
             "Give --name a plain file name."

@@ -5,8 +5,9 @@ import click
 from agentbench.cli.output import note
 from agentbench.cli.trace_files import PATH, STREAM, read_trace, write_output
 from agentbench.files import shown
+from agentbench.models import validate
 from agentbench.render.text import plural
-from agentbench.trace.merge import merge_traces
+from agentbench.trace.model import Trace
 
 
 @click.command("import")
@@ -21,7 +22,7 @@ def command(file: Path, out: Path, name: str | None) -> None:
     """
     trace = read_trace(file)
     if name is not None:
-        trace = merge_traces([trace], name=name, model=None)
+        trace = validate(Trace, trace.to_dict() | {"name": name}, "--name")
     write_output(out, trace.to_bytes())
     if out != STREAM:
         calls = plural(sum(1 for _ in trace.calls()), "tool call")

@@ -11,6 +11,7 @@ from agentbench.compare.policy import Policy
 from agentbench.compare.values import ABSENT, Change
 from agentbench.compare.view import CallView, StepView, paths_for
 from agentbench.compare.volatile import Matcher, Run
+from agentbench.files import unwrapped
 
 # Past this, a result is reported as changed whole, which reads better than its every leaf.
 _MOST_RESULT_PATHS = 12
@@ -68,7 +69,7 @@ class PairComparer:
         key = call.call.name, repr(call.arguments), written
         if key not in self._spelled:
             parts = [call.call.name, call.arguments]
-            parts += [values.unwrapped(result)] if with_result else []
+            parts += [unwrapped(result)] if with_result else []
             self._spelled[key] = values.spelled(parts)
         return self.matcher.blur(self._spelled[key], run)
 
@@ -88,16 +89,14 @@ class PairComparer:
             return False
         if not before.has_result or (type(before.result) is str and before.result == after.result):
             return True
-        return values.same(
-            values.unwrapped(before.result), values.unwrapped(after.result), self.matcher
-        )
+        return values.same(unwrapped(before.result), unwrapped(after.result), self.matcher)
 
     def _outcomes(self, old: CallView, new: CallView) -> Iterator[Difference]:
         if old.call.error != new.call.error:
             yield call_difference(Kind.ERROR_CHANGED, old, new)
             return
-        before = values.unwrapped(old.call.result)
-        after = values.unwrapped(new.call.result) if new.call.has_result else ABSENT
+        before = unwrapped(old.call.result)
+        after = unwrapped(new.call.result) if new.call.has_result else ABSENT
         found = []
         for change in values.changes(before, after, self.matcher):
             found.append(change)

@@ -10,8 +10,6 @@ from rapidfuzz import fuzz
 from agentbench.compare.align import align
 from agentbench.compare.paths import Location
 from agentbench.compare.volatile import Matcher, Run
-from agentbench.errors import InvalidFileError
-from agentbench.files import parse_json
 
 ABSENT: Any = object()
 
@@ -25,16 +23,6 @@ class Change(NamedTuple):
     location: Location
     old: Any  # or ABSENT
     new: Any  # or ABSENT
-
-
-def unwrapped(value: Any) -> Any:
-    """The object or list that a string spells in JSON, or else the value itself."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        try:
-            return parse_json(value, "")
-        except InvalidFileError:
-            pass
-    return value
 
 
 def outline(value: Any, matcher: Matcher, run: Run) -> str:

@@ -4,9 +4,9 @@ import json
 from html import escape
 from typing import Any
 
+from agentbench.files import unwrapped
 from agentbench.render.markup import code, fence
 from agentbench.render.text import plural, visible
-from agentbench.trace.formats.shape import decoded
 from agentbench.trace.model import ToolCall, Trace
 
 _STYLE = """
@@ -86,7 +86,7 @@ def _details(call: ToolCall) -> list[tuple[str, Any]]:
 
 def _shown(value: Any) -> tuple[str, str]:
     """The text of a value, and its language."""
-    value = decoded(value)
+    value = unwrapped(value)
     if isinstance(value, str):
         return value, "text"
     return json.dumps(value, indent=2, ensure_ascii=False), "json"

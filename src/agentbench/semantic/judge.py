@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentbench.compare import ids
-from agentbench.compare.values import unwrapped
 from agentbench.errors import InvalidFileError
-from agentbench.files import parse_json
+from agentbench.files import parse_json, unwrapped
 from agentbench.review.result import Judgement
 from agentbench.trace.model import ToolCall, Trace
 from agentbench.trace.redaction import map_strings, strings_in

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from agentbench.files import unwrapped
 from agentbench.models import Table
 from agentbench.patterns import checked, substitute
-from agentbench.trace.formats.shape import decoded
 from agentbench.trace.model import Trace
 from agentbench.trace.redaction import CREDENTIAL_SHAPES, apply_rules, map_content
 
@@ -98,7 +98,7 @@ class _Scrubber:
         while True:
             before = text
             # A tool's result is usually JSON inside a string.
-            if (inner := decoded(text)) is not text and (scrubbed := self.value(inner)) != inner:
+            if (inner := unwrapped(text)) is not text and (scrubbed := self.value(inner)) != inner:
                 text = json.dumps(scrubbed, ensure_ascii=False)
             text = _QUOTED_FIELD.sub(self._quoted_field, text)
             text = apply_rules(text, [*self._rules, *self._custom])

@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from agentbench.trace.formats.shape import FormatError, Object, brief, decoded
+from agentbench.files import unwrapped
+from agentbench.trace.formats.shape import FormatError, Object, brief
 
 
 class Conversation:
@@ -109,7 +110,7 @@ def as_arguments(value: Any) -> Object:
     """Arguments that are not a JSON object are kept as text under `_raw`."""
     if value is None or value == "":
         return {}
-    parsed = decoded(value)
+    parsed = unwrapped(value)
     if isinstance(parsed, dict):
         return parsed
     return {"_raw": value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}

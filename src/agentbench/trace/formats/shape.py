@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from agentbench.errors import InvalidFileError
-from agentbench.files import parse_json
 
 T = TypeVar("T")
 Object = dict[str, Any]
@@ -66,13 +65,3 @@ def each(items: Iterable[Any], place: str, read: Callable[[Object], object]) -> 
             read(item if type(item) is dict else expect(item, dict))
         except FormatError as error:
             raise error.within(f"{place}[{index}]") from None
-
-
-def decoded(value: Any) -> Any:
-    """The JSON object or list that a string holds; any other value as it is."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        try:
-            return parse_json(value, "")
-        except InvalidFileError:
-            pass
-    return value

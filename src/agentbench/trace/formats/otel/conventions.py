@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from agentbench.files import unwrapped
 from agentbench.trace.formats import genai
 from agentbench.trace.formats.content import result_value
 from agentbench.trace.formats.otel.spans import Span
-from agentbench.trace.formats.shape import Object, decoded, expect, first_of, optional
+from agentbench.trace.formats.shape import Object, expect, first_of, optional
 
 Role = Literal["model", "tool", "agent"]
 
@@ -68,7 +69,7 @@ def execution_of(span: Span) -> Execution:
         arguments = events.get("gen_ai.tool.message", {}).get("content")
     if result is None:
         result = result_value(_content(events.get("gen_ai.choice", {}).get("message")))
-    elif isinstance(message := decoded(result), dict):
+    elif isinstance(message := unwrapped(result), dict):
         # LangChain's spans hold the whole ToolMessage.
         message = message.get("data", message) if message.get("type") == "tool" else None
         result = message.get("content", result) if isinstance(message, dict) else result
@@ -123,7 +124,7 @@ def _listed(span: Span, *keys: str) -> list[Any]:
             value = _nested(span, key, spread) if spread else None
         elif isinstance(value, str) and not value.lstrip().startswith(("[", "{")):
             value = [{"content": value}]
-        value = decoded(value)
+        value = unwrapped(value)
         if isinstance(value, str):
             raise span.problem(f"has a {key} that is not whole JSON. {_CUT}")
         if isinstance(value, dict):
@@ -154,10 +155,10 @@ def _nested(span: Span, place: str, flat: Object) -> Any:
 def _event_messages(span: Span) -> tuple[list[Object], list[Object]]:
     sent, received = [], []
     for name, attributes in span.events:
-        body = decoded(attributes.get("gen_ai.event.content"))
+        body = unwrapped(attributes.get("gen_ai.event.content"))
         body = body if isinstance(body, dict) else attributes
         if name == "gen_ai.choice" and body.get("index") in (None, 0, "0"):
-            message = decoded(body.get("message"))
+            message = unwrapped(body.get("message"))
             whole = isinstance(message, dict) and message.keys() & {"role", "content", "tool_calls"}
             received.append(message if whole else body | {"content": body.get("message")})
         elif name.startswith("gen_ai.") and name.endswith(".message"):
@@ -172,7 +173,7 @@ def _message(message: Any, default_role: str) -> Object:
     fields = _without(expect(message, dict, "a message"), "message")
     role = str(fields.get("role") or default_role).lower()
     parts = [_part(part) for part in optional(fields, "contents", list)]
-    calls = expect(decoded(fields.get("tool_calls")) or [], list, "tool_calls")
+    calls = expect(unwrapped(fields.get("tool_calls")) or [], list, "tool_calls")
     return fields | {
         "role": _SPEAKERS.get(role, role),
         "content": parts or _content(fields.get("content")),
@@ -205,7 +206,7 @@ def _call(call: Object) -> Object:
 
 def _content(content: Any) -> Any:
     """A list of parts that was written as JSON text is those parts. Other JSON is the text."""
-    parts = decoded(content)
+    parts = unwrapped(content)
     return parts if isinstance(parts, list) and any(map(_is_part, parts)) else content
 
 
