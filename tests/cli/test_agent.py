@@ -22,6 +22,7 @@ def agents(project, registry="registry.toml"):
 def test_a_new_repository_gets_all_that_a_first_run_needs(project):
     project.write("main.py", GRAPH)
     project.write(".env", "")
+    project.write("../registry.toml", "# Another project's")
     ran = project.cli("agent", "add", ".", env={"VIRTUAL_ENV": ""})
     assert ran.code == 0, ran.err
     agent = agents(project)["project"]

@@ -33,6 +33,9 @@ CREWS = """
         verdicts = iter([False, True])
         return one_task("{sum}", guardrail=lambda output: (next(verdicts), "checked"))
 
+    def judged():
+        return one_task("{sum}", guardrail="It must be a sum.")
+
     def based():
         @CrewBase
         class Based:
@@ -62,12 +65,15 @@ CASES = {
     "one_task": {"inputs": ["add 2 3"], "context": {"user": "Ada"}},
     "one_task.unfilled": {"inputs": ["add 1 2"]},
     "retried": {"inputs": ["add 3 4"]},
+    "judged": {"inputs": ["add 6 7"]},
     "based": {"inputs": ["add 4 5"]},
     "flow": {"inputs": [{"sum": "add 5 6"}]},
 }
 
 
 def script(request):
+    if "Guardrail" in request.system:
+        return '{"valid": true, "feedback": null}'
     if request.results:
         return request.results[-1]
     if "add " not in request.user:
@@ -93,6 +99,7 @@ def run(tmp_path_factory):
     [
         ("single", [["add_up(1, 2)"], "{'sum': (3,)}", "4 messages"]),
         ("one_task", [["add_up(2, 3)"], "{'sum': (5,)}"]),
+        ("judged", [["add_up(6, 7)"], "{'sum': (13,)}"]),
         ("based", [["add_up(4, 5)"], "{'sum': (9,)}"]),
         ("flow", [["add_up(5, 6)"], "{'sum': (11,)}", ["add_up(0, 0)"], "checked {'sum': (0,)}"]),
     ],

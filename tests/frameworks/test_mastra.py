@@ -9,14 +9,18 @@ pytestmark = [pytest.mark.frameworks, pytest.mark.timeout(900)]
 INSTANCE = """
     import { Mastra } from "@mastra/core";
     import { Agent } from "@mastra/core/agent";
+    import { createScorer } from "@mastra/core/evals";
     import { Memory } from "@mastra/memory";
 
+    const scorer = createScorer({ id: "fatal", description: "Must not run" })
+      .generateScore(() => process.exit(1));
     const make = (id: string) => new Agent({
       id,
       name: id,
       model: "openai/gpt-4o-mini",
       instructions: ({ requestContext }) => `${id} for ${requestContext.get("user")}`,
-      memory: new Memory(),
+      memory: new Memory({ options: { generateTitle: true } }),
+      scorers: { fatal: { scorer } },
     });
     export const agent = new Mastra({ agents: { first: make("one"), second: make("two") } });
 """
@@ -49,6 +53,7 @@ def run(tmp_path_factory):
 
 def test_an_agent_of_a_mastra_instance_has_its_context_and_its_own_memory(run):
     assert run.outline("instance/hello") == ["two for Ada, turn 1", "two for Ada, turn 2"]
+    assert run.ran.cases["instance/hello"]["usage"]["modelCalls"] == 2
 
 
 @pytest.mark.parametrize("name", MISTAKES)

@@ -49,8 +49,8 @@ def add(
     given, name = (path, "") if os.path.exists(path) else path.rpartition(":")[::2]
     if not os.path.exists(given):
         raise AgentbenchError(f"{given or path}: no such file or folder. Check the path.")
-    place, here = Path(given).resolve(), Path.cwd()
-    registry = registry_path or find_registry(here) or repository_root(here) / "registry.toml"
+    place = Path(given).resolve()
+    registry = registry_path or _own_registry(Path.cwd())
     registry = registry.parent.resolve() / registry.name
     registrar = Registrar(registry)
     home = registrar.home_of(place)
@@ -65,6 +65,14 @@ def add(
         print_json({"agent": added.entry.model_dump(), "written": written, "next": steps})
     else:
         note(_report(added, found, registry, steps))
+
+
+def _own_registry(here: Path) -> Path:
+    """The nearest, unless it is above this git checkout and so belongs to something else."""
+    root, found = repository_root(here), find_registry(here)
+    if found and (found.is_relative_to(root) or not (root / ".git").exists()):
+        return found
+    return root / "registry.toml"
 
 
 def _candidates(place: Path, name: str, framework: AdapterType | None) -> list[Finding]:

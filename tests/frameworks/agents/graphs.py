@@ -144,6 +144,16 @@ def class_tool():
     return create_agent(model, [Charge()])
 
 
+def stateful_tool():
+    @tool
+    async def charge(a: int, b: int, runtime: ToolRuntime):
+        """Charge."""
+        text = f"{a + b} after {len(runtime.state['messages'])} messages"
+        return Command(update={"messages": [ToolMessage(text, tool_call_id=runtime.tool_call_id)]})
+
+    return create_agent(model, [charge])
+
+
 def two_keys():
     class State(TypedDict):
         topic: str
@@ -153,6 +163,16 @@ def two_keys():
         return {"tone": model.invoke(state["topic"]).content}
 
     return line(State, write)
+
+
+def answer_apart():
+    class State(MessagesState):
+        label: str
+
+    def classify(state):
+        return {"label": model.invoke(state["messages"]).content}
+
+    return line(State, classify)
 
 
 def raising():

@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from .bound import Bound
-from .crewai_messages import Work, use_messages, work_messages
+from .crewai_messages import Work, call_messages, use_messages, work_messages
 from .crewai_runs import Watcher
 from .loading import DriverError
 from .values import as_text
@@ -40,25 +40,32 @@ class Session:
             {"role": "user", "content": as_text(value)},
             {"role": "assistant", "content": answer},
         ]
-        done, self._watcher.done = self._watcher.done, []
-        # Async tasks start in any order.
-        tasks = {id(task): index for index, task in enumerate(getattr(self._target, "tasks", ()))}
-        done.sort(key=lambda item: tasks.get(id(getattr(item, "task", None)), len(tasks)))
-        messages = [
-            message
-            for item in done
-            for message in (work_messages(item) if isinstance(item, Work) else use_messages(item))
-        ]
-        if not any(isinstance(item, Work) and _same(item.answer, answer) for item in done[-1:]):
-            messages.append({"role": "assistant", "content": answer})
         return {
             "format": "openai-chat",
-            "messages": messages,
+            "messages": self._messages(answer),
             "modelCalls": self._watcher.model_calls,
         }
 
     async def close(self) -> None:
         await self._bound.close()
+
+    def _messages(self, answer: str) -> list[dict[str, Any]]:
+        done, self._watcher.done = self._watcher.done, []
+        tasks = {id(task): index for index, task in enumerate(getattr(self._target, "tasks", ()))}
+        # Async tasks start in any order.
+        done.sort(key=lambda item: tasks.get(id(getattr(item, "task", None)), len(tasks)))
+        messages, last = [], None
+        for item in done:
+            if not isinstance(item, Work):
+                messages += use_messages(item)
+            elif tasks and id(item.task) not in tasks:  # a planner's or a guardrail's own agent
+                messages += call_messages(item)
+            else:
+                messages += work_messages(item)
+                last = item.answer
+        if last is None or not _same(last, answer):
+            messages.append({"role": "assistant", "content": answer})
+        return messages
 
     def _kick_off(self, value: Any) -> Any:
         from crewai import Agent, Crew

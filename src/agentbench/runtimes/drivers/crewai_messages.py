@@ -16,7 +16,7 @@ class Work:
     """One agent's work on one task."""
 
     messages: list[dict[str, Any]] = field(default_factory=list)
-    answer: str = ""
+    answer: str | None = None  # None if the attempt raised
     failures: list[Any] = field(default_factory=list)  # CrewAI's ToolFailureRecords
     uses: list[Use] = field(default_factory=list)
     task: Any = None
@@ -45,7 +45,9 @@ def work_messages(work: Work) -> list[dict[str, Any]]:
     messages = call_messages(work)
     last = work.messages[-1] if work.messages else {}
     ended_by_tool = last.get("role") == "tool" and last.get("content") == work.answer
-    return messages if ended_by_tool else [*messages, {"role": "assistant", "content": work.answer}]
+    if ended_by_tool or work.answer is None:
+        return messages
+    return [*messages, {"role": "assistant", "content": work.answer}]
 
 
 def call_messages(work: Work) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ import uuid
 from typing import Any
 
 from .bound import NOTHING_TO_RESUME, Bound, is_resume, required_parameters
-from .langgraph_messages import Transcript, dump, said, state_messages, value_of
+from .langgraph_messages import Transcript, is_reply, said, state_messages, value_of, without_ids
 from .loading import DriverError
 from .replayed import by_name, replay, replay_async
 from .values import as_text
@@ -28,11 +28,11 @@ class Session:
         from .langgraph_runs import Watcher
 
         self._adapter, self._context = setup["adapter"], setup["context"]
-        watcher = self._watcher = Watcher()
-        self._transcript = Transcript(watcher)
+        self._watcher = Watcher()
+        self._transcript = Transcript(self._watcher)
         # Graphs written before `context` existed read their settings from `configurable`.
         configurable = {**self._context, "thread_id": str(uuid.uuid4())}
-        self._config = {"configurable": configurable, "callbacks": [watcher]}
+        self._config = {"configurable": configurable, "callbacks": [self._watcher]}
         self._bound = Bound(
             setup,
             _is_graph,
@@ -81,6 +81,7 @@ class Session:
                 raise DriverError(NOTHING_TO_RESUME)
             return Command(resume=value["resume"])
         if isinstance(value, dict):
+            self._transcript.pass_over(value)
             return value
         key = self._adapter.get("input_key") or _input_key(self._graph)
         if key == "messages" and isinstance(value, str):
@@ -108,15 +109,14 @@ class Session:
     def _output(self, state: Any, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """The graph's answer, where that is not simply its last message."""
         key = self._adapter.get("output_key")
-        if key in (None, "messages") and state_messages(state):
+        if key in (None, "messages") and any(map(is_reply, state_messages(state))):
             return []
         if key and not (key in state if isinstance(state, dict) else hasattr(state, key)):
             has = f" It has {', '.join(state)}." if isinstance(state, dict) and state else ""
             raise DriverError(
                 f"The graph's result has no {key!r}.{has} Correct adapter.output_key in agent.toml."
             )
-        answer = value_of(state, key) if key else state
-        content = dump(answer)["content"] if hasattr(answer, "content") else as_text(answer)
+        content = as_text(without_ids(value_of(state, key) if key else state))
         return [] if messages and messages[-1] == said(content) else [said(content)]
 
 

@@ -34,6 +34,21 @@ def dump(message: Any) -> dict[str, Any]:
     return {key: plain(getattr(message, key)) for key in kept if hasattr(message, key)}
 
 
+def is_reply(message: Any) -> bool:
+    return message.type in ("ai", "AIMessageChunk")
+
+
+def without_ids(value: Any) -> Any:
+    """With each message as its text, since the rest of it is new on every run."""
+    from langchain_core.messages import BaseMessage
+
+    if isinstance(value, dict):
+        return {key: without_ids(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [without_ids(item) for item in value]
+    return str(value.text) if isinstance(value, BaseMessage) else value
+
+
 def said(text: Any, *calls: dict[str, Any]) -> dict[str, Any]:
     return {"type": "ai", "content": text, "tool_calls": list(calls)}
 
@@ -54,12 +69,22 @@ class Transcript:
     def __init__(self, watcher: Watcher) -> None:
         self._watcher = watcher
         self._told: set[Any] = set()
+        self._given: list[Any] = []
+
+    def pass_over(self, given: Any) -> None:
+        """Replies that an input brings with it, as history, are not the agent's."""
+        self._given += [plain(m.content) for m in state_messages(given) if is_reply(m)]
 
     def news(self, state: Any, interrupts: list[Any]) -> list[dict[str, Any]]:
         """The messages since the last call. Calls that an interrupt holds up come once made."""
         messages: list[dict[str, Any]] = []
         pending = []
         for response in self._responses(state):
+            is_new = response.identity not in self._told
+            if is_new and response.place is None and response.content in self._given:
+                self._given.remove(response.content)
+                self._told.add(response.identity)
+                self._told.update((response.identity, n) for n in range(len(response.calls)))
             calls, results = [], []
             for index, call in enumerate(response.calls):
                 if (response.identity, index) in self._told:
@@ -122,12 +147,15 @@ def _calls(message: Any) -> list[dict[str, Any]]:
 def _read_state(messages: list[Any], places: dict[Any, Place]) -> list[_Response]:
     responses: list[_Response] = []
     waiting: dict[str, list[tuple[_Response, int]]] = {}
+    asked = ""
     for position, message in enumerate(messages):
-        if message.type in ("ai", "AIMessageChunk"):
+        if message.type == "human":
+            asked = str(message.content)
+        elif is_reply(message):
             content, place = plain(message.content), places.get(message.id)
             if isinstance(content, list):
                 content = [part for part in content if not _is_call_block(part)]
-            identity = message.id or (position, str(content))
+            identity = message.id or (position, str(content), asked)
             responses.append(_Response(identity, place, content, _calls(message), in_state=True))
             for index, call in enumerate(responses[-1].calls):
                 waiting.setdefault(call["id"], []).append((responses[-1], index))

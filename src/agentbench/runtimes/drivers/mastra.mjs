@@ -72,6 +72,8 @@ async function openAgent() {
   const { found, importPackage } = await loadBinding();
   const { Agent } = await importPackage("@mastra/core/agent");
   watchTools(Agent, setup.replay_tools);
+  // Scorers and titles are sampled and run in the background, so their model calls come and go.
+  Agent.prototype.listScorers = async () => ({});
   if (typeof found === "function") return { run: found, remembers: false };
   const agent = chooseAgent(found);
   const { RequestContext } = await importPackage("@mastra/core/request-context");
@@ -81,7 +83,11 @@ async function openAgent() {
     // Storage of its own, so that no case meets another's thread and no database is written.
     const { InMemoryStore } = await importPackage("@mastra/core/storage");
     memory.setStorage(new InMemoryStore());
-    options.memory = { thread: randomUUID(), resource: randomUUID() };
+    options.memory = {
+      thread: randomUUID(),
+      resource: randomUUID(),
+      options: { generateTitle: false },
+    };
   }
   return { run: (messages) => agent.generate(messages, options), remembers: Boolean(memory) };
 }
