@@ -17,7 +17,7 @@ _ASK = (
     r"(?:please |just )?(?:feel free to |do not hesitate to )?"
     r"(?:ask|let (?:me|us) know|reach out(?: to us)?|get in touch|contact us)"
 )
-_BOTHER = r"(?:trouble|hassle|inconvenience|confusion|frustration|mix-up|misunderstanding|wait)"
+_BOTHER = r"(?:trouble|hassle|inconvenience|confusion|frustration|mix-up|wait|delay)"
 _KINDS = {
     "greeting": [r"(?:hi|hello|hey)(?: there| again)?|good (?:morning|afternoon|evening)"],
     "assent": [

@@ -19,17 +19,19 @@ _GUARDS: tuple[Callable[[Reply, Reply], str | None], ...] = (
     guard.changed_code,
     guard.changed_fact,
     guard.moved_fact,
+    guard.exchanged_fact,
     guard.changed_count,
     roles.changed_direction,
     roles.changed_conjunction,
     roles.changed_roles,
+    roles.changed_voice,
     roles.changed_order,
     roles.changed_subject,
     status.changed_status,
     status.changed_certainty,
 )
 # Both were chosen on the development pairs, with the default model.
-_ENTAILED = 0.8
+_ENTAILED = 0.9
 _SYNONYMOUS = 0.1
 
 

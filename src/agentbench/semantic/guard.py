@@ -6,8 +6,9 @@ from itertools import zip_longest
 
 from agentbench.semantic.facts import Fact, find_facts
 from agentbench.semantic.reply import Reply
-from agentbench.semantic.words import quoted, words
+from agentbench.semantic.words import clauses, counterparts, likeness, quoted, words
 
+_SAME_CLAUSE = 0.6
 _ALSO_WRITTEN = {"1": r"one|an?|single|once", "2": r"both|twice|pair"}
 
 
@@ -85,6 +86,28 @@ def moved_fact(old: Reply, new: Reply) -> str | None:
         if lost and gained:
             return f"{quoted(lost[0])} became {quoted(gained[0])}"
     return None
+
+
+def exchanged_fact(old: Reply, new: Reply) -> str | None:
+    """A reworded clause that is about another of the reply's facts than it was."""
+    before, after = _lone_facts(old), _lone_facts(new)
+    for first, second in counterparts(before, after):
+        ours, theirs = before[first], after[second]
+        if len(ours) == len(theirs) == 1 and likeness(first, second) >= _SAME_CLAUSE:
+            (clause, fact), (other_clause, other) = ours[0], theirs[0]
+            if fact.kind == other.kind and not fact.readings & other.readings:
+                return f"{quoted(clause)} became {quoted(other_clause)}"
+    return None
+
+
+def _lone_facts(reply: Reply) -> dict[str, list[tuple[str, Fact]]]:
+    """The clauses that hold one fact, by what they say of it."""
+    found = defaultdict(list)
+    for clause in clauses(reply.prose):
+        facts = [fact for fact in find_facts(clause) if fact.kind != "name"]
+        if len(facts) == 1 and facts[0].certain:
+            found[clause.replace(facts[0].text, "")].append((clause, facts[0]))
+    return found
 
 
 def _frames(reply: Reply) -> dict[tuple[str, ...], dict[tuple[str, ...], str]]:

@@ -1,8 +1,10 @@
 """The `semantic` policy's meaning check, which loads its model only when it needs one."""
 
 import importlib
+import math
 import os
 import threading
+import time
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,33 +18,23 @@ if TYPE_CHECKING:
     from agentbench.semantic.entailment import Entailment
 
 _EXTRA = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "tokenizers")
+_SECONDS_BEFORE_RETRY = 60
 
 _loading = threading.Lock()
 _models: dict[Path, "Entailment"] = {}
+_failures: dict[tuple[str | None, Path], tuple[float, str]] = {}
 _installer: Callable[[], None] | None = None
 
 
 def meaning_check(model: str | None, base: Path) -> MeaningCheck:
     """`model` is a hub name, or a folder relative to `base`. Any thread may call the check."""
-    loaded: Entailment | AgentbenchError | None = None
-
-    def entailment() -> "Entailment":
-        nonlocal loaded
-        if loaded is None:
-            try:
-                loaded = load_model(model, base)
-            except AgentbenchError as error:
-                loaded = error  # or every case would wait for the same download to fail
-        if isinstance(loaded, AgentbenchError):
-            raise AgentbenchError(str(loaded))
-        return loaded
 
     def check(baseline: str, recording: str) -> str | None:
         if baseline == recording:
             return None
         from agentbench.semantic.decision import why_different
 
-        return why_different(baseline, recording, entailment)
+        return why_different(baseline, recording, lambda: load_model(model, base))
 
     return check
 
@@ -58,13 +50,25 @@ def load_model(model: str | None, base: Path) -> "Entailment":
     # Both libraries report their use by default, and read these as they are imported.
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     with _loading:
-        _require_extra()
-        from agentbench.semantic.entailment import Entailment
+        # Or every case in turn would wait for the same download to fail.
+        failed_at, problem = _failures.get((model, base), (-math.inf, ""))
+        if time.monotonic() - failed_at < _SECONDS_BEFORE_RETRY:
+            raise AgentbenchError(problem)
+        try:
+            return _load(model, base)
+        except AgentbenchError as error:
+            _failures[model, base] = time.monotonic(), str(error)
+            raise
 
-        folder = model_folder(model, base).resolve()
-        if folder not in _models:
-            _models[folder] = Entailment(folder)
-        return _models[folder]
+
+def _load(model: str | None, base: Path) -> "Entailment":
+    _require_extra()
+    from agentbench.semantic.entailment import Entailment
+
+    folder = model_folder(model, base).resolve()
+    if folder not in _models:
+        _models[folder] = Entailment(folder)
+    return _models[folder]
 
 
 def _require_extra() -> None:

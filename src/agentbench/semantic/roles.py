@@ -11,11 +11,13 @@ from agentbench.semantic.words import (
     FUNCTION_WORDS,
     MODALS,
     clauses,
+    counterparts,
     is_past,
     likeness,
     quoted,
     stem,
     stems,
+    word_set,
     words,
 )
 
@@ -27,14 +29,20 @@ _WAYS |= dict.fromkeys(("except", "except for", "excluding", "apart from"), "wit
 _OPPOSED = [{"from", "to"}, {"before", "after"}, {"by", "after"}, {"with", "without"}]
 _ARTICLE = r"(?:(?:the|your|my|our|an?) )?"
 _DIRECTED = re.compile(
-    rf"\b({any_of(_WAYS)}) (?={_ARTICLE}([$€£]?[\d,.]*\d|[^\s,;]*[^\s,;.:!?)]))",
+    rf"\b({any_of(_WAYS)}) (?=({_ARTICLE})([$€£]?[\d,.]*\d|[^\s,;]*[^\s,;.:!?)]))",
     re.IGNORECASE | re.ASCII,
 )
 _CHOICE = re.compile(
     r"(?i)\b(?:n?or|n?either|not?|cannot|never|without|any|one of|other\w*|else|instead|if"
-    r"|can|least|most|up to|which|option\w*|alternat\w+|cho[io]\w+)\b|/"
+    r"|can|which|option\w*|alternat\w+|cho[io]\w+)\b|/"
 )
+_OF_A_THING = re.compile(r"\w+ (?:[^a-z]|\w+ )")
 _DENIALS = {"no", "not", "cannot", "never", "without"}
+_PERSON_DOES = re.compile(
+    r"(?<!\bto )\b(I|[Ww]e|[Yy]ou) (?:(?:have|will|not|still|now) )*"
+    r"(?:(am|are|was|were|be|been) (?:(?:not|still|now) )*)?([a-z]+)"
+)
+_COMPARATIVES = word_set("more less fewer later earlier newer older higher lower above below so")
 _JOINED = re.compile(rf"\b(\w+),? (and|or) (?={_ARTICLE}(\w+))")
 
 
@@ -68,13 +76,45 @@ def _actions(reply: Reply) -> dict[tuple[str, ...], str]:
     return found
 
 
+def changed_voice(old: Reply, new: Reply) -> str | None:
+    """As when "you are owed" became "you owe", or "I reached them" became "they reached me"."""
+    before, after = _voices(old), _voices(new)
+    for action, first in before.items():
+        second = after.get(action, {})
+        if len(first) == len(second) == 1 and first.keys() != second.keys():
+            return f"{quoted(*first.values())} became {quoted(*second.values())}"
+    for ours, theirs in counterparts(clauses(old.prose), clauses(new.prose)):
+        if _turned_round(words(ours), words(theirs)) or _turned_round(words(theirs), words(ours)):
+            return f"the roles in {quoted(ours)} are reversed in {quoted(theirs)}"
+    return None
+
+
+def _voices(reply: Reply) -> dict[tuple[str, str], dict[bool, str]]:
+    """For each person and verb, whether it is passive."""
+    found: defaultdict[tuple[str, str], dict[bool, str]] = defaultdict(dict)
+    for match in _PERSON_DOES.finditer(reply.prose):
+        person, be, verb = match[1].lower(), match[2], match[3]
+        if verb not in FUNCTION_WORDS and (not be or is_past(verb)):
+            found[_PEOPLE[person], stem(verb)][bool(be)] = match[0]
+    return found
+
+
+def _turned_round(first: list[str], second: list[str]) -> bool:
+    others = [word for word in first if word not in FUNCTION_WORDS]
+    opening = next((word for word in second if word not in FUNCTION_WORDS), None)
+    spoken_to = second[-1] in ("me", "us") and not {"by", "from", "for"} & set(second)
+    return first[0] in ("i", "we") and spoken_to and others[-1:] == [opening]
+
+
 def changed_direction(old: Reply, new: Reply) -> str | None:
     """As when "from Oslo" became "to Oslo", or "to 5%" became "by 5%"."""
     before, after = _directions(old), _directions(new)
     for target, first in before.items():
         second = after.get(target, {})
         ways = {*first, *second}
-        opposed = ways in _OPPOSED or (ways == {"to", "by"} and re.search(r"\d", target))
+        # "To pay" and "by paying" are not about a thing.
+        thing = all(map(_OF_A_THING.match, [*first.values(), *second.values()]))
+        opposed = ways in _OPPOSED or (ways == {"to", "by"} and thing)
         if opposed and len(first) == len(second) == 1:
             return f"{quoted(*first.values())} became {quoted(*second.values())}"
     return None
@@ -82,9 +122,9 @@ def changed_direction(old: Reply, new: Reply) -> str | None:
 
 def _directions(reply: Reply) -> dict[str, dict[str, str]]:
     found: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for way, target in _DIRECTED.findall(reply.prose):
+    for way, article, target in _DIRECTED.findall(reply.prose):
         if target.lower() not in FUNCTION_WORDS:
-            found[stem(target.lower())][_WAYS[way.casefold()]] = f"{way} {target}"
+            found[stem(target.lower())][_WAYS[way.casefold()]] = f"{way} {article}{target}"
     return found
 
 
@@ -97,7 +137,9 @@ def changed_conjunction(old: Reply, new: Reply) -> str | None:
             return f"{quoted(f'{left} {joint} {right}')} became {quoted(f'{left} {other} {right}')}"
     # A plain list has no "and" to compare.
     for joined, other_reply in ((before, new), (after, old)):
-        choices = sorted(" ".join(joint) for joint in joined if joint[1] == "or")
+        choices = sorted(
+            f"{a} or {b}" for a, joint, b in joined if joint == "or" and b not in _COMPARATIVES
+        )
         if choices and not _CHOICE.search(other_reply.prose):
             return f"only one of them gives the choice {quoted(choices[0])}"
     return None

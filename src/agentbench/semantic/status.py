@@ -45,11 +45,17 @@ _COMPATIBLE = [
     *({"supposed", other} for other in ("coming", "possible", "required", "present")),
 ]
 _SAME_TOPIC = 0.2  # a long reply may use one verb for two things
-_DOUBT = re.compile(r"\b(?:(?<!\byou )may|might|maybe|perhaps|possibly|probably|likely)\b")
-_ANY_DOUBT = re.compile(
-    r"(?i)\b(?:may|might|can|could|should|perhaps|possib|probab|likel|chance|seem|appear|looks like"
-    r"|expect|suspect|think|believe|potential)"
-)
+# Words that weaken a statement, and all that might stand for them in a rewording.
+_HEDGES = {
+    r"\b(?:(?<!\byou )may|might|maybe|perhaps|possibly|probably|likely)\b": (
+        r"\b(?:may|might|can|could|should|perhaps|possib|probab|likel|chance|seem|appear|looks like"
+        r"|expect|suspect|think|believe|potential)"
+    ),
+    r"\b(?:rarely|seldom|sometimes|occasionally|often|usually|normally|typically)\b": (
+        r"\b(?:rare|seldom|some|occasion|often|usual|normal|typical|general|common|frequent|most"
+        r"|tend|average|may|can|should|expect)"
+    ),
+}
 
 
 class _Verb(NamedTuple):
@@ -74,10 +80,12 @@ def changed_status(old: Reply, new: Reply) -> str | None:
 
 
 def changed_certainty(old: Reply, new: Reply) -> str | None:
-    """One reply doubts something, and the other has no word of doubt at all."""
+    """One reply hedges, and the other has no such word at all."""
     for ours, theirs, change in ((old, new, "missing"), (new, old, "new")):
-        if (doubt := _DOUBT.search(ours.prose)) and not _ANY_DOUBT.search(theirs.prose):
-            return f"the doubt in {quoted(doubt[0])} is {change}"
+        for hedge, any_like_it in _HEDGES.items():
+            found = re.search(hedge, ours.prose.replace("May", "").lower())
+            if found and not re.search(any_like_it, theirs.prose.lower()):
+                return f"the doubt in {quoted(found[0])} is {change}"
     return None
 
 
@@ -116,5 +124,10 @@ def _same_verbs(before: Clauses, after: Clauses) -> Pairs:
 def _same_clauses(before: Clauses, after: Clauses) -> Pairs:
     """Clauses that are each other's closest, where one says that a thing was done."""
     for first, second in counterparts(before, after):
-        if any(verb.status == "done" for verb in before[first] + after[second]):
+        if any(map(_is_deed, before[first] + after[second])):
             yield before[first], after[second]
+
+
+def _is_deed(verb: _Verb) -> bool:
+    """A bare participle within a clause may be an adjective."""
+    return verb.status == "done" and (" " in verb.phrase or verb.clause.startswith(verb.phrase))

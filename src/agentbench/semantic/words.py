@@ -26,8 +26,12 @@ _IRREGULAR = """
     speak spoke spoken, put put, set set, reset reset, shut shut, cut cut
 """
 _BASE = {form: base for base, *forms in map(str.split, _IRREGULAR.split(",")) for form in forms}
-_ENDING = re.compile(r"(?<=\w\w\w)(?:ing|ed|es|(?<!s)s|e)$|(?<=\w\w)(?:ied|ies|(?<![aeou])y)$")
-_CLAUSE_END = re.compile(r"\n|[,;:] | (?:and|but|so|because|since|while|although|which|who) ")
+_ENDING = re.compile(
+    r"(?:(?<=\w\w\w)(?:ing|ed|es|(?<!s)s|e)|(?<=\w\w)(?:ied|ies|(?<![aeou])y)|(?<=^\w[^e]e)d)$"
+)
+_CLAUSE_END = re.compile(
+    r"\n|,? (?:and|but|so|because|since|while|although|which|who) |[;:] |, (?!\d{4}\b)"
+)
 _LEAST_LIKENESS = 0.4
 _MOST_QUOTED = 160
 
