@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from agentbench.render import summary
 from agentbench.render.advice import advice
 from agentbench.render.details import case_details, size
-from agentbench.render.markup import cell, code, folded
+from agentbench.render.markup import cell, code, folded, literal
 from agentbench.render.text import plural
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
@@ -55,11 +55,11 @@ def render_markdown(
 
 
 def _overview(cases: Sequence[CaseResult]) -> str:
-    """What a long table would not show at a glance."""
-    if sum(case.verdict is Verdict.DRIFTED for case in cases) < 2:
+    """Calls, tokens and cost against the baselines, which a long table would hide."""
+    totals = summary.usage_totals(cases)
+    if "Tokens" not in totals and sum(case.verdict is Verdict.DRIFTED for case in cases) < 2:
         return ""
-    totals = summary.usage_totals(cases).items()
-    said = [f"{name.lower()} {_figure(figure)}" for name, figure in totals if "→" in figure]
+    said = [f"{name.lower()} {_figure(figure)}" for name, figure in totals.items()]
     net = summary.net_calls(difference for case in cases for difference in case.differences)
     for heading, sign in (("more calls of", 1), ("fewer calls of", -1)):
         most = sorted((n for n in net if net[n] * sign > 0), key=lambda n: -net[n] * sign)
@@ -70,18 +70,13 @@ def _overview(cases: Sequence[CaseResult]) -> str:
 
 
 def _facts(result: Result) -> list[str]:
-    facts = [_dollars(fact) for fact in summary.run_facts(result)]
+    facts = [literal(fact) for fact in summary.run_facts(result)]
     tools = sorted({tool for case in result.cases for tool in case.replayed_tools})
     if tools:
         facts.append("tools replayed: " + ", ".join(code(tool, 60) for tool in tools[:10]))
     if result.model:
         facts.append(f"model tried: {code(result.model, 80)}")
     return facts
-
-
-def _dollars(text: str) -> str:
-    """GitHub reads what stands between two dollar signs as mathematics."""
-    return text.replace("<", "&lt;").replace("$", "<span>$</span>")
 
 
 def _table(cases: Sequence[CaseResult], blessed: Collection[str], limit: int) -> str:
@@ -98,7 +93,7 @@ def _table(cases: Sequence[CaseResult], blessed: Collection[str], limit: int) ->
         _row(["Case", "Verdict", "What changed", *columns]),
         _row(["---"] * 3 + ["--:"] * len(columns)),
     ]
-    mixed = any(case.traffic == "replayed" for case in listed if not case.verdict.passes)
+    mixed = any(case.traffic == "replayed" for case in cases)
     room = limit - 2 * size("\n".join(rows)) - 200
     for case, usage in zip(listed, usages, strict=False):
         label = summary.label(case, blessed)
@@ -128,7 +123,7 @@ def _row(cells: list[str]) -> str:
 
 
 def _figure(text: str) -> str:
-    text = _dollars(text).replace(" ", "\xa0")
+    text = literal(text).replace(" ", "\xa0")
     return f"**{text}**" if "→" in text else text
 
 

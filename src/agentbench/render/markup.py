@@ -38,3 +38,8 @@ def fence(text: str, language: str = "text") -> str:
 def folded(title: str, body: str, *, unfolded: bool = False) -> str:
     """Markdown is not parsed within `title`, which must be safe HTML."""
     return f"<details{' open' * unfolded}><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def literal(text: str) -> str:
+    """Our own text about money. GitHub reads what stands between dollar signs as mathematics."""
+    return text.replace("<", "&lt;").replace("$", "<span>$</span>")

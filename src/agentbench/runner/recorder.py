@@ -173,7 +173,7 @@ def _around_text(reply: str, wire: tuple[AssistantStep, ...]) -> list[AssistantS
 
 def _usage(steps: tuple[Step, ...], outcome: Outcome, traffic: Traffic) -> Usage:
     calls = sum(len(step.tool_calls) for step in steps if step.kind == "assistant")
-    latency = traffic.usage.latency_ms or 0
+    latency = traffic.usage.latency_ms or 0.0
     if traffic.source != "replayed":
         latency = max(latency, outcome.latency_ms)
     return traffic.usage.model_copy(update={"tool_calls": calls, "latency_ms": round(latency, 1)})
