@@ -225,7 +225,7 @@ def test_a_binding_may_be_a_method_in_a_file_named_like_a_loaded_module(project)
             None,
             "Loading the agent raised SyntaxError at agents/bot/agent.py:3",
         ),
-        ("import os\nos.environ['KEY']", None, "raised KeyError at agents/bot/agent.py:2: 'KEY'"),
+        ("import os\nos.environ['KEY']", None, "variable 'KEY' at agents/bot/agent.py:2, which"),
     ],
 )
 def test_an_agent_that_cannot_be_loaded_says_what_to_fix(project, source, binding, message):

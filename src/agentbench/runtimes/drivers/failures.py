@@ -28,12 +28,24 @@ def describe_failure(error: BaseException, root: str, loaded: bool) -> str:
             f"The agent has a relative import{where}, but its folder is not a package. Add an "
             '__init__.py there, or give adapter.binding as a module, such as "app.agent:respond".'
         )
+    if isinstance(error, KeyError) and _is_from_environ(error):
+        return (
+            f"The agent reads the variable {error}{where}, which it was not given. Name it in "
+            "agent.toml under [runtime], in secret_env_keys or env_keys, and set it."
+        )
     if isinstance(error, SystemExit):
         return f"The agent called exit({error.code!r}){where} before it had answered."
     what = f"{type(error).__name__}{where}"
     if detail := _detail(error):
         what += f": {detail}"
     return f"The agent raised {what}" if loaded else f"Loading the agent raised {what}"
+
+
+def _is_from_environ(error: KeyError) -> bool:
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    return trace is not None and trace.tb_frame.f_locals.get("self") is os.environ
 
 
 def _detail(error: BaseException) -> str:
