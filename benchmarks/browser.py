@@ -79,13 +79,15 @@ def _visit(browser: Any, path: Path) -> tuple[float, float, float, float]:
 
     def painted(selector: str) -> float:
         wait = """async (selector) => {
-            const frame = () => new Promise(requestAnimationFrame);
-            while (!document.querySelector(selector)) await frame();
-            await frame();
+            const pause = () => new Promise(resume => setTimeout(resume, 20));
+            while (!document.querySelector(selector)) await pause();
+            await new Promise(resume => requestAnimationFrame(() => setTimeout(resume)));
             return performance.now() / 1000;
         }"""
         return float(page.evaluate(wait, selector))
 
+    # A new window keeps Chromium busy for a while, which is no cost of the page's.
+    page.wait_for_timeout(2000)
     page.goto(path.as_uri(), wait_until="commit")
     listed = painted("nav .entry")
     page.keyboard.press("j")

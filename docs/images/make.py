@@ -87,7 +87,7 @@ def main() -> None:
         report = run_after_change(folder)
         with open(folder / "report.html", "wb") as out:
             write_html(report, out)
-        page = browser.new_page(viewport={"width": 1280, "height": 1040})
+        page = browser.new_page(viewport={"width": 1280, "height": 1040}, device_scale_factor=0.9)
         page.goto(f"{(folder / 'report.html').as_uri()}#case=support/refund")
         page.get_by_label("Bless support/refund").first.check()
         page.mouse.move(0, 0)

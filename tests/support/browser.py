@@ -18,7 +18,6 @@ _FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-gpu",
-    "--disable-lcd-text",  # which would also make screenshots larger
     "--disable-quic",
     "--disable-sync",
     "--no-first-run",
