@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import functools
+import importlib
 import inspect
 import json
 import os
@@ -21,6 +23,11 @@ def preload() -> None:
     import langgraph.graph  # noqa: F401
 
     from . import langgraph_runs  # noqa: F401
+
+    # Slower to import than LangGraph itself. Left to the first case, they would be imported twice.
+    for name in ("langchain.agents", "langchain_openai", "openai.resources.chat"):
+        with contextlib.suppress(Exception):  # if the agent needs one, its own import will say so
+            importlib.import_module(name)
 
 
 class Session:
