@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from agentbench.semantic import guard, roles, status
+from agentbench.semantic import guard, links, placement, roles, status
 from agentbench.semantic.coverage import claims, replaced_words, unshared
 from agentbench.semantic.language import is_english
 from agentbench.semantic.reply import Reply, Statement, parse_reply
@@ -21,12 +21,12 @@ _GUARDS: tuple[Callable[[Reply, Reply], str | None], ...] = (
     guard.moved_fact,
     guard.exchanged_fact,
     guard.changed_count,
-    roles.changed_direction,
-    roles.changed_conjunction,
+    links.changed_direction,
+    links.changed_conjunction,
     roles.changed_roles,
     roles.changed_voice,
-    roles.changed_order,
-    roles.changed_subject,
+    placement.changed_order,
+    placement.changed_subject,
     status.changed_status,
     status.changed_certainty,
 )

@@ -1,4 +1,4 @@
-"""Exact checks, which can only fail a pair, and which name what differs."""
+"""Finds a change in what must stay exact: code, facts, and what cannot be taken apart."""
 
 import re
 from collections import Counter, defaultdict

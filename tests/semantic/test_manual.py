@@ -1,0 +1,34 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from agentbench.semantic.meaning import meaning_check
+from agentbench.semantic.source import REVISIONS
+from benchmarks import semantic
+from tests.support.entailment import default_model
+
+PAGE = (Path(__file__).parents[2] / "docs" / "semantic.md").read_text(encoding="utf-8")
+
+
+def table(first_column):
+    lines = re.search(rf"^\| {first_column} \|.*\n.*\n((?:\|.*\n)+)", PAGE, re.MULTILINE)[1]
+    return [line.strip("| ").split(" | ") for line in lines.splitlines()]
+
+
+@pytest.mark.semantic
+@pytest.mark.parametrize(("baseline", "recording", "outcome"), table("baseline"))
+def test_the_examples_are_true(baseline, recording, outcome):
+    default_model()
+    assert (meaning_check(None, Path())(baseline, recording) or "passes") == outcome
+
+
+def test_the_models_listed_are_the_pinned_ones():
+    assert {row[0].strip("`") for row in table("model")} == set(REVISIONS)
+
+
+def test_the_sample_sizes_are_those_of_the_held_out_pairs():
+    changes = [pair.change for pair in semantic.pairs(semantic.HELD_OUT)]
+    reworded, facts = changes.count(None), sum(map(changes.count, semantic.FACT_KINDS))
+    sizes = [int(re.search(r" of (\d+)", row[1])[1]) for row in table("mistake")]
+    assert sizes == [len(changes) - reworded, facts, reworded]
