@@ -13,7 +13,8 @@ from tests.support.fake_github_jobs import commented, on_branch, pushed
 from tests.support.provider import Provider, call
 from tests.support.slots import eventually
 
-pytestmark = pytest.mark.docker
+# The first of them also downloads packages and builds the image.
+pytestmark = [pytest.mark.docker, pytest.mark.timeout(900)]
 
 OPENAI_PINS = REPOSITORY / "agents/support/requirements.txt"
 AGENT = """
@@ -51,7 +52,6 @@ def github(engine, image, tmp_path, socket_folder):
         yield hub, Runner(engine, image, network)
 
 
-@pytest.mark.timeout(900)
 def test_a_drifting_pull_request_goes_from_red_through_bless_to_green(
     engine, github, project, agent_id
 ):
@@ -186,8 +186,11 @@ print("installed")
 
 
 @pytest.mark.semantic
-def test_the_semantic_extra_is_not_in_the_image_but_installs_there(engine):
-    engine.add_wheels("-r", REPOSITORY / "requirements/semantic.txt")
-    program = {"entrypoint": ["python", "-I", "-c", INSTALL_EXTRA]}
-    printed = engine.client.containers.run(build_action(engine).id, remove=True, **program)
+def test_the_semantic_extra_is_not_in_the_image_but_installs_there(engine, image):
+    printed = engine.client.containers.run(
+        image,
+        entrypoint=["python", "-I", "-c", INSTALL_EXTRA],
+        volumes=engine.mounts_for_wheels("-r", REPOSITORY / "requirements/semantic.txt"),
+        remove=True,
+    )
     assert printed == b"installed\n"

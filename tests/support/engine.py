@@ -83,6 +83,14 @@ class TestedEngine:
                 self._download(*arguments)
                 self._stock(PYTHON, "standin:python", self._wheels)
 
+    def mounts_for_wheels(self, *arguments):
+        """Like `add_wheels`, for a container of the test's own: it leaves the images alone."""
+        if not self.state:
+            return []
+        with self._alone():
+            self._download(*arguments, folder=self.state / "mounted")
+        return [f"{self.state / 'mounted'}:{self._wheels}:ro"]
+
     def uv_lock(self, folder, *options):
         """Write folder/uv.lock so that a build can install from it. Call `add_wheels` first."""
         _run(Path(sys.executable).with_name("uv"), "lock", *options, cwd=folder, env=self.uv_env)
@@ -167,12 +175,12 @@ class TestedEngine:
         if not self._label(STEADY_PYTHON):
             self.client.images.get(PYTHON).tag(*STEADY_PYTHON.split(":"))
 
-    def _download(self, *arguments):
+    def _download(self, *arguments, folder=None):
         texts = [Path(a).read_text() if os.path.isfile(a) else str(a) for a in arguments]
-        done = self.state / f"downloaded-{_digest(*texts)}"
+        done = self.state / f"downloaded-{_digest(*texts, folder)}"
         if not done.exists():
             pip = [sys.executable, "-m", "pip", "download", "--only-binary", ":all:"]
-            _run(*pip, "--dest", self._wheels, *arguments)
+            _run(*pip, "--dest", folder or self._wheels, *arguments)
             done.touch()
 
     def _import(self, name, add_language, prefix, settings):
