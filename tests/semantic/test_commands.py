@@ -90,7 +90,11 @@ def test_a_cached_model_passes_a_rewording_without_asking_the_hub(project, empty
 
 
 def clerk(project, changes, model):
-    usual = {"note": "The customer wants a refund.", "team": "billing", "reply": "It is logged."}
+    usual = {
+        "note": "The customer wants a refund.",
+        "team": "billing",
+        "reply": "I opened a ticket.",
+    }
     table = {"policy": "semantic", "model": model}
     table["free_text_arguments"] = {"open_ticket": ["$.note"]}
     project.agent("clerk", CLERK, cases={c: [c] for c in changes}, manifest={"compare": table})
@@ -106,7 +110,10 @@ def test_a_run_judges_replies_and_named_arguments_with_a_model_from_a_folder(pro
     (project.root / "agents/clerk").mkdir(parents=True)
     (project.root / "agents/clerk/nli").symlink_to(model_folder(None, project.root))
     changes = {
-        "reworded": {"note": "The customer would like a refund.", "reply": "It has been logged."},
+        "reworded": {
+            "note": "The customer would like a refund.",
+            "reply": "A ticket has been opened.",
+        },
         "note": {"note": "The customer wants a replacement."},
         "exact": {"team": "Billing"},
     }
@@ -120,11 +127,13 @@ def test_a_run_judges_replies_and_named_arguments_with_a_model_from_a_folder(pro
     assert (difference["kind"], difference["path"]) == ("free_text_changed", "$.note")
     assert "The customer wants a re" in difference["reason"]
     assert [d["kind"] for d in cases["clerk/exact"]["differences"]] == ["argument_changed"]
-    assert "It has been logged" in project.read("agentbench-report/report.html")
+    assert "A ticket has been opened" in project.read("agentbench-report/report.html")
 
 
 def test_a_missing_model_costs_only_the_cases_that_need_it(project):
-    ran = clerk(project, {"same": {}, "reworded": {"reply": "It has been logged."}}, "nowhere")
+    ran = clerk(
+        project, {"same": {}, "reworded": {"reply": "A ticket has been opened."}}, "nowhere"
+    )
     assert ran.verdicts == {"clerk/same": "passed", "clerk/reworded": "error"}
     assert "'nowhere' is neither a folder" in ran.cases["clerk/reworded"]["problems"][0]
 
