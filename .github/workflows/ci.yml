@@ -33,6 +33,7 @@ jobs:
       matrix:
         include:
           - { python: "3.11", target: test-all }
+          - { python: "3.11", target: test-lowest }
           - { python: "3.13", target: test }
     permissions:
       contents: read
@@ -50,3 +51,4 @@ jobs:
       - run: make "$TARGET"
         env:
           TARGET: ${{ matrix.target }}
+          DOCKER_HOST: unix:///var/run/docker.sock

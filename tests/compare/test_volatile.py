@@ -119,6 +119,7 @@ def test_what_is_no_id_is_not_found_volatile(first, second):
         datetime.ctime,
         datetime.timestamp,
         lambda moment: int(moment.timestamp() * 1000),
+        lambda moment: f"今天是{moment.year}年{moment.month}月{moment.day}日。",
         lambda moment: f"at {int(moment.timestamp())}.",
         *(
             lambda moment, form=form: moment.strftime(form)

@@ -1,9 +1,13 @@
 """The local loop, through the real command line."""
 
 import json
+import os
+import subprocess
 import xml.etree.ElementTree as ElementTree
 
 import pytest
+
+from tests.support.project import COMMAND
 
 ECHO = "def respond(message): return f'You said {message}'\n"
 # Each case's input names a behaviour, and CHANGED is the pull request.
@@ -183,6 +187,15 @@ def test_a_time_worked_out_from_now_is_flaky_and_not_blessed_into_a_red_check(pr
     source = "import time\ndef respond(m): return f'It expires at {int(time.time()) + 3600}'\n"
     project.agent("shop", source)
     assert project.run().verdicts == {"shop/hello": "flaky"}
+
+
+def test_a_failed_check_fails_though_its_reader_has_left(project):
+    project.agent("shop", ECHO)
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, "run"], cwd=project.root, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert done.returncode == 1
 
 
 def test_evaluate_compares_the_turns_that_it_ran_and_offers_nothing_cut_short(project):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import importlib
 import os
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 import click
@@ -73,22 +75,24 @@ def cli() -> None:
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     # Loading traces makes many objects and no cycles, which the default would keep searching for.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
+    atexit.register(gc.freeze)  # spares the search that Python makes as it exits
     # Searching for pydantic's plugins is slow, and one such as Logfire would be sent our data.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(_dispatch(sys.argv[1:] if arguments is None else arguments))
+    code = _dispatch(sys.argv[1:] if arguments is None else arguments)
+    _flush()
+    sys.exit(code)
 
 
 def _dispatch(arguments: list[str]) -> int:
     try:
-        try:
-            with cli.make_context("agentbench", [*arguments]) as context:
-                cli.invoke(context)
-        finally:
-            _flush()
+        with cli.make_context("agentbench", [*arguments]) as context:
+            cli.invoke(context)
+        with suppress(BrokenPipeError):
+            sys.stdout.flush()
     except click.exceptions.Exit as done:
         return done.exit_code
     except click.ClickException as error:
@@ -97,9 +101,9 @@ def _dispatch(arguments: list[str]) -> int:
     except (KeyboardInterrupt, click.Abort):
         click.echo("Interrupted.", err=True)
         return 130
-    except BrokenPipeError:
-        return 0
     except (AgentbenchError, OSError) as error:
+        if isinstance(error, BrokenPipeError) and _reader_has_left():
+            return 0
         from agentbench.render.text import visible
 
         click.echo(f"error: {visible(str(error))}", err=True)
@@ -113,12 +117,24 @@ def _dispatch(arguments: list[str]) -> int:
     return 0
 
 
+def _reader_has_left() -> bool:
+    """Any other broken pipe is a job that was not done, and must not pass for success."""
+    import select
+
+    if sys.platform == "win32":
+        return True
+    watch = select.poll()
+    watch.register(sys.stdout, 0)
+    return bool(watch.poll(0))
+
+
 def _flush() -> None:
-    try:
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # Python flushes stdout again as it exits, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except BrokenPipeError:
+            # Python flushes it again as it exits, and would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _log_bug() -> str:

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -17,7 +18,9 @@ def print_json(data: Any) -> None:
 
 
 def note(text: str) -> None:
-    click.echo(visible(text), err=True)
+    # A reader that leaves early must not change the exit code.
+    with suppress(BrokenPipeError):
+        click.echo(visible(text), err=True)
 
 
 def wants_colour() -> bool:

@@ -18,7 +18,7 @@ PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
 
 def read_trace(path: Path) -> Trace:
     """A trace in any format, without its credentials."""
-    return redacted_from_bytes(*_read(path))[0]
+    return redacted_from_bytes(*_read(path)).trace
 
 
 def read_unredacted(path: Path) -> Trace:

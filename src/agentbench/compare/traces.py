@@ -20,6 +20,8 @@ def compare(
     baseline: Trace, recording: Trace, policy: Policy, meaning: MeaningCheck | None = None
 ) -> Comparison:
     """`meaning` is used by the `semantic` policy alone, and only for texts that differ."""
+    if baseline.steps is recording.steps:
+        return Comparison()
     if policy.policy == "strict":
         matcher = Matcher(Run((), None), Run((), None), policy.masks)
     else:
@@ -79,12 +81,14 @@ def _align_steps(
     results = comparer.policy.compares_results
 
     def outline(step: StepView, run: Run) -> tuple[str, str, str]:
-        calls = sorted(
+        text = matcher.blur(step.source.content.replace("\r\n", "\n"), run)
+        if not step.calls:
+            return step.source.kind, text, ""
+        calls = [
             comparer.outline(call, run, with_result=results and call.call.name not in unanswered)
             for call in step.calls
-        )
-        text = matcher.blur(step.source.content.replace("\r\n", "\n"), run)
-        return step.source.kind, text, "".join(calls)
+        ]
+        return step.source.kind, text, "".join(sorted(calls))
 
     before = [outline(step, matcher.old) for step in old]
     after = [outline(step, matcher.new) for step in new]

@@ -42,13 +42,15 @@ def view(trace: Trace, policy: Policy) -> list[StepView]:
     steps, turn = [], 0
     for number, step in enumerate(trace.steps, 1):
         turn += step.kind == "user"
-        made = step.tool_calls if step.kind == "assistant" else ()
+        if step.kind == "user" or not step.tool_calls:
+            steps.append(StepView(step, [], turn, number))
+            continue
         calls = [
             CallView(call, _arguments(call, policy), turn, number, index)
-            for index, call in enumerate(made, 1)
+            for index, call in enumerate(step.tool_calls, 1)
             if not _ignored(call, policy)
         ]
-        if calls or step.content or not made:
+        if calls or step.content:
             steps.append(StepView(step, calls, turn, number))
     return steps
 

@@ -105,7 +105,8 @@ class Matcher:
 
     def blur(self, text: str, run: Run) -> str:
         """`text` less whatever may be noise. It guides alignment and never decides a match."""
-        text = self._mask(text)[0]
+        if self._masks:
+            text = self._mask(text)[0]
         if self._has_ids:
             other = self.new if run is self.old else self.old
             text = ids.replace(

@@ -42,7 +42,8 @@ RepositoryPath = Annotated[str, AfterValidator(_in_repository)]
 class Inputs(Table):
     """The `with:` block. The defaults are here too, as a `docker://` step has no action.yml."""
 
-    model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"))
+    # Built at once, since pydantic 2.11 gives a deferred model's fields no alias until then.
+    model_config = ConfigDict(alias_generator=lambda key: key.replace("_", "-"), defer_build=False)
 
     github_token: str = Field(repr=False)
     commit_token: str | None = Field(default=None, repr=False)

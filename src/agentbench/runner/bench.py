@@ -71,24 +71,21 @@ class _BenchCheck:
             change = file_change("baseline", file, agent, None, before, report)
             return {"verdict": Verdict.REMOVED, "files": (change,)}
         after = self._read(new)
-        recording, as_recorded = redacted_from_bytes(after, shown(new), new.stem)
-        baseline = as_accepted = comparison = None
-        if before == after:
-            baseline, comparison = recording, Comparison()
-        elif old is not None and before is not None:
-            baseline, as_accepted = redacted_from_bytes(before, shown(old), old.stem)
-            comparison = compare(baseline, recording, self._policy, self._meaning)
+        recorded = redacted_from_bytes(after, shown(new), new.stem)
+        accepted = recorded if before == after else None
+        if accepted is None and old is not None and before is not None:
+            accepted = redacted_from_bytes(before, shown(old), old.stem, twin=recorded)
+        recording, baseline = recorded.trace, accepted.trace if accepted else None
+        comparison = baseline and compare(baseline, recording, self._policy, self._meaning)
         tolerated = 0
         if comparison and not comparison.identical:
             tolerated = _tolerated(comparison, self._bench.file.tolerances)
             comparison = Comparison(ignored=comparison.ignored) if tolerated else comparison
         fields = findings(baseline, recording, comparison) | {"tolerated": tolerated}
-        if baseline and comparison and (comparison.differences or comparison.reworded):
-            data = as_accepted or baseline.to_bytes()
-            fields["baseline"] = report.write(f"{agent}/baselines/{name}.json", data)
+        if accepted and comparison and (comparison.differences or comparison.reworded):
+            fields["baseline"] = report.write(f"{agent}/baselines/{name}.json", accepted.to_bytes())
         if comparison and comparison.identical:
-            data = as_recorded or recording.to_bytes()
-            copy = report.write(f"{agent}/recordings/{name}.json", data)
+            copy = report.write(f"{agent}/recordings/{name}.json", recorded.to_bytes())
             return fields | {"verdict": Verdict.PASSED, "recording": copy}
         change = file_change("baseline", file, agent, recording.to_bytes(), before, report)
         fields |= {"recording": change.source, "files": (change,)}

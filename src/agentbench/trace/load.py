@@ -4,10 +4,10 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
+from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
 from agentbench.errors import InvalidFileError
 from agentbench.files import decode, parse_json_values, read_bytes, shown
@@ -32,12 +32,23 @@ def trace_from_bytes(data: bytes, source: str, name: str) -> Trace:
     return read_document(data, source, name)[0]
 
 
-def redacted_from_bytes(data: bytes, source: str, name: str) -> tuple[Trace, bytes | None]:
-    """The trace without its credentials, and `data` if that is fit to be shown as it is."""
-    trace, document = read_document(data, source, name)
+class Redacted(NamedTuple):
+    trace: Trace  # without its credentials
+    clean: bytes | None = None  # the file, if it is fit to be shown as it is
+    document: Any = None  # that file's JSON
+
+    def to_bytes(self) -> bytes:
+        return self.clean or self.trace.to_bytes()
+
+
+def redacted_from_bytes(
+    data: bytes, source: str, name: str, twin: Redacted | None = None
+) -> Redacted:
+    """Steps that `twin` has too are shared with it, and so are neither validated nor compared."""
+    trace, document = read_document(data, source, name, twin)
     if is_ours(document) and is_plainly_clean(data):
-        return trace, data
-    return Redactor().trace(trace), None
+        return Redacted(trace, data, document)
+    return Redacted(Redactor().trace(trace))
 
 
 def trace_from_value(value: Any, name: str) -> Trace:
@@ -61,7 +72,9 @@ def _as_json(value: Any) -> Any:
     return dict(value) if isinstance(value, Mapping) else to_jsonable_python(value)
 
 
-def read_document(data: bytes, source: str, name: str) -> tuple[Trace, Any]:
+def read_document(
+    data: bytes, source: str, name: str, twin: Redacted | None = None
+) -> tuple[Trace, Any]:
     """The trace, and the JSON that it was read from."""
     try:
         values = parse_json_values(decode(data, source), source)
@@ -71,10 +84,21 @@ def read_document(data: bytes, source: str, name: str) -> tuple[Trace, Any]:
             ours = document if is_ours(document) else convert(document, name or "trace")
         except FormatError as error:
             raise error.in_file(source) from None
+        if twin and twin.clean and _same_json(ours.get("steps"), twin.document["steps"]):
+            rest = validate(Trace, ours | {"steps": []}, source)
+            return rest.model_copy(update={"steps": twin.trace.steps}), document
         return validate(Trace, ours, source), document
     except InvalidFileError as error:
         # A message may quote the file.
         raise InvalidFileError(*map(Redactor().text, error.problems)) from None
+
+
+def _same_json(one: Any, other: Any) -> bool:
+    """`==` alone takes 1 for true."""
+    try:
+        return bool(one == other) and to_json(one) == to_json(other)
+    except PydanticSerializationError:  # a lone surrogate
+        return False
 
 
 def trace_files(folder: Path) -> list[Path]:

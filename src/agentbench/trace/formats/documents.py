@@ -5,7 +5,7 @@ from typing import Any
 from agentbench.trace.formats import atif
 from agentbench.trace.formats.conversation import Conversation
 from agentbench.trace.formats.messages import read_any_message
-from agentbench.trace.formats.otel import spans, timeline
+from agentbench.trace.formats.otel import spans
 from agentbench.trace.formats.shape import FormatError, Object, each, expect, first_of, required
 
 # The keys that hold messages in a request, a response or a saved state, in the order spoken.
@@ -34,7 +34,9 @@ def convert(document: Any, name: str) -> Object:
     elif isinstance(document, dict) and _holds_messages(document):
         _read_body(conversation, document)
     elif spans.holds_spans(document):
-        timeline.read_trace(conversation, document)
+        from agentbench.trace.formats.otel.timeline import read_trace
+
+        read_trace(conversation, document)
     elif isinstance(document, list):
         _read_list(conversation, document)
     else:
