@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,11 @@ from tests.support.needs import unavailable
 from tests.support.project import Project
 
 pytest_plugins = ["pytester", "tests.support.engine", "tests.support.toolbox"]
+
+
+def pytest_configure():
+    # A shell starts a background job with SIGINT ignored, which the commands under test inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
