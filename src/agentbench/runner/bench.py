@@ -76,7 +76,7 @@ class _BenchCheck:
         if accepted is None and old is not None and before is not None:
             accepted = redacted_from_bytes(before, shown(old), old.stem, twin=recorded)
         recording, baseline = recorded.trace, accepted.trace if accepted else None
-        comparison = baseline and compare(baseline, recording, self._policy, self._meaning)
+        comparison = compare(baseline, recording, self._policy, self._meaning) if baseline else None
         tolerated = 0
         if comparison and not comparison.identical:
             tolerated = _tolerated(comparison, self._bench.file.tolerances)

@@ -79,7 +79,7 @@ def read_document(
     try:
         values = parse_json_values(decode(data, source), source)
         # JSON Lines is a list without its brackets.
-        document = values[0] if len(values) == 1 else values
+        document: Any = values[0] if len(values) == 1 else values
         try:
             ours = document if is_ours(document) else convert(document, name or "trace")
         except FormatError as error:
