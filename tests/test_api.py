@@ -49,7 +49,7 @@ def test_the_semantic_policy_passes_a_rewording_but_not_another_meaning():
     def same(reply):
         return compare_traces(ferry(), ferry(reply=reply), "semantic").identical
 
-    assert same("The next sailing is scheduled for 09:40.")
+    assert same("The next sailing leaves at 09:40.")
     assert not same("The next sailing is at 11:15.")
     assert not same("There is no sailing at 09:40.")
 
