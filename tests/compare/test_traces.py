@@ -86,6 +86,14 @@ def test_one_item_put_in_front_of_a_list_is_one_difference():
     assert (found.path, found.baseline.present, found.recording.value) == ("$.ids[0]", False, 0)
 
 
+@pytest.mark.parametrize("policy", ["strict", "standard", "actions"])
+def test_a_call_put_off_to_a_later_turn_is_listed_in_that_turn(policy):
+    before = trace(user("1"), do(A), user("2"), do(B), do(C), do(call("d", n=1)), user("3"))
+    after = trace(user("1"), user("2"), do(B), do(C), do(call("d", n=2)), user("3"), do(A))
+    found = compare(before, after, Policy(policy=policy)).differences
+    assert [(d.tool, d.recording.turn) for d in found] == [("d", 2), ("a", 3)]
+
+
 def test_strict_minds_the_order_within_a_step_and_ignores_results():
     assert kinds(trace(do(A, B)), trace(do(B, A)), "strict") == ["call_moved"]
     assert kinds(trace(do(call("a", 1))), trace(do(call("a", 2))), "strict") == []

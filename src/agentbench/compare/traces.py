@@ -189,7 +189,10 @@ def _in_order_of(
 
 
 def _with_moves(found: list[Difference]) -> list[Difference]:
-    """A step or call that was removed in one place and added in another is one move."""
+    """A step or call that was removed in one place and added in another is one move.
+
+    It is listed where the recording has it, since reports go by the recording's turns.
+    """
 
     def identity(difference: Difference) -> str:
         value = difference.baseline.value or difference.recording.value
@@ -207,8 +210,8 @@ def _with_moves(found: list[Difference]) -> list[Difference]:
         if removed and (twins := added.get(identity(difference))):
             twin = twins.popleft()
             kind = Kind.STEP_MOVED if twin.kind is Kind.STEP_ADDED else Kind.CALL_MOVED
-            moves[id(twin)] = None
-            moves[id(difference)] = difference.model_copy(
+            moves[id(difference)] = None
+            moves[id(twin)] = difference.model_copy(
                 update={"kind": kind, "recording": twin.recording}
             )
     return [kept for difference in found if (kept := moves.get(id(difference), difference))]
