@@ -268,3 +268,9 @@ def test_head_shows_as_many_steps_as_asked(cli, flags, shown):
     data = cli("head", TRACE, "--json", *flags.split()).json
     assert len(data.pop("steps")) == shown
     assert data == {"name": "ferry", "model": "harbour-1", "stepsShown": shown, "totalSteps": 8}
+
+
+def test_a_mistyped_command_is_answered_with_the_nearest(project):
+    done = project.cli("comprae")
+    assert done.code == 2
+    assert "No such command 'comprae'. Did you mean 'compare'?" in done.err

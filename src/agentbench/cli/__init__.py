@@ -12,7 +12,7 @@ from typing import NoReturn
 
 import click
 
-from agentbench.errors import AgentbenchError
+from agentbench.errors import AgentbenchError, suggestion
 
 # Listed here so that `--help` imports no command. Each module defines `command`.
 SECTIONS = {
@@ -57,6 +57,14 @@ class _Commands(click.Group):
         module = "import_" if cmd_name == "import" else cmd_name
         command: click.Command = importlib.import_module(f"{__name__}.{module}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        # Click suggests only among commands that are loaded.
+        if not ctx.resilient_parsing and args[0] not in _COMMANDS:
+            ctx.fail(f"No such command {args[0]!r}.{suggestion(args[0], _COMMANDS)}")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in SECTIONS.items():
