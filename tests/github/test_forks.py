@@ -127,3 +127,22 @@ def test_dependabot_with_a_raised_token_gets_one_comment(hub, pull):
     assert len(pull.posted) == 1
     perform(completed(hub, check.job))
     assert (len(pull.posted), hub.state(pull)) == (1, "failure")
+
+
+@pytest.mark.parametrize("ref", ["", "@refs/pull/1/merge"])
+def test_a_forks_own_workflow_cannot_pass_for_ours_by_its_name(hub, fork, ref):
+    path = f"{WORKFLOW}@own.yml"
+    hub.repository.commit("fork/main", {path: "name: agentbench"})
+    job = pushed(hub, fork)
+    job.run["path"] = path + ref
+    perform(job, agents="shop/greet")
+    assert perform(completed(hub, job), workflow="agentbench.yml").writes == []
+    perform(completed(hub, job))
+    assert f"`{path}`: the workflow that runs this check is edited" in fork.posted[0]
+
+
+def test_our_workflow_is_known_with_a_ref_after_its_path(hub, fork):
+    check = perform(pushed(hub, fork))
+    check.job.run["path"] += "@main"
+    perform(completed(hub, check.job), workflow="agentbench.yml")
+    assert hub.state(fork) == "failure"

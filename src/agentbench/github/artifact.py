@@ -6,7 +6,7 @@ from agentbench.errors import AgentbenchError
 from agentbench.files import sha256
 from agentbench.github.job import Job
 from agentbench.github.marker import Marker, artifact_name
-from agentbench.github.payloads import Artifact, Run
+from agentbench.github.payloads import Artifact, Run, workflow_file
 from agentbench.review.report import Report, report_from_zip
 
 MAX_ARTIFACT_BYTES = 256 << 20
@@ -15,7 +15,7 @@ MAX_ARTIFACT_BYTES = 256 << 20
 def from_trusted_workflow(job: Job, run: Run) -> bool:
     """Whether the run is a pull request's, of a workflow that the `workflow` input allows."""
     allowed = job.inputs.workflow
-    file = run.path.partition("@")[0].removeprefix(".github/workflows/")
+    file = workflow_file(run.path).removeprefix(".github/workflows/")
     named = {name.removeprefix(".github/workflows/") for name in allowed}
     return run.event == "pull_request" and (not named or file in named)
 

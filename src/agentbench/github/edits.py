@@ -21,6 +21,7 @@ from agentbench.github.layout import (
     source_of,
 )
 from agentbench.github.loosening import AgentFiles, Loosening
+from agentbench.github.payloads import workflow_file
 from agentbench.github.tree import Contents, Tree
 from agentbench.models import validate
 from agentbench.registry.agent import CASE_FILES
@@ -65,7 +66,7 @@ class _Rewritten:
 
 
 def find_edits(job: Job, result: Result, *, base: str, head: str, workflow: str) -> Edits:
-    """`workflow` is the path of the workflow file that made `result`.
+    """`workflow` is the path of the workflow file that made `result`, with or without its `@ref`.
 
     `base` is the branch's name: an event's `base.sha` may be older than what the head has merged.
     """
@@ -89,7 +90,7 @@ class _Search:
         source = source_of(result)
         places = REGISTRY_PLACES if source in REGISTRY_PLACES else filter(None, [source])
         old_source = next((p for p in places if self._contents.blob_id(self._old, p)), None)
-        file = PurePosixPath(workflow.partition("@")[0])
+        file = PurePosixPath(workflow_file(workflow))
         # A pull request that brings the first checks has none to weaken.
         if (old_source or self._old.entry(file)) and self._differs(file, file):
             self._note(str(file), "the workflow that runs this check is edited")

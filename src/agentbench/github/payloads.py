@@ -1,5 +1,6 @@
 """The parts of GitHub's events and responses that the Action reads."""
 
+import re
 from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict
@@ -57,6 +58,12 @@ class Comment(Payload):
 class Status(Payload):
     context: str
     target_url: str | None = None
+
+
+def workflow_file(path: str) -> str:
+    """`path` less its `@ref`. A file's own name may hold an `@`, as in `check.yml@other.yml`."""
+    match = re.match(r".*\.ya?ml(?=@|\Z)", path, re.IGNORECASE | re.DOTALL)
+    return match[0] if match else path
 
 
 class Run(Payload):

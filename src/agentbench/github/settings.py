@@ -87,7 +87,7 @@ class Settings(Table):
 
     @property
     def workflow_path(self) -> str:
-        return self.workflow_ref.removeprefix(f"{self.repository}/").partition("@")[0]
+        return self.workflow_ref.removeprefix(f"{self.repository}/")
 
     def run_url(self, run_id: int, attempt: int) -> str:
         return f"{self.server_url}/{self.repository}/actions/runs/{run_id}/attempts/{attempt}"
