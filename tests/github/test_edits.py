@@ -1,11 +1,12 @@
 """Nobody gets green unnoticed by editing the test."""
 
 import json
+import shutil
 
 import pytest
 
 from tests.support.action import DRIFTED_AGENT, SHOP, perform, say
-from tests.support.fake_github_git import Link
+from tests.support.fake_github_git import Link, Submodule
 from tests.support.fake_github_jobs import WORKFLOW, pushed
 
 REFUND = f"{SHOP}/baselines/refund.json"
@@ -92,6 +93,55 @@ def test_an_edit_behind_a_symlink_is_found(hub, green, shop_files):
     hub.repository.commit("main", real | {"registry.toml": registry, "linked": Link(SHOP)})
     loose = shop_files[MANIFEST] + b"[compare]\nresults = false\n"
     assert "`compare.results`" in green({f"{SHOP}/real.toml": loose})
+
+
+@pytest.mark.parametrize("inputs", [{}, {"bench": "resources"}])
+def test_other_checks_cannot_be_swapped_in_by_a_link(hub, shop_files, inputs):
+    trace = json.dumps({"name": "t", "steps": [{"kind": "user", "content": "Hi"}]})
+    other = {"baselines/t.json": trace, "recordings/t.json": trace, "bench.json": '{"name": "b"}'}
+    other["registry.toml"] = shop_files["registry.toml"].replace(b"agents/", b"../agents/")
+    files = {f"other/resources/{name}": data for name, data in other.items()}
+    files |= {"registry.toml": None, "resources": Link("other/resources")}
+    hub.repository.commit("swap", files)
+    pull = hub.open_pull("swap")
+    assert (perform(pushed(hub, pull), **inputs).code, hub.state(pull)) == (2, "error")
+    assert "is reached through a linked folder" in pull.posted[0]
+
+
+@pytest.mark.parametrize("checkout", ["without git", "in a folder"])
+def test_edits_are_found_and_blessed_however_the_job_checks_out(hub, shop_files, checkout):
+    hub.repository.commit("main", {f"evals/{n}": d for n, d in shop_files.items()}, replace=True)
+    fewer = shop_files["registry.toml"].replace(b"= 3", b"= 1")
+    files = {"evals/registry.toml": fewer, f"evals/{SHOP}/agent.py": DRIFTED_AGENT}
+    head = hub.repository.commit("edit", files)
+    pull = hub.open_pull("edit")
+    job, registry = pushed(hub, pull), "evals/registry.toml"
+    shutil.rmtree(job.workspace / ".git")
+    if checkout == "in a folder":
+        hub.repository.check_out(head, job.workspace / "source")
+        registry = f"source/{registry}"
+    perform(job, registry=registry)
+    assert "the `case` budget goes from `3` to `1`" in pull.posted[0]
+    assert say(hub, pull, "/bless").code == 0
+    assert hub.repository.changed(head, hub.head(pull)) == [f"evals/{REFUND}"]
+
+
+def test_a_registry_in_a_submodule_is_noted_only_when_that_changes(hub, shop_files):
+    hub.repository.commit("main", {"evals": Submodule("a" * 40)})
+    for branch, notes in (("a", 0), ("b", 1)):
+        hub.repository.commit(branch, {"evals": Submodule(branch * 40)})
+        pull = hub.open_pull(branch)
+        job = pushed(hub, pull)
+        hub.repository.check_out(hub.repository.resolve("main"), job.workspace / "evals")
+        assert perform(job, registry="evals/registry.toml").code == 0
+        assert "".join(pull.posted).count("`evals/registry.toml`: lies in a submodule") == notes
+
+
+def test_a_named_registry_is_compared_with_itself_and_not_with_the_roots(hub, green, shop_files):
+    fewer = shop_files["registry.toml"].replace(b"= 3", b"= 1")
+    hub.repository.commit("main", {"resources/registry.toml": fewer})
+    assert green({"README.md": "Hello"}, registry="resources/registry.toml") is None
+    assert "the `case` budget goes from `3` to `1`" in green({"registry.toml": None})
 
 
 def test_a_long_baseline_and_a_broken_one_on_the_base_are_both_handled(hub, green, shop_files):

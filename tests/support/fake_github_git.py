@@ -15,6 +15,10 @@ class Link(str):
     """As a file's content: a symlink to this path."""
 
 
+class Submodule(str):
+    """As a file's content: a submodule at this commit."""
+
+
 class Repository:
     def __init__(self, folder: Path):
         self.folder = folder
@@ -45,6 +49,8 @@ class Repository:
         for path, content in files.items():
             if content is None:
                 script.append(f"D {path}\n".encode())
+            elif isinstance(content, Submodule):
+                script.append(f"M 160000 {content} {path}\n".encode())
             else:
                 mode = "120000" if isinstance(content, Link) else "100644"
                 script += [f"M {mode} inline {path}\n".encode(), _data(content)]

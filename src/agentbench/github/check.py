@@ -1,5 +1,6 @@
 """The work behind a check: run the agents, check a bench or merge shards, into one report."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,8 +14,8 @@ from agentbench.github.layout import REGISTRY_PLACES
 from agentbench.github.marker import artifact_name, status_context
 from agentbench.github.shards import newest_reports
 from agentbench.github.status import CommitStatus
-from agentbench.github.workspace import checked_out_commit, give_back_report
-from agentbench.registry.bench import load_bench
+from agentbench.github.workspace import checked_out_commit, give_back_report, path_in_repository
+from agentbench.registry.bench import BENCH_FILE, load_bench
 from agentbench.registry.load import load_registry
 from agentbench.render.pages import publish
 from agentbench.review.merge import merge_reports
@@ -95,9 +96,17 @@ class Check:
                 f"{self.head_sha[:7]}. Give actions/checkout the commit's SHA as its `ref`."
             )
         if inputs.bench:
-            result = check_bench(load_bench(self._in_checkout(inputs.bench)), folder)
-            return result.model_copy(update={"mode": self.mode} if self.mode == "live" else {})
-        registry = load_registry(self._registry())
+            named = Path(inputs.bench)
+            path = self._in_checkout(
+                named if named.name == BENCH_FILE else named / BENCH_FILE
+            ).parent
+            result = check_bench(load_bench(path), folder)
+            update = {"bench": path_in_repository(job.settings.workspace, path)}
+            return result.model_copy(
+                update=update | ({"mode": "live"} if self.mode == "live" else {})
+            )
+        path = self._registry()
+        registry = load_registry(path)
         for agent, case, cassette in cassettes:
             folder.keep_unblessed(agent, case, cassette)
         if inputs.runtime != "process":
@@ -114,7 +123,10 @@ class Check:
             max_cost=inputs.max_cost,
         )
         with job.step.folded("Running the cases"):
-            return run(registry, options, self._progress)
+            result = run(registry, options, self._progress)
+        return result.model_copy(
+            update={"registry": path_in_repository(job.settings.workspace, path)}
+        )
 
     def _progress(self, event: Event) -> None:
         self.job.step.say(f"{event.verdict or 'started':<10} {event.name}")
@@ -123,14 +135,21 @@ class Check:
         workspace = self.job.settings.workspace
         found = (str(place) for place in REGISTRY_PLACES if (workspace / place).is_file())
         if name := self.job.inputs.registry or next(found, None):
-            return self._in_checkout(name)
+            return self._in_checkout(Path(name))
         raise AgentbenchError(
             "there is no registry.toml at the repository's root. Run actions/checkout before "
-            "this step, or set the `registry` or `bench` input."
+            "this step, or set the `registry` or `bench` input. A branch that is older than the "
+            "registry needs an update from its base."
         )
 
-    def _in_checkout(self, name: str) -> Path:
-        path = self.job.settings.workspace / name
+    def _in_checkout(self, file: Path) -> Path:
+        path = self.job.settings.workspace / file
         if not is_inside(path, self.job.settings.workspace):
-            raise AgentbenchError(f"{name} leads outside the repository. Replace the link.")
+            raise AgentbenchError(f"{file} leads outside the repository. Replace the link.")
+        # A pull request could point the link at other checks, and no edit to these would show.
+        if os.path.realpath(path.parent) != str(path.parent):
+            raise AgentbenchError(
+                f"{file} is reached through a linked folder. Replace the link, or give the "
+                "real path in the step's `registry` or `bench` input."
+            )
         return path

@@ -3,6 +3,7 @@
 The head is compared with the merge base, both read as data through the API.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
@@ -35,6 +36,7 @@ from agentbench.trace.model import Trace
 from agentbench.trace.redaction import Redactor
 
 _MOST_DIFFS = 50
+_IN_SUBMODULE = "lies in a submodule that changed, whose files were not compared"
 
 
 @dataclass
@@ -88,12 +90,13 @@ class _Search:
 
     def run(self, result: Result, workflow: str) -> None:
         source = source_of(result)
-        places = REGISTRY_PLACES if source in REGISTRY_PLACES else filter(None, [source])
-        old_source = next((p for p in places if self._contents.blob_id(self._old, p)), None)
+        old_source = source and self._on_base(source)
         file = PurePosixPath(workflow_file(workflow))
         # A pull request that brings the first checks has none to weaken.
         if (old_source or self._old.entry(file)) and self._differs(file, file):
             self._note(str(file), "the workflow that runs this check is edited")
+        if source and self._submodule(self._old, source) != self._submodule(self._new, source):
+            self._note(str(source), _IN_SUBMODULE)
         if not (source and old_source):
             return
         self._contents.fetch([(self._old, old_source), (self._new, source)])
@@ -109,6 +112,14 @@ class _Search:
             self._edits.loosenings += loosening.of_bench(old.file, new.file)
             agent = next((case.agent for case in result.cases), "bench")
             self._diff(self._baselines(agent, old.baselines, new.baselines)[:_MOST_DIFFS])
+
+    def _on_base(self, source: PurePosixPath) -> PurePosixPath | None:
+        """What the same step reads there. A registry that no input names may have moved."""
+        found = source == self._first(self._new, REGISTRY_PLACES)
+        return self._first(self._old, REGISTRY_PLACES if found else [source])
+
+    def _first(self, tree: Tree, paths: Iterable[PurePosixPath]) -> PurePosixPath | None:
+        return next((path for path in paths if self._contents.blob_id(tree, path)), None)
 
     def _registries(self, old: RegistryLayout, new: RegistryLayout) -> None:
         reconfigured, rewritten = [], []
@@ -146,11 +157,12 @@ class _Search:
         judged = self._contents.resolve(self._old, was / "cassettes/judge")
         if self._old.entry(judged) and self._differs(*requirement):
             self._note(agent, "`requirement.md`, which its judge goes by, is edited")
-        if self._submodule(self._old, was) != self._submodule(self._new, now):
-            self._note(agent, "lies in a submodule that changed, whose files were not compared")
+        old, new = was / "agent.toml", now / "agent.toml"
+        if self._submodule(self._old, old) != self._submodule(self._new, new):
+            self._note(agent, _IN_SUBMODULE)
 
-    def _submodule(self, tree: Tree, folder: PurePosixPath) -> str | None:
-        place = tree.obstacle(self._contents.resolve(tree, folder / "agent.toml"))
+    def _submodule(self, tree: Tree, file: PurePosixPath) -> str | None:
+        place = tree.obstacle(self._contents.resolve(tree, file))
         entry = place and tree.entry(place)
         return entry.sha if entry else None
 

@@ -17,6 +17,17 @@ def checked_out_commit(workspace: Path) -> str | None:
     return head if re.fullmatch(r"[0-9a-f]{40,64}", head) else None
 
 
+def path_in_repository(workspace: Path, path: Path) -> str:
+    """`path` as the commit has it.
+
+    The checkout may be a folder of the workspace, may hold submodules, and has no `.git` where
+    the job's container has no git.
+    """
+    outermost_first = (p for p in (*reversed(path.parents), path) if p.is_relative_to(workspace))
+    root = next((p for p in outermost_first if os.path.exists(p / ".git")), workspace)
+    return path.relative_to(root).as_posix()
+
+
 def give_back_report(workspace: Path) -> None:
     """The Action runs as root, and root's files break a self-hosted runner's next checkout."""
     report, owner = workspace / DEFAULT_FOLDER, workspace.stat()
