@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from tests.support.action import perform, say
-from tests.support.fake_github_jobs import completed, on_branch, pushed
+from tests.support.fake_github_jobs import CHECK, completed, on_branch, pushed
 from tests.support.project import Project
 from tests.support.provider import KEY, Provider
 
@@ -113,6 +113,17 @@ def test_a_keyless_contributor_is_told_what_happens_next(hub, provider):
 
 
 def test_the_merge_queue_only_replays_and_says_what_to_do(hub, pull, provider):
-    done = perform(on_branch(hub, "merge_group", "feature"), mode="live", env=provider.env)
+    done = perform(on_branch(hub, "merge_group", "feature"), mode="record", env=provider.env)
     assert provider.requests == [] and hub.status(done.job.sha)["description"] == "1 stale"
     assert "Update the pull request from its base" in done.job.summary
+
+
+@pytest.mark.parametrize("place", ["merge queue", "dependabot"])
+def test_a_live_step_that_may_only_replay_leaves_the_required_check_alone(
+    hub, pull, provider, place
+):
+    pull.author = "dependabot[bot]"
+    job = pushed(hub, pull) if place == "dependabot" else on_branch(hub, "merge_group", "feature")
+    done = perform(job, mode="live", env=provider.env, github_token=hub.token(CHECK))
+    assert provider.requests == [] and "No model was called" in done.job.summary
+    assert (hub.state(pull), hub.state(pull, "agentbench/live")) == (None, "failure")

@@ -27,13 +27,21 @@ from agentbench.runner.run import Event, run
 
 Unblessed = tuple[str, str, bytes]  # an agent, a case and its cassette
 
+_NOT_LIVE = "No model was called: forks, Dependabot and the merge queue only replay."
+
 
 @dataclass(frozen=True)
 class Check:
     job: Job
     head_sha: str
-    mode: Mode
     pull: int | None = None
+    replay_only: bool = False
+
+    @property
+    def mode(self) -> Mode:
+        """The report's. A live step that may only replay is still not the required check."""
+        asked = self.job.inputs.mode
+        return "replay" if self.replay_only and asked != "live" else asked
 
     @property
     def status(self) -> CommitStatus:
@@ -115,7 +123,7 @@ class Check:
             report=folder,
             environ=job.environ,
             names=inputs.agents,
-            mode=self.mode,
+            mode="replay" if self.replay_only else self.mode,
             # Never "auto", which would let a manifest take its agent out of the container.
             runtime="process" if inputs.runtime == "process" else "docker",
             repeat=inputs.repeat,
@@ -124,9 +132,11 @@ class Check:
         )
         with job.step.folded("Running the cases"):
             result = run(registry, options, self._progress)
-        return result.model_copy(
-            update={"registry": path_in_repository(job.settings.workspace, path)}
-        )
+        if self.replay_only and self.mode == "live":
+            warnings = (_NOT_LIVE, *result.warnings)
+            result = result.model_copy(update={"mode": self.mode, "warnings": warnings})
+        source = path_in_repository(job.settings.workspace, path)
+        return result.model_copy(update={"registry": source})
 
     def _progress(self, event: Event) -> None:
         self.job.step.say(f"{event.verdict or 'started':<10} {event.name}")

@@ -15,9 +15,9 @@ def handle(job: Job) -> int:
         return 0
     if event.merge_group:
         # Nobody can bless in the queue, so a recording would be paid for and thrown away.
-        check = Check(job, event.merge_group.head_sha, "replay")
+        check = Check(job, event.merge_group.head_sha, replay_only=True)
     else:
-        check = Check(job, job.settings.sha, job.inputs.mode)
+        check = Check(job, job.settings.sha)
     if not job.inputs.shard:
         begin(check.status)
     report = check.run()

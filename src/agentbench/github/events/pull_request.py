@@ -23,7 +23,7 @@ def handle(job: Job) -> int:
     pull = event.pull_request
     place = place_of(pull, event.sender)
     trusted = place == "pull request"
-    check = Check(job, pull.head.sha, inputs.mode if trusted else "replay", pull.number)
+    check = Check(job, pull.head.sha, pull.number, replay_only=not trusted)
     refusal = None if inputs.shard else begin(check.status)
     records = check.mode == "auto" and not (inputs.bench or inputs.reports)
     report = check.run(previous_cassettes(job, pull.number) if records else ())
