@@ -130,6 +130,22 @@ def test_a_bench_is_checked_and_blessed_in_its_own_folder(hub):
     assert "1 baseline changed" in pull.posted[0]
 
 
+def test_a_bench_case_whose_name_no_artifact_may_hold_is_uploaded_and_blessed(hub):
+    def trace(reply):
+        return json.dumps({"name": "t", "steps": [{"kind": "assistant", "content": reply}]})
+
+    name = "at 9:30/why <late>?.json"
+    files = {f"{folder}/{name}": trace("Rain.") for folder in ("baselines", "recordings")}
+    hub.repository.commit("main", files | {"bench.json": '{"name": "b"}'})
+    head = hub.repository.commit("snow", {f"recordings/{name}": trace("Snow.")})
+    pull = hub.open_pull("snow")
+    checked = perform(pushed(hub, pull), bench=".")
+    assert (say(hub, pull, "/bless").code, hub.state(pull)) == (0, "success")
+    assert hub.repository.changed(head, hub.head(pull)) == [f"baselines/{name}"]
+    reviewed = checked.files["b/recordings/at 9%3A30/why %3Clate%3E%3F.json"]
+    assert hub.repository.files("snow")[f"baselines/{name}"] == reviewed
+
+
 def test_the_label_blesses_and_is_removed(hub, pull, checked):
     start = hub.head(pull)
     assert perform(labeled(hub, pull)).code == 0

@@ -108,9 +108,10 @@ class FakeGitHub:
         return self.status(self.head(pull), context).get("state")
 
     def upload(self, run, name, folder: Path):
-        """As actions/upload-artifact does, which leaves hidden files out."""
+        """As actions/upload-artifact does, which leaves hidden files out and refuses some names."""
         names = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
         shown = [name for name in names if not any(part[0] == "." for part in name.parts)]
+        assert not [name for name in shown if set(str(name)) & set('":<>|*?\r\n')]
         data = zipped({name.as_posix(): (folder / name).read_bytes() for name in shown})
         source = {"id": run["id"], "head_sha": run["head_sha"], "repository_id": self.id}
         source["head_repository_id"] = run["head_repository"]["id"]

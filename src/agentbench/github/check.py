@@ -14,7 +14,12 @@ from agentbench.github.layout import REGISTRY_PLACES
 from agentbench.github.marker import artifact_name, status_context
 from agentbench.github.shards import newest_reports
 from agentbench.github.status import CommitStatus
-from agentbench.github.workspace import checked_out_commit, give_back_report, path_in_repository
+from agentbench.github.workspace import (
+    checked_out_commit,
+    give_back_report,
+    made_uploadable,
+    path_in_repository,
+)
 from agentbench.registry.bench import BENCH_FILE, load_bench
 from agentbench.registry.load import load_registry
 from agentbench.render.pages import publish
@@ -72,7 +77,7 @@ class Check:
         """A job that cannot be done gives a report too, so that it is shown like any failure."""
         origin = self._origin()
         try:
-            result = self._result(folder, origin, cassettes)
+            result = made_uploadable(self._result(folder, origin, cassettes), folder.path)
         except AgentbenchError as error:
             problems, shard = (self.job.step.redact(str(error)),), self.job.inputs.shard
             result = Result(mode=self.mode, shard=shard, problems=problems, expected=(), cases=())

@@ -5,6 +5,10 @@ import re
 from pathlib import Path
 
 from agentbench.review.report import DEFAULT_FOLDER
+from agentbench.review.result import CaseResult, Result
+
+# One of these in any path fails actions/upload-artifact, and a bench's names may hold them.
+_NOT_UPLOADABLE = re.compile('[":<>|*?]')
 
 
 def checked_out_commit(workspace: Path) -> str | None:
@@ -26,6 +30,25 @@ def path_in_repository(workspace: Path, path: Path) -> str:
     outermost_first = (p for p in (*reversed(path.parents), path) if p.is_relative_to(workspace))
     root = next((p for p in outermost_first if os.path.exists(p / ".git")), workspace)
     return path.relative_to(root).as_posix()
+
+
+def made_uploadable(result: Result, report: Path) -> Result:
+    """Renames the files of the report folder that could not be uploaded. Cases keep their names."""
+
+    def moved(name: str | None) -> str | None:
+        if name is None or not _NOT_UPLOADABLE.search(name):
+            return name
+        new = _NOT_UPLOADABLE.sub(lambda match: f"%{ord(match[0]):X}", name)
+        if (report / name).exists():
+            os.renames(report / name, report / new)
+        return new
+
+    def updated(case: CaseResult) -> CaseResult:
+        files = tuple(file.model_copy(update={"source": moved(file.source)}) for file in case.files)
+        paths = {key: moved(getattr(case, key)) for key in ("recording", "baseline", "log")}
+        return case.model_copy(update={"files": files, **paths})
+
+    return result.model_copy(update={"cases": tuple(map(updated, result.cases))})
 
 
 def give_back_report(workspace: Path) -> None:
