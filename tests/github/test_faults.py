@@ -145,6 +145,12 @@ def test_a_missing_permission_is_named(hub, pull):
     assert "Give the job `pull-requests: write`" in done.log and token not in done.log
 
 
+def test_a_commit_token_that_may_not_write_is_blamed_and_not_the_job(hub, pull, checked):
+    done = say(hub, pull, "/bless", commit_token=hub.token({"contents": "read"}, "app[bot]"))
+    assert (done.code, hub.state(pull)) == (2, "failure")
+    assert "The `commit-token` may not" in pull.posted[-1] and "permissions:" not in done.log
+
+
 def test_a_comment_that_lands_after_its_retry_is_deleted(hub, pull):
     def creates(request):
         return request.method == "POST" and request.path.endswith("/comments")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.action import AGENT, DRIFTED_AGENT, DRIFTED_FILES, SHOP, perform, say
-from tests.support.fake_github_jobs import CHECK, WORKFLOW, completed, pushed
+from tests.support.fake_github_jobs import CHECK, WORKFLOW, completed, labeled, pushed
 
 
 @pytest.fixture
@@ -59,6 +59,20 @@ def test_the_reply_to_bless_on_a_fork_writes_the_same_bytes_locally(hub, fork, t
     for name in DRIFTED_FILES:
         reviewed = check.files[f"shop/recordings/{Path(name).name}"]
         assert (tmp_path / "clone" / name).read_bytes() == reviewed
+
+
+def test_a_reply_too_long_for_a_comment_points_to_the_summary(hub, fork):
+    perform(completed(hub, perform(pushed(hub, fork)).job))
+    done = say(hub, fork, "/bless" + " shop/refund" * 5450)
+    assert done.code == 1 and "gh run download" in done.job.summary
+    assert f"/actions/runs/{done.job.run['id']}/attempts/1" in fork.posted[-1]
+
+
+def test_the_label_on_a_fork_is_refused_without_asking_for_a_permission(hub, fork):
+    perform(completed(hub, perform(pushed(hub, fork)).job))
+    done = perform(labeled(hub, fork))
+    assert done.code == 1 and "gh run download" in done.job.summary
+    assert "remove the label yourself" in done.log and "permissions" not in done.log
 
 
 def test_a_green_fork_gets_its_status_and_no_comment(hub, fork):

@@ -81,6 +81,17 @@ def test_a_wrong_id_or_name(checked, refused):
     refused("@everyone", "/bless @everyone")
 
 
+@pytest.mark.parametrize("words", ["looks good", "all", "x" * 65_000], ids=len)
+def test_words_after_the_command_get_the_line_to_copy(checked, refused, words):
+    refused(f"comment `/bless {checked.review_id}` with nothing else", f"/bless {words}")
+
+
+def test_naming_only_a_case_that_passes(pull, checked, refused):
+    [report] = pull.posted
+    refused("only cases that already pass", "/bless shop/greet")
+    assert pull.posted[0] == report
+
+
 def test_a_push_after_the_report(hub, checked, refused):
     hub.repository.commit("feature", {"README.md": "More"})
     refused("branch has changed", f"/bless {checked.review_id}")

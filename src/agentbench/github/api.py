@@ -40,6 +40,14 @@ class GitHubError(AgentbenchError):
 class ForbiddenError(GitHubError):
     """The token lacks a permission."""
 
+    def __init__(self, purpose: "Purpose", reason: str) -> None:
+        super().__init__(
+            f"The token may not {purpose.what} ({reason}). "
+            f"Give the job `{purpose.permission}` under `permissions:`.",
+            403,
+        )
+        self.reason = reason
+
 
 class UnansweredError(GitHubError):
     """A time-out or a server's error: the request may or may not have had its effect."""
@@ -171,11 +179,7 @@ def _explained(purpose: Purpose, error: GithubException) -> GitHubError:
     if limited or error.status == 429 or kind == "RATE_LIMITED":
         return _RateLimitError(purpose.what, _rate_wait(headers))
     if error.status == 403 or kind == "FORBIDDEN":
-        return ForbiddenError(
-            f"The token may not {purpose.what} ({message}). "
-            f"Give the job `{purpose.permission}` under `permissions:`.",
-            403,
-        )
+        return ForbiddenError(purpose, message)
     remedy = " Check the token that the step is given." if error.status == 401 else ""
     return GitHubError(f"GitHub refused to {purpose.what}: {message}.{remedy}", error.status)
 

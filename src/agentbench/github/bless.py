@@ -9,9 +9,10 @@ from agentbench.github.commit import Blessed, commit_approved
 from agentbench.github.delivery import deliver
 from agentbench.github.edits import find_edits
 from agentbench.github.job import Job
-from agentbench.github.page import Page
+from agentbench.github.page import COMMENT_LIMIT, Page
 from agentbench.github.status import CommitStatus
 from agentbench.github.thread import Thread
+from agentbench.render.details import size
 from agentbench.render.markup import fence
 from agentbench.render.text import plural
 
@@ -28,6 +29,9 @@ def bless(job: Job, request: Request, reply_key: str) -> bool:
         answer = f"**Nothing was blessed:** {refusal}"
         job.step.error(f"Nothing was blessed: {refusal}")
         job.step.summary(answer)
+        if size(answer) > COMMENT_LIMIT:
+            run = job.settings.run_url(job.settings.run_id, job.settings.run_attempt)
+            answer = f"**Nothing was blessed:** [the job's summary]({run}) says why, at length."
         thread.reply(reply_key, answer)
         return False
     except GitHubError as error:

@@ -1,12 +1,13 @@
 """Commits an approved report's bytes, unchanged, to the pull request's branch."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from agentbench.errors import AgentbenchError
 from agentbench.files import git_blob_id
-from agentbench.github.api import ATTEMPTS, GitHubError, UnansweredError
+from agentbench.github.api import ATTEMPTS, ForbiddenError, GitHubError, UnansweredError
 from agentbench.github.approval import Approval, RefusalError
 from agentbench.github.command import Command
 from agentbench.github.job import Job
@@ -15,8 +16,8 @@ from agentbench.github.next_steps import local_bless
 from agentbench.github.tree import Contents, Tree
 from agentbench.registry.fields import is_identifier
 from agentbench.render.markup import code, fence
-from agentbench.render.text import plural
-from agentbench.review.plan import ChangedSinceError, Plan, plan_bless, verified_bytes
+from agentbench.render.text import one_line, plural
+from agentbench.review.plan import ChangedSinceError, Plan, chosen_cases, plan_bless, verified_bytes
 from agentbench.review.report import Report
 
 # GitHub takes 40 MiB in one request, and base64 adds a third.
@@ -42,6 +43,7 @@ def commit_approved(job: Job, approval: Approval) -> Blessed:
             "the report has no case that can be blessed. A crash, a stale cassette or a broken "
             "expectation is mended by a change to the code or the case."
         )
+    _check_names(report, request.command.names)
     reviewed = Tree(job.client, approval.sticky.marker.head_sha)
     tip = job.client.tip(approval.pull.head.ref)
     head = reviewed if tip == reviewed.commit else Tree(job.client, tip)
@@ -63,7 +65,10 @@ def commit_approved(job: Job, approval: Approval) -> Blessed:
             "with. Update your branch from its base, and bless the report that follows."
         ) from None
     except AgentbenchError as error:
-        raise RefusalError(f"the report does not allow that.\n\n{fence(str(error))}") from None
+        raise RefusalError(
+            "the report does not fit this branch. Re-run the check, then bless the report that "
+            f"it posts.\n\n{fence(str(error))}"
+        ) from None
     planned = {path: everything[path] for path in (*plan.deletions, *plan.writes)}
     for path in planned:
         _check_path(head, path)
@@ -76,6 +81,23 @@ def commit_approved(job: Job, approval: Approval) -> Blessed:
         if all(path in planned or _holds(head, path, blob) for path, blob in files.items())
     )
     return Blessed(sha, tuple(in_place))
+
+
+def _check_names(report: Report, names: tuple[str, ...]) -> None:
+    example = next(case.name for case in report.result.cases if case.blessable)
+    remedy = (
+        f"To accept all that can be blessed, comment `/bless {report.review_id}` with nothing "
+        f"else on its line. To accept some, add names such as {code(shlex.quote(example))}."
+    )
+    try:
+        chosen = chosen_cases(report.result, names)
+    except AgentbenchError as error:
+        raise RefusalError(
+            "the command names something that cannot be blessed.\n\n"
+            f"{fence(one_line(str(error), 500))}\n\n{remedy}"
+        ) from None
+    if not chosen:
+        raise RefusalError(f"the command names only cases that already pass. {remedy}")
 
 
 def _offered(report: Report, layout: Layout) -> dict[str, Files]:
@@ -151,6 +173,11 @@ def _commit(
                 if landed and _follows_by(job, head, now, planned):
                     return tip
                 raise _pushed() from None
+            if isinstance(error, ForbiddenError) and job.inputs.commit_token:
+                raise GitHubError(
+                    f"The `commit-token` may not commit to the branch ({error.reason}). "
+                    "Give its App write access to this repository's contents."
+                ) from None
             if not unanswered or (attempt := attempt + 1) == ATTEMPTS:
                 raise
 

@@ -1,5 +1,6 @@
 """`pull_request: labeled`: adding the label blesses every case. Its mere presence means nothing."""
 
+from agentbench.github.api import ForbiddenError
 from agentbench.github.approval import Request
 from agentbench.github.bless import bless
 from agentbench.github.command import Command
@@ -14,6 +15,17 @@ def handle(job: Job, event: PullRequestEvent) -> int:
     if event.label is None or event.label.name.lower() != LABEL:
         job.step.say(f"The label is not {LABEL}, so there is nothing to do.")
         return 0
+    try:
+        return _bless(job, event, event.label.name)
+    except ForbiddenError:
+        if not pull.from_fork:
+            raise
+        job.step.notice("A fork's run has a read-only token, so remove the label yourself.")
+        return 1
+
+
+def _bless(job: Job, event: PullRequestEvent, label: str) -> int:
+    pull = event.pull_request
     # Adding a label sets `updated_at`, which is the only time that the event gives.
     request = Request(pull.number, event.sender.login, Command(), pull.updated_at, pull.head.sha)
     try:
@@ -22,4 +34,4 @@ def handle(job: Job, event: PullRequestEvent) -> int:
             return 0
         return 0 if bless(job, request, f"label-{job.settings.run_id}") else 1
     finally:
-        job.client.remove_label(pull.number, event.label.name)
+        job.client.remove_label(pull.number, label)
