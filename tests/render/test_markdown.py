@@ -125,6 +125,24 @@ def test_five_hundred_drifted_cases_fit_and_say_what_was_left_out():
     assert "The table leaves out 400 cases" in page.prose
 
 
+def test_every_fault_that_stopped_the_run_is_shown_on_a_line_of_its_own():
+    faults = [f"registry.toml: agents[{n}].case must be a positive integer" for n in range(12)]
+    page = Page(render(problems=("\n".join(faults[:6]), *faults[6:])))
+    assert page.code[0].splitlines() == faults
+
+
+def test_the_lines_under_the_headline_are_left_out_when_they_add_nothing():
+    passed = CaseResult(agent="shop", case="c", verdict="passed")
+    assert render(passed).startswith("## ✅ agentbench: 1 case passed\n\n| Case")
+
+    def two_cases(calls):
+        usage = {"baseline_usage": Usage(tool_calls=1), "usage": Usage(tool_calls=calls)}
+        return render(*(drifted(n, trace(say("Yes")), trace(say("No")), **usage) for n in "ab"))
+
+    assert "In all" not in two_cases(1)
+    assert "**In all:** tool calls **2\xa0→\xa04**" in two_cases(2)
+
+
 def test_a_run_that_checked_nothing_is_not_green():
     skipped = result_of(CaseResult(agent="shop", case="a", verdict="skipped"))
     assert "❌ agentbench: no case was checked" in render(*skipped.cases)

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from agentbench.render import summary
 from agentbench.render.advice import advice
 from agentbench.render.details import case_details, size
-from agentbench.render.markup import cell, code, folded, literal
-from agentbench.render.text import plural
+from agentbench.render.markup import cell, code, fence, folded, literal
+from agentbench.render.text import plural, wrapped
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
 
@@ -18,6 +18,8 @@ _MOST_ROWS = 100
 _OPEN_ROWS = 10
 _MOST_PASSING_ROWS = 5
 _MOST_TOOLS = 3
+_MOST_PROBLEM_LINES = 40
+_COLUMNS = 104
 
 
 def render_markdown(
@@ -35,11 +37,12 @@ def render_markdown(
     name = result.origin.name if result.origin else "agentbench"
     title = "agentbench" if name == "agentbench" else code(name, 100)
     mark = "✅" if result.ok_after_blessing(tuple(blessed)) else "❌"
+    tally = summary.tally(result, blessed)
     head = [
         f"## {mark} {title}: {summary.headline(result, blessed)}",
-        " · ".join(summary.tally(result, blessed)),
+        "" if result.ok and len(tally) == 1 else " · ".join(tally),
         _overview(cases),
-        *(f"**Problem:** {code(problem, 400)}" for problem in result.problems[:5]),
+        _problems(result.problems),
     ]
     full = f"[Full report]({report_url})" if report_url else "Full report"
     tail = [
@@ -54,12 +57,19 @@ def render_markdown(
     return "\n\n".join(part for part in (*head, table, preface, details, *tail) if part) + "\n"
 
 
+def _problems(problems: Sequence[str]) -> str:
+    """A block, since one problem may list every fault of a registry or end with a build's log."""
+    lines = wrapped("\n".join(problems), _COLUMNS, _MOST_PROBLEM_LINES)
+    return "**Problem:**\n\n" + fence("\n".join(lines)) if problems else ""
+
+
 def _overview(cases: Sequence[CaseResult]) -> str:
     """Calls, tokens and cost against the baselines, which a long table would hide."""
     totals = summary.usage_totals(cases)
     if "Tokens" not in totals and sum(case.verdict is Verdict.DRIFTED for case in cases) < 2:
         return ""
-    said = [f"{name.lower()} {_figure(figure)}" for name, figure in totals.items()]
+    telling = "Tokens" in totals or any("→" in figure for figure in totals.values())
+    said = [f"{name.lower()} {_figure(figure)}" for name, figure in totals.items() if telling]
     net = summary.net_calls(difference for case in cases for difference in case.differences)
     for heading, sign in (("more calls of", 1), ("fewer calls of", -1)):
         most = sorted((n for n in net if net[n] * sign > 0), key=lambda n: -net[n] * sign)
