@@ -18,7 +18,7 @@ inputs:
   bench:
     description: Folder of a bench.json. Its recordings, written by an earlier step, are checked and no agent is run.
   agents:
-    description: AGENT or AGENT/CASE names, apart by spaces or commas. By default, every enabled, ready agent.
+    description: AGENT or AGENT/CASE names, separated by spaces or commas. By default, every enabled, ready agent.
   mode:
     description: auto, replay, record or live. Forks, Dependabot and the merge queue always replay.
     default: auto
