@@ -99,6 +99,13 @@ def test_variables_are_passed_on_unless_agentbench_supplies_them():
     }
 
 
+def test_a_setting_is_not_taken_for_a_secret_nor_a_login_for_a_setting():
+    settings = ["KEYWORDS", "LLM_MAX_OUTPUT_TOKENS", "MAX_TOKENS", "PASS_MARK", "TOKEN_LIMIT"]
+    secrets = ["API_TOKENS", "DB_PASS", "MINIMAX_TOKEN", "REDIS_URL", "TOKENIZER_KEY", "WEBHOOK"]
+    found = needs.variables(f"os.environ['{name}']" for name in settings + secrets)
+    assert found == {"env_keys": settings, "secret_env_keys": secrets}
+
+
 def test_requirements_are_pinned_from_the_environment_and_never_guessed(project):
     site = ".venv/lib/python3.12/site-packages"
     for name, top in [("langgraph-prebuilt", "langgraph"), ("langgraph",) * 2, ("PyYAML", "yaml")]:

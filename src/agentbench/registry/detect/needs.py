@@ -14,7 +14,12 @@ _READ = re.compile(
     r"""\b(?:environ(\[)|environ\.get\(|getenv\(|process\.env\[)\s*["']([A-Z][A-Z0-9_]*)["']"""
     r"""(?!\]\s*=[^=])|\bprocess\.env\.([A-Z][A-Z0-9_]*)"""
 )
-_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|DATABASE_URL|DSN")
+_SECRET = re.compile(
+    r"KEY|TOKEN|SECRET|PASSW|PASSPHRASE|_(PASS|PWD)$|CREDENTIAL|WEBHOOK|DSN|CONNECTION_STRING"
+    r"|(DATABASE|DB|MONGO|POSTGRES|REDIS)_UR[IL]"
+)
+# Taken for a secret, a setting would be struck from traces and be a placeholder in a keyless run.
+_SETTING = re.compile(r"(MAX|MIN)_\w*TOKENS|TOKENS?_(LIMIT|BUDGET|COUNT)|TOKENIZER|KEYWORD")
 # The gateway sets the first kind, the runtime the second, and the third turns telemetry on.
 _SUPPLIED = re.compile(
     r"(AZURE_OPENAI|OPENAI|ANTHROPIC)_(API_KEY|API_BASE|BASE_URL|ENDPOINT|AUTH_TOKEN)"
@@ -52,7 +57,8 @@ def variables(texts: Iterable[str]) -> dict[str, list[str]]:
     for name in sorted(required):
         if not (_SUPPLIED.fullmatch(name) or is_withheld(name)):
             secret = "secret_env_keys" if required[name] else "optional_secret_env_keys"
-            keys.setdefault(secret if _SECRET.search(name) else "env_keys", []).append(name)
+            is_secret = _SECRET.search(_SETTING.sub("", name))
+            keys.setdefault(secret if is_secret else "env_keys", []).append(name)
     return keys
 
 
