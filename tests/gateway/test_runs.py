@@ -260,14 +260,64 @@ def test_noise_that_is_not_an_id_is_flaky_until_it_is_masked(project, provider):
     assert project.run().code == 0
 
 
-def test_a_command_agent_gets_its_calls_from_the_wire_too(project, provider):
+def add_shop_as(adapter, project, source=AGENT):
     loop = """
     import sys
     for line in sys.stdin:
         print(json.dumps({"content": solve(json.loads(line)["input"])}), flush=True)
     """
-    adapter = {"type": "command", "command": [sys.executable, "agent.py"]}
-    add_shop(project, AGENT + loop, adapter=adapter)
+    if adapter == "python":
+        return add_shop(project, source)
+    command = {"type": "command", "command": [sys.executable, "agent.py"]}
+    return add_shop(project, source + loop, adapter=command)
+
+
+@pytest.mark.parametrize("adapter", ["python", "command"])
+def test_a_path_in_the_cases_own_home_is_not_noise(project, provider, adapter):
+    add_shop_as(adapter, project, AGENT.replace("str(uuid.uuid4())", 'os.path.expanduser("~/a")'))
+    assert project.accept(env=provider.env).verdicts == verdicts("new", "new")
+    steps = json.loads(project.read("agents/shop/baselines/order.json"))["steps"]
+    [status] = steps[2]["toolCalls"]
+    assert (status["arguments"], status["result"]) == ({"session": "<REDACTED:HOME>/a"}, "shipped")
+    assert project.run().verdicts == verdicts("passed", "passed")
+
+
+@pytest.mark.parametrize(
+    ("adapter", "advice"),
+    [
+        ("python", 'To allow that, list login, as "module:function", in tools under [replay], or'),
+        ("command", "To allow that, cover the text that varies with masks"),
+    ],
+)
+def test_a_noisy_tool_gets_advice_that_its_adapter_can_follow(project, provider, adapter, advice):
+    add_shop_as(adapter, project, AGENT.replace("str(uuid.uuid4())", '".".join(uuid.uuid4().hex)'))
+    [problem] = project.run(env=provider.env).cases["shop/order"]["problems"]
+    assert advice in problem
+
+
+def test_a_first_recording_that_goes_wrong_is_not_blamed_on_its_missing_cassette(project, provider):
+    add_shop(project, budget={"max_tool_calls": 1})
+    ran = project.cli("run", "shop/order", env=provider.env)
+    assert "over its budget" in ran.out + ran.err
+    assert "no cassette" not in ran.out + ran.err
+
+
+def test_observing_a_new_input_with_no_key_asks_for_one_and_shows_no_log(shop):
+    ran = shop.cli("observe", "shop", "--input", "Something new")
+    expected = "stale: No cassette holds this conversation. Set OPENAI_API_KEY to run it.\n"
+    assert (ran.code, ran.err) == (1, expected)
+
+
+def test_the_docs_mask_lets_a_path_in_the_checkout_replay_elsewhere(project, provider, tmp_path):
+    source = AGENT.replace("str(uuid.uuid4())", 'os.path.abspath("notes.txt")')
+    add_shop(project, source, compare={"masks": [r"/[\w./-]*/agents/shop"]})
+    project.accept(env=provider.env)
+    project.root = shutil.copytree(project.root, tmp_path / "elsewhere")
+    assert project.run().verdicts == verdicts("passed", "passed")
+
+
+def test_a_command_agent_gets_its_calls_from_the_wire_too(project, provider):
+    add_shop_as("command", project)
     project.accept(env=provider.env)
     assert '"result": "shipped"' in project.read("agents/shop/baselines/order.json")
     assert project.run().code == 0
@@ -301,7 +351,7 @@ def test_replayed_tools_and_upstreams_are_not_called_again(project, provider):
 def test_a_container_with_no_network_records_and_replays_as_a_process_does(
     project, provider, engine
 ):
-    add_shop(project)
+    add_shop(project, AGENT.replace("Be brief", "Work in {os.environ['HOME']}. Be brief"))
     recorded = project.accept("--runtime", "docker", env=provider.env)
     assert recorded.verdicts == verdicts("new", "new")
     assert not any(KEY.encode() in p.read_bytes() for p in project.root.rglob("*") if p.is_file())

@@ -16,3 +16,13 @@ def test_a_bad_line_is_named_but_not_quoted(tmp_path):
     (path := tmp_path / ".env").write_text("A=1\nhunter2\n")
     with pytest.raises(InvalidFileError, match=r"line 2 is not NAME=value\. Correct it\.$"):
         read_env_file(path)
+
+
+def test_a_crash_names_the_secret_that_was_only_a_placeholder(project):
+    source = "import json, os\ndef respond(m): return json.loads(os.environ['LOGIN'])['user']\n"
+    project.agent("shop", source, manifest={"runtime": {"secret_env_keys": ["LOGIN"]}})
+    [problem] = project.run().cases["shop/hello"]["problems"]
+    assert "JSONDecodeError" in problem
+    assert "a placeholder for LOGIN" in problem
+    [problem] = project.run(env={"LOGIN": "not JSON"}).cases["shop/hello"]["problems"]
+    assert "placeholder" not in problem

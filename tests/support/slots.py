@@ -12,7 +12,7 @@ NO_GATEWAY = 0
 
 
 def job(*inputs, env=None, timeout=120, context=None, on_turn=lambda: None):
-    return Job(inputs or ("Hello",), context or {}, env or {}, timeout, on_turn)
+    return Job(inputs or ("Hello",), context or {}, env or {}, timeout, on_turn, lambda home: None)
 
 
 def load(project, name="bot"):

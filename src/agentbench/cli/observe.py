@@ -51,6 +51,9 @@ def command(
         print_json(take.trace.to_dict())
     else:
         click.echo(format_trace(take.trace))
+    if trouble and take.traffic.stale:
+        note(f"stale: No cassette holds this conversation. {take.traffic.remedy} to run it.")
+        raise click.exceptions.Exit(1)
     if trouble:
         for line in take.log.splitlines()[-_LOG_LINES:]:
             note(f"  │ {line}".replace("##[", "## ["))

@@ -39,6 +39,8 @@ class Traffic:
     # By turn, from 1: one step a model response, with the results that later requests carried.
     steps: Mapping[int, tuple[AssistantStep, ...]] = field(default_factory=dict)
     timeline: tuple[Span, ...] = ()
+    # Calls that a model may have answered: an upstream can be one, in a protocol of its own.
+    possible_model_calls: int = 0
     replayed_tools: tuple[str, ...] = ()
     source: Literal["none", "replayed", "live"] = "none"
     spent_usd: float | None = 0.0
@@ -57,5 +59,5 @@ class Traffic:
     retry: str | None = None
     failure: str | None = None  # the provider failed, --max-cost was reached, a write was refused
     runaway: bool = False  # the cap on model calls ended the run
-    # The gateway's address, which differs every run. Redact it from the trace as a secret.
+    # The gateway's address and the case's HOME, which differ every run. Redact them as secrets.
     addresses: Mapping[str, str] = field(default_factory=dict)

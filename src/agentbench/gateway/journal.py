@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from agentbench.cassette.conversation import protocol_of, results_in
+from agentbench.cassette.conversation import PROVIDERS, protocol_of, results_in
 from agentbench.cassette.format import TOOLS, Call, Request, Response
 from agentbench.compare.ids import UUID
 from agentbench.gateway.capture import steps_of
@@ -110,6 +110,10 @@ class Journal:
             model=max(dict.fromkeys(models), key=models.count, default=None),
             steps=steps_of([(e.arrival.turn, e.call) for e in entries], vault.reveal),
             timeline=_timeline(self.entries),
+            possible_model_calls=sum(
+                e.is_model_call or e.call.request.service not in (TOOLS, *PROVIDERS)
+                for e in entries
+            ),
             replayed_tools=tuple(dict.fromkeys(tools)),
             source="live" if live else "replayed" if entries else "none",
             spent_usd=_cost(live),

@@ -43,6 +43,9 @@ class Session:
         variables = services.agent_variables(self._setup.agent.manifest, base)
         return variables | {"AGENTBENCH_NOW": self._now.isoformat()}
 
+    def set_home(self, folder: str) -> None:
+        self._addresses["HOME"] = folder
+
     def next_turn(self) -> None:
         self._turn += 1
 

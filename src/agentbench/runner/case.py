@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from agentbench.cassette.miss import Cause
 from agentbench.compare.difference import Comparison, MeaningCheck
 from agentbench.compare.moments import parse_instant
 from agentbench.compare.traces import compare
@@ -140,8 +141,8 @@ class CaseCheck:
         new = {"the new cassette": first.traffic.cassette} if first.traffic.cassette else {}
         await asyncio.sleep(pause_before_confirming(first, time.time()))
         second = await recorder.record(task, "replay", new, first.traffic.now, confirming=True)
-        policy = task.agent.policy(task.case)
-        outcome = await self._think(confirmed, first, second, policy, self._meaning)
+        policy, adapter = task.agent.policy(task.case), task.agent.adapter
+        outcome = await self._think(confirmed, first, second, policy, self._meaning, adapter)
         if isinstance(outcome, Flaky):
             self._fields["unstable"] = outcome.unstable
             self._fields |= {"miss": outcome.miss} if outcome.miss else {}
@@ -208,6 +209,9 @@ class CaseCheck:
     def _about(self, take: Take, verdict: Verdict) -> dict[str, Any]:
         sources = {traffic.source for traffic in self._traffic}
         misses = [take.traffic.miss, *(t.miss for t in self._traffic if t.stale)]
+        if verdict in (Verdict.ERROR, Verdict.FAILED, Verdict.FLAKY):
+            # That it was recorded for the first time is not why it went wrong.
+            misses = [m for m in misses if m and m.causes != (Cause(subject="no_cassette"),)]
         return {
             **findings(self._baseline, take.trace, self._comparison),
             **(preview(take.trace) if verdict is Verdict.NEW else {}),

@@ -29,12 +29,12 @@ def pause_before_confirming(first: Take, now: float) -> float:
 
 
 def confirmed(
-    first: Take, second: Take, policy: Policy, meaning: MeaningCheck | None
+    first: Take, second: Take, policy: Policy, meaning: MeaningCheck | None, adapter: str
 ) -> Take | Flaky:
     """The first take with the evidence added to its trace and cassette, if the second agrees."""
     traffic = second.traffic
     if traffic.stale:
-        return Flaky((_why_missed(traffic.miss),), miss=traffic.miss)
+        return Flaky((_why_missed(traffic.miss, adapter),), miss=traffic.miss)
     if error := traffic.failure or second.error:
         return Flaky((f"It ran to its end once, but not a second time. {error}",))
     comparison, volatile = confirm(first.trace, second.trace, policy, meaning)
@@ -58,13 +58,15 @@ def confirmed(
     return Flaky(tuple(problems), comparison.differences[:20])
 
 
-def _why_missed(miss: Miss | None) -> str:
+def _why_missed(miss: Miss | None, adapter: str) -> str:
     cause = miss.causes[0] if miss and miss.causes else None
     setting = "cover the text that varies with masks under [compare]"
     if cause and cause.subject == "parameter":
         setting = f'set ignore_request = ["$.{cause.name}"] under [replay]'
-    elif cause and cause.subject == "tool_result":
-        setting = f"list {cause.name or 'the tool'} in tools under [replay], or {setting}"
+    elif cause and cause.subject == "tool_result" and adapter not in ("command", "acp"):
+        tool = cause.name or "the tool"
+        tool += ', as "module:function",' * (adapter == "python")
+        setting = f"list {tool} in tools under [replay], or {setting}"
     return (
         "A second run of the same code sent the model another request, so its cassette would be "
         f"stale at once. To allow that, {setting} in agent.toml."

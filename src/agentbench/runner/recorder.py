@@ -32,6 +32,9 @@ _AROUND = (
     "is a base_url fixed in its code, a .env file that it loads with override, or a provider that "
     "the gateway cannot reach. Let its client take the base URL from the environment."
 )
+_PLACEHOLDERS = (
+    "(It was given a placeholder for {}, which the runner lacks. If that is the cause, set it.)"
+)
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,7 @@ class Recorder:
                     env=variables.env | session.environment(slot.gateway),
                     timeout_sec=agent.manifest.runtime.timeout_sec,
                     on_turn=session.next_turn,
+                    on_home=session.set_home,
                 )
                 outcome = await slot.run(job)
             finally:
@@ -133,7 +137,9 @@ class Recorder:
         trace = redactor.trace(
             Trace(name=task.case.id, model=traffic.model, steps=steps, meta=meta)
         )
-        error = _error(outcome, traffic, redactor)
+        error = _error(task, outcome, traffic, redactor)
+        if outcome.error and variables.missing:
+            error = f"{error} {_PLACEHOLDERS.format(', '.join(variables.missing))}"
         return Take(trace, usage, traffic, started, redactor.text(outcome.log), error)
 
 
@@ -193,12 +199,21 @@ def _meta(started: datetime, finished: datetime, usage: Usage, traffic: Traffic)
     return meta
 
 
-def _error(outcome: Outcome, traffic: Traffic, redactor: Redactor) -> str | None:
-    unseen = traffic.usage.model_calls == 0 and traffic.miss is None
+def _error(task: Task, outcome: Outcome, traffic: Traffic, redactor: Redactor) -> str | None:
+    direct = _calls_its_provider_itself(task)
     if outcome.error is None:
-        return f"The agent {_AROUND}" if unseen and outcome.model_calls else None
+        around = outcome.model_calls > traffic.possible_model_calls
+        return f"The agent {_AROUND}" if around and not direct else None
     error = redactor.text(outcome.error)
     if len(error) > _MOST_ERROR_CHARACTERS:
         half = _MOST_ERROR_CHARACTERS // 2
         error = f"{error[:half]} … {error[-half:]}"
-    return f"{error} It seems that it {_AROUND}" if unseen and _UNREACHED.search(error) else error
+    around = traffic.usage.model_calls == 0 and bool(_UNREACHED.search(error))
+    return f"{error} It seems that it {_AROUND}" if around and not direct else error
+
+
+def _calls_its_provider_itself(task: Task) -> bool:
+    """Whether it is set up as the docs say for a provider that the gateway cannot reach."""
+    runtime = task.agent.manifest.runtime
+    unreplayed = task.agent.policy(task.case).policy == "actions"
+    return unreplayed and runtime.network and bool(runtime.secret_env_keys)

@@ -23,13 +23,14 @@ _NOTHING = re.compile(r"[ \t]*(?:#[^\n]*)?(?:\n|\Z)")
 class Variables:
     env: dict[str, str]
     secrets: dict[str, str]  # those of `env` whose values are never stored or shown
+    missing: tuple[str, ...]  # the secrets that got a placeholder
 
 
 def variables_for(agent: Agent, environ: Mapping[str, str], *, may_go_live: bool) -> Variables:
     """A missing secret is an error if a provider may be called, and else gets a placeholder."""
     runtime, from_gateway = agent.manifest.runtime, agent_variables(agent.manifest, "")
     plain = (*runtime.env_keys, *agent.manifest.adapter.env_keys)
-    secrets = {}
+    secrets, missing = {}, []
     for name in (*runtime.secret_env_keys, *runtime.optional_secret_env_keys):
         if name in from_gateway:
             continue
@@ -42,8 +43,9 @@ def variables_for(agent: Agent, environ: Mapping[str, str], *, may_go_live: bool
             )
         elif name in runtime.secret_env_keys:
             secrets[name] = f"agentbench-placeholder-{name}"
+            missing.append(name)
     passed = {name: environ[name] for name in plain if name in environ}
-    return Variables(runtime.env | passed | secrets, secrets)
+    return Variables(runtime.env | passed | secrets, secrets, tuple(missing))
 
 
 def read_env_file(path: Path) -> dict[str, str]:

@@ -41,7 +41,8 @@ async def converse(talk: Conversation, child: Child, agent: Agent, cwd: str) -> 
         prompt = {"sessionId": session, "prompt": [{"type": "text", "text": input_text(value)}]}
         ending = await client.request("session/prompt", prompt)
         talk.seconds += time.perf_counter() - started
-        talk.model_calls += bool(_table(ending.get("usage")).get("totalTokens"))
+        # The usage may be the whole session's, so it proves no call in a later turn.
+        talk.model_calls |= bool(_table(ending.get("usage")).get("totalTokens"))
         if (reason := ending.get("stopReason")) not in ("end_turn", "refusal"):
             raise AgentbenchError(
                 f"The agent stopped with the reason {json.dumps(reason)} {talk.progress()}. "

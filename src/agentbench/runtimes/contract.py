@@ -22,6 +22,7 @@ class Job:
     env: Mapping[str, str]  # the manifest's and the gateway's; the runtime adds its base
     timeout_sec: float
     on_turn: Callable[[], None]  # called just before each input is sent
+    on_home: Callable[[str], None]  # told the case's HOME before the agent starts
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Outcome:
     log: str = ""
     error: str | None = None  # one or two sentences: what went wrong and what to fix
     latency_ms: float = 0  # spent answering inputs, without start-up
-    model_calls: int = 0  # responses that the agent's framework says came from a provider
+    model_calls: int = 0  # its framework says that at least so many came from a provider
 
 
 class Child(Protocol):

@@ -46,7 +46,8 @@ class Launcher:
             driver = ("node", f"{self.sandbox.drivers}/mastra.mjs", json.dumps(self._setup(job)))
             return await self._spawn((*_PRIVATE_CHANNEL, *driver), job)
         worker = await self._warm_worker(job)
-        case = await worker.fork(agent_environment(self._base, job.env))
+        job.on_home(home := next(worker.homes))
+        case = await worker.fork(agent_environment(self._base, job.env), home)
         await case.write(json_line(self._setup(job)))
         return case
 
@@ -67,8 +68,8 @@ class Launcher:
         await self.sandbox.close()
 
     async def _spawn(self, argv: tuple[str, ...], job: Job) -> Child:
-        env = agent_environment(self._base, job.env)
-        env |= home_variables(await self.sandbox.fresh_home())
+        job.on_home(home := await self.sandbox.fresh_home())
+        env = agent_environment(self._base, job.env) | home_variables(home)
         return await self.sandbox.spawn(argv, env, self.cwd)
 
     async def _warm_worker(self, job: Job) -> Worker:

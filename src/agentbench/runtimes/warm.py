@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import json
 from collections.abc import Mapping
 from typing import Self
@@ -50,8 +51,9 @@ class ForkedCase:
 
 
 class Worker:
-    def __init__(self, child: Child, env: Mapping[str, str]) -> None:
+    def __init__(self, child: Child, env: Mapping[str, str], home: str) -> None:
         self.env = env
+        self.homes = (f"{home}-{number}" for number in itertools.count(1))  # for its cases
         self._child = child
         self._log = Log()
         self._case: ForkedCase | None = None
@@ -63,16 +65,17 @@ class Worker:
         """`env` is what all of its cases share."""
         home = await sandbox.fresh_home()
         start = (sandbox.python, f"{sandbox.drivers}/start.py")
-        argv = (*start, "worker", adapter, sandbox.root, home)
-        return cls(await sandbox.spawn(argv, {**env, **home_variables(home)}, cwd), env)
+        argv = (*start, "worker", adapter, sandbox.root)
+        return cls(await sandbox.spawn(argv, {**env, **home_variables(home)}, cwd), env, home)
 
     @property
     def idle(self) -> bool:
         return self._code is None and self._case is None
 
-    async def fork(self, env: Mapping[str, str]) -> ForkedCase:
-        """A process for one case, once the framework is imported."""
+    async def fork(self, env: Mapping[str, str], home: str) -> ForkedCase:
+        """A process for one case, once the framework is imported. The worker makes `home`."""
         own = {name: value for name, value in env.items() if self.env.get(name) != value}
+        own |= home_variables(home)
         case = self._case = ForkedCase(self._child)
         try:
             async with asyncio.timeout(STARTUP_SEC):

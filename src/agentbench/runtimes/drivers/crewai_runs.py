@@ -72,7 +72,8 @@ class Watcher:
             yield work
         finally:
             _current.reset(token)
-            self.model_calls += _requests(executor.llm) - before
+            # At least one: agents that share a model also share its count.
+            self.model_calls += _requests(executor.llm) > before
             work.messages = list(executor.messages)
             work.failures = list(getattr(executor.agent, "last_tool_failures", ()))
 

@@ -55,7 +55,7 @@ class Session:
     async def respond(self, value: Any) -> dict[str, Any]:
         if self._graph is None:
             self._graph = _with_memory(await self._bound.open())
-        self._watcher.model_calls = 0
+        answered = len(self._watcher.answered)
         state = await self._invoke(self._input(value))
         interrupts = [item.value for item in value_of(state, "__interrupt__") or ()]
         if not interrupts and _is_compiled(self._graph) and self._has_breakpoints():
@@ -68,7 +68,7 @@ class Session:
         return {
             "format": "langchain",
             "messages": messages,
-            "modelCalls": self._watcher.model_calls,
+            "modelCalls": len(self._watcher.answered) - answered,
         }
 
     async def close(self) -> None:

@@ -32,7 +32,8 @@ class Watcher(BaseCallbackHandler):  # type: ignore[misc]
         self.responses: list[tuple[Place, Any]] = []
         self.tools: dict[Any, ToolRun] = {}
         self.shown: dict[str, ToolMessage] = {}  # results as a model was given them, by call id
-        self.model_calls = 0  # those that a provider answered, and not a fake model
+        # Responses from a provider, not a fake model. A cache or a wrapping model repeats an id.
+        self.answered: set[str] = set()
         self._places: dict[Any, Place] = {}
         self._count = itertools.count()
         self._call_order: dict[str, int] = {}
@@ -54,7 +55,8 @@ class Watcher(BaseCallbackHandler):  # type: ignore[misc]
             message = response.generations[0][0].message
             self.responses.append((self._places[run["run_id"]], message))
             named = {"model_name", "model"} & set(message.response_metadata)
-            self.model_calls += bool(named or getattr(message, "usage_metadata", None))
+            if named or getattr(message, "usage_metadata", None):
+                self.answered.add(message.response_metadata.get("id") or message.id)
             for call in getattr(message, "tool_calls", ()):
                 self._call_order[call["id"]] = next(self._count)
 

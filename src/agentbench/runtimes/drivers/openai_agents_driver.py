@@ -58,8 +58,9 @@ class Session:
     async def respond(self, value: Any) -> dict[str, Any]:
         if self._agent is None:
             self._agent = await self._bound.open()
+        counted = 0  # a resumed run's result repeats the responses before the pause
         if is_resume(value):
-            given = self._decide(value["resume"])
+            given, counted = self._decide(value["resume"]), len(self._last.raw_responses)
         else:
             history = self._last.to_input_list() if self._last else []
             given, self._told = [*history, {"role": "user", "content": as_text(value)}], []
@@ -74,7 +75,7 @@ class Session:
         return {
             "format": "openai-responses",
             "messages": news + _interrupt(paused),
-            "modelCalls": sum(r.usage.total_tokens > 0 for r in self._last.raw_responses),
+            "modelCalls": sum(r.usage.total_tokens > 0 for r in self._last.raw_responses[counted:]),
         }
 
     async def close(self) -> None:

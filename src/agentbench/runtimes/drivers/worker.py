@@ -56,27 +56,25 @@ class _Runner:
         return bytes(data)
 
 
-def main(adapter: str, root: str, home_prefix: str) -> None:
+def main(adapter: str, root: str) -> None:
     runner = _Runner()
     with contextlib.suppress(_RunnerGoneError):
         runner.send(frames.GREETING)
         adopt_orphans()
         warmth = Warmth(adapter, root)
         woken = watch_children()
-        count = 0
         while True:
             kind, data = runner.receive()
             if kind == frames.START:  # any other was meant for a case that has since ended
-                count += 1
-                _serve(runner, warmth, woken, json.loads(data), f"{home_prefix}-{count}")
+                _serve(runner, warmth, woken, json.loads(data))
 
 
-def _serve(runner: _Runner, warmth: Warmth, woken: int, env: dict[str, str], home: str) -> None:
+def _serve(runner: _Runner, warmth: Warmth, woken: int, env: dict[str, str]) -> None:
+    home = env["HOME"]
     os.mkdir(home, 0o700)
     forking = warmth.ready_to_fork()
     (inputs, to_case), (from_case, replies) = os.pipe(), os.pipe()
     (log, output), (lessons, notes) = os.pipe(), os.pipe()
-    env.update(case.home_variables(home))
     if not forking:
         pid = _start_afresh(env, inputs, replies, output)
     elif not (pid := os.fork()):
