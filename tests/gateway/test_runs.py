@@ -140,6 +140,13 @@ def test_an_edited_tool_goes_live_only_where_its_result_is_used(shop, provider):
     assert shop.run().code == 0
 
 
+def test_a_case_that_goes_stale_halfway_is_not_counted_as_replayed(shop):
+    shop.edit(SOURCE, '"shipped"', '"lost"')
+    printed = shop.cli("run").out
+    assert "1 stale" in printed
+    assert "1 case replayed" in printed
+
+
 def test_record_offers_new_cassettes_and_live_judges_actions_alone(shop, provider):
     assert shop.run("--mode", "record", env=provider.env).verdicts == verdicts(
         "rerecorded", "rerecorded"

@@ -208,6 +208,8 @@ class CaseCheck:
 
     def _about(self, take: Take, verdict: Verdict) -> dict[str, Any]:
         sources = {traffic.source for traffic in self._traffic}
+        if verdict is Verdict.STALE:
+            sources.discard("replayed")  # it stopped where its cassette did not fit
         misses = [take.traffic.miss, *(t.miss for t in self._traffic if t.stale)]
         if verdict in (Verdict.ERROR, Verdict.FAILED, Verdict.FLAKY):
             # That it was recorded for the first time is not why it went wrong.
