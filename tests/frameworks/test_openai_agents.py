@@ -76,3 +76,30 @@ def test_an_agent_that_a_tool_runs_by_hand_shows_its_calls(run):
 
 def test_an_answer_with_no_question_is_an_error(run):
     assert "did not stop to ask" in error_of(run.ran, "desk/unasked")
+
+
+GUARDED = """
+    from agents import Agent, GuardrailFunctionOutput, InputGuardrailTripwireTriggered, Runner
+    from agents import input_guardrail
+
+    @input_guardrail(run_in_parallel=False)
+    def polite(context, agent, message):
+        return GuardrailFunctionOutput(None, tripwire_triggered="fool" in message)
+
+    async def agent(message):
+        try:
+            result = await Runner.run(Agent("desk", input_guardrails=[polite]), message)
+            return result.final_output
+        except InputGuardrailTripwireTriggered:
+            return "Refused."
+"""
+
+
+def test_a_tripped_guardrail_that_a_function_catches_is_a_baseline(project):
+    cases = {"rude": ["You fool"], "kind": ["Good day"]}
+    add_agent(project, "desk", "openai-agents", GUARDED, cases=cases, adapter={"type": "python"})
+    with Provider(lambda request: "Welcome.") as provider:
+        project.accept(env=provider.env)
+    assert [request.user for request in provider.requests] == ["Good day"]
+    assert "Refused." in project.read("agents/desk/baselines/rude.json")
+    assert project.run().verdicts == {"desk/rude": "passed", "desk/kind": "passed"}
