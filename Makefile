@@ -11,7 +11,7 @@ demo: .venv/.runtime
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto --dist worksteal -m "$(MARKS)"
-	$(if $(MARKS),@echo "Left out: frameworks, the semantic model and the install. Run them with: make test-all")
+	@[ -z "$(MARKS)" ] || echo "Ran only: $(MARKS). For every test: make test-all"
 
 test-all:
 	$(MAKE) test MARKS=
