@@ -190,7 +190,8 @@ class TestedEngine:
             files.tar.close()
             file.flush()
             changes = [f"ENV {prefix}{key}={value}" for key, value in settings.items()]
-            changes += ["ENV PATH=/usr/local/bin:/usr/bin:/bin", "LABEL standin=bare"]
+            changes += [f"ENV {key}={value}" for key, value in standin.ENVIRONMENT.items()]
+            changes += ["LABEL standin=bare"]
             self.client.api.import_image_from_file(file.name, *name.split(":"), changes=changes)
 
     def _stock(self, name, bare, packages):

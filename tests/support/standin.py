@@ -13,6 +13,12 @@ import tarfile
 from pathlib import Path
 
 PROGRAMS = ("sh", "cat", "chmod", "env", "ln", "ls", "mkdir", "rm", "sleep", "uname")
+ENVIRONMENT = {
+    "PATH": "/usr/local/bin:/usr/bin:/bin",
+    # OpenSSL looks for its settings where it was installed on this machine. That may be under
+    # /root, which is closed to an agent as in the official images, and then Node does not start.
+    "OPENSSL_CONF": "/dev/null",
+}
 _NOT_IN_PYTHON = re.compile(
     r"/(site-packages|dist-packages|__pycache__|test|idlelib|tkinter|config-3[^/]*"
     r"|_tkinter[^/]*|EXTERNALLY-MANAGED)$"
