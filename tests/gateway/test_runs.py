@@ -315,12 +315,28 @@ def test_observing_a_new_input_with_no_key_asks_for_one_and_shows_no_log(shop):
     assert (ran.code, ran.err) == (1, expected)
 
 
-def test_the_docs_mask_lets_a_path_in_the_checkout_replay_elsewhere(project, provider, tmp_path):
-    source = AGENT.replace("str(uuid.uuid4())", 'os.path.abspath("notes.txt")')
-    add_shop(project, source, compare={"masks": [r"/[\w./-]*/agents/shop"]})
+@pytest.mark.parametrize(
+    ("path", "stored"),
+    [("notes.txt", "<REDACTED:agent-folder>/notes.txt"), ("../../faq", "<REDACTED:checkout>/faq")],
+)
+def test_a_path_in_the_checkout_replays_elsewhere(project, provider, tmp_path, path, stored):
+    add_shop(project, AGENT.replace("str(uuid.uuid4())", f'os.path.abspath("{path}")'))
     project.accept(env=provider.env)
-    project.root = shutil.copytree(project.root, tmp_path / "elsewhere")
+    steps = json.loads(project.read("agents/shop/baselines/order.json"))["steps"]
+    [status] = steps[2]["toolCalls"]
+    assert (status["arguments"], status["result"]) == ({"session": stored}, "shipped")
+    assert str(project.root) not in project.read("agents/shop/cassettes/order.json")
+
+    project.root = shutil.copytree(project.root, tmp_path / "Zoë's copy")
     assert project.run().verdicts == verdicts("passed", "passed")
+    project.edit(SOURCE, path, f"{path}.old")
+    assert project.run().verdicts == verdicts("stale", "passed")
+
+
+def test_a_traceback_keeps_its_paths(project):
+    folder = project.agent("bot", "def respond(message):\n    raise ValueError")
+    log = project.run().cases["bot/hello"]["log"]
+    assert str(folder / "agent.py") in project.read(f"agentbench-report/{log}")
 
 
 def test_a_command_agent_gets_its_calls_from_the_wire_too(project, provider):
@@ -358,7 +374,8 @@ def test_replayed_tools_and_upstreams_are_not_called_again(project, provider):
 def test_a_container_with_no_network_records_and_replays_as_a_process_does(
     project, provider, engine
 ):
-    add_shop(project, AGENT.replace("Be brief", "Work in {os.environ['HOME']}. Be brief"))
+    places = "{os.environ['HOME']}, {os.getcwd()} or {os.path.abspath('../..')}, not /workspace"
+    add_shop(project, AGENT.replace("Be brief", f"Work in {places}. Be brief"))
     recorded = project.accept("--runtime", "docker", env=provider.env)
     assert recorded.verdicts == verdicts("new", "new")
     assert not any(KEY.encode() in p.read_bytes() for p in project.root.rglob("*") if p.is_file())

@@ -174,3 +174,25 @@ def test_redacting_for_sharing_again_changes_nothing(value, patterns):
     rules = Rules(patterns=patterns)
     once, _ = redact_for_sharing(Trace(name="t", steps=(), meta={"v": value}), rules)
     assert redact_for_sharing(once, rules) == (once, {})
+
+
+@pytest.mark.parametrize(
+    ("text", "stored"),
+    [
+        ("/code/shop", "<REDACTED:checkout>"),
+        ("It is in /code/shop.", "It is in <REDACTED:checkout>."),
+        ("/code/shop/bot/a.md", "<REDACTED:own>/a.md"),
+        ("/code/shop/bots/a.md", "<REDACTED:checkout>/bots/a.md"),
+        ("file:///code/shop/a", "file://<REDACTED:checkout>/a"),
+        (r'"a\n/code/shop/a"', r'"a\n<REDACTED:checkout>/a"'),
+        ("/code/shop/.key", "<REDACTED:KEY_FILE>"),
+        ("/code/shop-2/a /code/shops /code/shop.git", None),
+        ("/old/code/shop https://example.com/code/shop ./code/shop", None),
+        ("/app/login", None),
+    ],
+)
+def test_a_folder_is_named_only_where_a_path_starts_with_all_of_it(text, stored):
+    folders = {"own": "/code/shop/bot", "checkout": "/code/shop", "short": "/app"}
+    redactor = Redactor({"KEY_FILE": "/code/shop/.key"}, folders)
+    assert redactor.text(text) == (stored or text)
+    assert redactor.restore(stored or text) == text

@@ -21,6 +21,7 @@ class Setup:
     cassettes: Mapping[str, bytes] = field(default_factory=dict)  # by a name to use in errors
     masks: tuple[str, ...] = ()
     secrets: Mapping[str, str] = field(default_factory=dict)  # the agent's secret variables
+    folders: Mapping[str, str] = field(default_factory=dict)  # the checkout's, as the agent sees it
     started: datetime | None = None  # this run's start, in the agent's time zone
     now: datetime | None = None  # AGENTBENCH_NOW, unless a replayed cassette has its own
     max_model_calls: int | None = None  # None: the default cap

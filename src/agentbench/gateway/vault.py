@@ -26,10 +26,12 @@ def _spellings(key: str) -> tuple[str, ...]:
 class Vault:
     """Keys are dropped for good. Other credentials are hidden, and revealed to the agent alone."""
 
-    def __init__(self, keys: Iterable[str], secrets: Mapping[str, str]) -> None:
+    def __init__(
+        self, keys: Iterable[str], secrets: Mapping[str, str], folders: Mapping[str, str]
+    ) -> None:
         spellings = {spelling for key in keys for spelling in _spellings(key)}
         self._keys = sorted(spellings, key=len, reverse=True)
-        self._redactor = Redactor({n: v for n, v in secrets.items() if v not in spellings})
+        self._redactor = Redactor({n: v for n, v in secrets.items() if v not in spellings}, folders)
         self._hidden: dict[str, str] = {}
         self._pieces: dict[bytes, Any] = {}
 

@@ -117,7 +117,7 @@ class Recorder:
         agent, zone = task.agent, _zone(variables.env.get("TZ"))
         async with self._pool.slot(agent) as slot:
             started = datetime.now(zone)
-            session = self.gateway.open(replace(setup, started=started))
+            session = self.gateway.open(replace(setup, started=started, folders=slot.folders))
             try:
                 job = Job(
                     inputs=task.inputs,
@@ -133,10 +133,11 @@ class Recorder:
         steps = _steps(task, outcome, traffic)
         usage = _usage(steps, outcome, traffic)
         meta = _meta(started, datetime.now(zone), usage, traffic)
-        redactor = Redactor({**variables.secrets, **traffic.addresses})
-        trace = redactor.trace(
+        secrets = {**variables.secrets, **traffic.addresses}
+        trace = Redactor(secrets, slot.folders).trace(
             Trace(name=task.case.id, model=traffic.model, steps=steps, meta=meta)
         )
+        redactor = Redactor(secrets)  # a traceback keeps its paths, to be opened
         error = _error(task, outcome, traffic, redactor)
         if outcome.error and variables.missing:
             error = f"{error} {_PLACEHOLDERS.format(', '.join(variables.missing))}"

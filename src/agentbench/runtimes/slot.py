@@ -24,14 +24,17 @@ class Slot:
     ) -> None:
         self.agent = agent
         self.gateway = ""  # its origin as the agent sees it, once the slot is open
+        self.folders: dict[str, str] = {}  # likewise, by the names that they are stored under
         self._open_sandbox = open_sandbox
         self._fork = fork
         self._launcher: Launcher | None = None
 
     async def open(self) -> Launcher:
         if self._launcher is None:
-            self._launcher = Launcher(self.agent, await self._open_sandbox(), fork=self._fork)
-            self.gateway = self._launcher.sandbox.gateway
+            sandbox = await self._open_sandbox()
+            self._launcher = Launcher(self.agent, sandbox, fork=self._fork)
+            self.gateway = sandbox.gateway
+            self.folders = {"agent-folder": sandbox.folder, "checkout": sandbox.root}
         return self._launcher
 
     async def close(self) -> None:

@@ -102,9 +102,14 @@ class Redactor:
 
     The value of a secret variable becomes `<REDACTED:NAME>`. Anything else shaped like a
     credential is numbered in order of appearance, as in `<REDACTED:api-key-1>`.
+
+    `folders` are named likewise, since they differ between machines, but only where a path
+    starts with the whole of one. Of two names for one folder, the first is used.
     """
 
-    def __init__(self, secrets: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, secrets: Mapping[str, str] | None = None, folders: Mapping[str, str] | None = None
+    ) -> None:
         self._placeholders: dict[str, str] = {}
         self._values: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
@@ -114,6 +119,14 @@ class Redactor:
                 self._values[placeholder] = value
                 for spelling in (value, json.dumps(value)[1:-1], quote(value, safe="")):
                     self._placeholders.setdefault(spelling, placeholder)
+        self._folders: set[str] = set()
+        for name, folder in (folders or {}).items():
+            # "/app" or "/workspace" is as likely a route or a constant as this folder.
+            if folder.count("/") >= 2:
+                self._values[placeholder := f"<REDACTED:{name}>"] = folder
+                for spelling in {folder, json.dumps(folder)[1:-1]}.difference(self._placeholders):
+                    self._placeholders[spelling] = placeholder
+                    self._folders.add(spelling)
         self._spellings = sorted(self._placeholders, key=len, reverse=True)
 
     @cached_property
@@ -125,13 +138,14 @@ class Redactor:
         ]
         if not self._spellings:
             return shapes
-        secret = re.compile(
-            "|".join(
-                re.escape(s) if len(s) >= 8 else rf"(?<![A-Za-z0-9]){re.escape(s)}(?![A-Za-z0-9])"
-                for s in self._spellings
-            )
-        )
-        return [partial(secret.sub, lambda match: self._placeholders[match[0]]), *shapes]
+        named = re.compile("|".join(map(self._pattern, self._spellings)))
+        return [partial(named.sub, lambda match: self._placeholders[match[0]]), *shapes]
+
+    def _pattern(self, spelling: str) -> str:
+        literal = re.escape(spelling)
+        if spelling in self._folders:
+            return rf"(?:(?<![\w.~-])|(?<=\\[nrt])){literal}(?![\w-]|\.\w)"
+        return literal if len(spelling) >= 8 else rf"(?<![A-Za-z0-9]){literal}(?![A-Za-z0-9])"
 
     def text(self, text: str) -> str:
         return apply_rules(text, self._rules) if self._may_hold_credential(text) else text

@@ -26,7 +26,7 @@ def test_only_dependency_files_come_before_the_install(project):
     recipe = generated(project)
 
     assert set(part(recipe, "dependencies/")) == {"requirements.txt", "pins/base.txt"}
-    order = ["dependencies/", "-r /workspace/requirements.txt", "source/"]
+    order = ["dependencies/", "-r /srv/agentbench/requirements.txt", "source/"]
     assert sorted(order, key=recipe.dockerfile.index) == order
 
 

@@ -29,7 +29,7 @@ answer = {
     "interfaces": [name for _, name in socket.if_nameindex()],
     "routes": read("/proc/net/route").splitlines()[1:],
     "sockets": [file for file in files if stat.S_ISSOCK(os.lstat(file).st_mode)],
-    "workspace": sorted(file for file in files if file.startswith("/workspace")),
+    "checkout": sorted(file for file in files if file.startswith("/srv/agentbench")),
     "connect": socket.socket().connect_ex(("127.0.0.1", PORT)),
     "cwd": os.getcwd(),
 }
@@ -56,8 +56,8 @@ def test_an_agent_sees_no_token_socket_network_or_answers(engine, project, agent
     assert seen["routes"] == []
     assert seen["connect"] != 0
     assert seen["sockets"] == []
-    assert seen["cwd"] == f"/workspace/agents/{agent_id}"
-    assert [path.removeprefix(seen["cwd"]) for path in seen["workspace"]] == [
+    assert seen["cwd"] == f"/srv/agentbench/agents/{agent_id}"
+    assert [path.removeprefix(seen["cwd"]) for path in seen["checkout"]] == [
         *("/agent.py", "/agent.toml", "/cases.toml", "/requirement.md")
     ]
     assert seen["status"]["Uid"].split()[0] == "65534"

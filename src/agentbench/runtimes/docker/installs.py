@@ -27,6 +27,8 @@ from agentbench.runtimes.docker.bases import node_base, python_base
 
 NOBODY = "65534:65534"
 
+# Paths below this are stored as placeholders, so it must not be one that agents name by chance.
+_CHECKOUT = "/srv/agentbench"
 _VENV = "/opt/venv"
 _LOCAL = "/opt/local"  # describes the project's own packages
 # Of root's, so `nobody` can change nothing in them.
@@ -54,7 +56,7 @@ class Install:
 
 
 def in_image(agent: Agent, path: Path) -> str:
-    return str(PurePosixPath("/workspace", path.relative_to(agent.root).as_posix()))
+    return str(PurePosixPath(_CHECKOUT, path.relative_to(agent.root).as_posix()))
 
 
 def install_for(agent: Agent, project: Project | None) -> Install:
