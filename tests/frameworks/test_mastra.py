@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.frameworks import Recorded, add_agent, error_of
@@ -59,3 +61,31 @@ def test_an_agent_of_a_mastra_instance_has_its_context_and_its_own_memory(run):
 @pytest.mark.parametrize("name", MISTAKES)
 def test_a_mistake_is_an_error_that_says_what_to_fix(run, name):
     assert MISTAKES[name][1] in error_of(run.ran, f"{name}/hello")
+
+
+@pytest.mark.docker
+def test_a_package_of_an_npm_workspace_imports_its_sibling_in_both_runtimes(project, engine):
+    source = """
+        import { Agent } from "@mastra/core/agent";
+        import { instructions } from "kit";
+
+        const model = "openai/gpt-4o-mini";
+        export const agent = new Agent({ id: "a", name: "a", model, instructions });
+    """
+    folder = add_agent(project, "bot", "mastra", source)
+    own = json.loads(project.read("agents/bot/package.json"))
+    own["dependencies"]["kit"] = "*"
+    project.write("agents/bot/package.json", own)
+    (folder / "package-lock.json").rename(project.root / "package-lock.json")
+    project.write("package.json", {"workspaces": ["agents/*", "kit"]})
+    project.write("kit/package.json", {"name": "kit", "type": "module", "exports": "./index.ts"})
+    project.write("kit/index.ts", 'export const instructions: string = "Be brief";')
+    engine.add_npm_packages(project.root)
+
+    with Provider(script) as provider:
+        recorded = Recorded(project, project.accept(env=provider.env))
+    assert recorded.outline("bot/hello") == ["Be brief, turn 1"]
+    assert project.run("--runtime", "docker").verdicts == {"bot/hello": "passed"}
+    project.edit("kit/index.ts", "brief", "thorough")
+    for runtime in ("process", "docker"):
+        assert project.run("--runtime", runtime).verdicts == {"bot/hello": "stale"}
