@@ -70,6 +70,13 @@ def validate(model: type[M], data: Any, source: str, at: tuple[str | int, ...] =
         raise InvalidFileError(*problems) from None
 
 
+def table(data: Any, *keys: str) -> dict[str, Any]:
+    """The table at `keys`, or an empty one: for others' data, which is theirs to validate."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}
+
+
 def _describe(
     model: type[BaseModel], data: Any, error: ErrorDetails, at: tuple[str | int, ...]
 ) -> str:

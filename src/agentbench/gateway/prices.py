@@ -7,6 +7,7 @@ from typing import Any
 
 from agentbench.cassette.conversation import PROVIDERS, protocol_of
 from agentbench.cassette.format import Call
+from agentbench.models import table
 from agentbench.registry.manifest import Price
 
 
@@ -23,8 +24,8 @@ def bill_for(call: Call, prices: Mapping[str, Price], asked_for: str | None = No
 
     `asked_for` is the model that --model put in place of the request's.
     """
-    request, response = _table(call.request.body), _table(call.response.body)
-    usage = _table(response.get("usage"))
+    request, response = table(call.request.body), table(call.response.body)
+    usage = table(response, "usage")
     is_model_call = protocol_of(call.request) is not None
     if not (is_model_call or (call.request.service in PROVIDERS and usage and "model" in request)):
         return None
@@ -46,16 +47,12 @@ def bill_for(call: Call, prices: Mapping[str, Price], asked_for: str | None = No
     return Bill(model, *tokens, None if cost is None else round(cost, 9))
 
 
-def _table(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 def _count(table: dict[str, Any], *keys: str) -> int:
     return next((table[key] for key in keys if type(table.get(key)) is int and table[key] > 0), 0)
 
 
 def _counts(usage: dict[str, Any]) -> dict[str, int]:
-    details = _table(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
+    details = table(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
     # Anthropic counts cached tokens beside the input, and OpenAI within it.
     read = _count(usage, "cache_read_input_tokens")
     written = _count(usage, "cache_creation_input_tokens")

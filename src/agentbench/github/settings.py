@@ -87,6 +87,7 @@ class Settings(Table):
 
     @property
     def workflow_path(self) -> str:
+        """As GitHub's API gives a run's `path`: it may end in `@ref`."""
         return self.workflow_ref.removeprefix(f"{self.repository}/")
 
     def run_url(self, run_id: int, attempt: int) -> str:

@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from agentbench.errors import AgentbenchError
+from agentbench.models import table
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import input_text
 from agentbench.runtimes.acp_turn import Turn
@@ -42,7 +43,7 @@ async def converse(talk: Conversation, child: Child, agent: Agent, cwd: str) -> 
         ending = await client.request("session/prompt", prompt)
         talk.seconds += time.perf_counter() - started
         # The usage may be the whole session's, so it proves no call in a later turn.
-        talk.model_calls |= bool(_table(ending.get("usage")).get("totalTokens"))
+        talk.model_calls |= bool(table(ending, "usage").get("totalTokens"))
         if (reason := ending.get("stopReason")) not in ("end_turn", "refusal"):
             raise AgentbenchError(
                 f"The agent stopped with the reason {json.dumps(reason)} {talk.progress()}. "
@@ -72,13 +73,13 @@ class _Client:
                 await self._serve(message)
             elif message.get("id") == self._last_id:
                 if message.get("error") is not None:
-                    raise _refusal(method, _table(message["error"]))
-                return _table(message.get("result"))
+                    raise _refusal(method, table(message["error"]))
+                return table(message, "result")
 
     async def _serve(self, message: dict[str, Any]) -> None:
-        method, params = message["method"], _table(message.get("params"))
+        method, params = message["method"], table(message, "params")
         if method == "session/update":
-            self.turn.update(_table(params.get("update")))
+            self.turn.update(table(params, "update"))
         elif method == "session/request_permission":
             await self._send(id=message.get("id"), result={"outcome": self._decide(params)})
         elif "id" in message:
@@ -90,11 +91,11 @@ class _Client:
         chosen = [
             option.get("optionId")
             for kind in _CHOICES[self._policy]
-            for option in map(_table, options)
+            for option in map(table, options)
             if option.get("kind") == kind
         ]
         allowed = bool(chosen) and self._policy == "allow_once"
-        self.turn.permission(_table(params.get("toolCall")), allowed=allowed)
+        self.turn.permission(table(params, "toolCall"), allowed=allowed)
         return (
             {"outcome": "selected", "optionId": chosen[0]} if chosen else {"outcome": "cancelled"}
         )
@@ -126,7 +127,3 @@ def _refusal(method: str, error: dict[str, Any]) -> AgentbenchError:
             f"{text}. If it needs a key, name the variable in [runtime] secret_env_keys."
         )
     return AgentbenchError(f"{text}. See the case's log.")
-
-
-def _table(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

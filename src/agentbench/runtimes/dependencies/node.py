@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from agentbench.files import dump_json, read_json, read_text
+from agentbench.models import table
 from agentbench.runtimes.dependencies.project import (
     Project,
     local_path,
     matching_folders,
     present,
     strings,
-    table,
 )
 
 _LOCKS = ("npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")

@@ -93,13 +93,6 @@ def archives_in(folder: Path, repository: Path) -> list[Path]:
     return present([folder], names, repository)
 
 
-def table(data: Any, *keys: str) -> dict[str, Any]:
-    """Tolerates any shape: a malformed manifest is for its own installer to explain."""
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data if isinstance(data, dict) else {}
-
-
 def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 

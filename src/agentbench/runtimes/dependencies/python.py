@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from agentbench.files import is_inside, read_toml
+from agentbench.models import table
 from agentbench.runtimes.dependencies.project import (
     Project,
     archives_in,
@@ -13,7 +14,6 @@ from agentbench.runtimes.dependencies.project import (
     matching_folders,
     present,
     strings,
-    table,
 )
 from agentbench.runtimes.dependencies.requirements import read_requirements
 

@@ -11,7 +11,8 @@ from typing import Any
 import tomlkit
 
 from agentbench.files import read_toml
-from agentbench.runtimes.dependencies.project import Project, listed, table
+from agentbench.models import table
+from agentbench.runtimes.dependencies.project import Project, listed
 from agentbench.runtimes.dependencies.python import has_static_metadata, read_pyproject
 
 _SCRIPT = """\

@@ -4,9 +4,9 @@ import os
 import re
 
 from agentbench.files import read_bytes, read_text
+from agentbench.models import table
 from agentbench.registry.agent import Agent
 from agentbench.runtimes.dependencies import Project
-from agentbench.runtimes.dependencies.project import table
 from agentbench.runtimes.dependencies.python import read_pyproject
 
 PYTHON_IMAGE = "python:3.12-slim"

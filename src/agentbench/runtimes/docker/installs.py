@@ -10,10 +10,10 @@ from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 
 from agentbench.files import encode
+from agentbench.models import table
 from agentbench.registry.agent import Agent
 from agentbench.runtimes.dependencies import Project, language_of
 from agentbench.runtimes.dependencies.node import install_command, package_without_scripts
-from agentbench.runtimes.dependencies.project import table
 from agentbench.runtimes.dependencies.python import read_pyproject
 from agentbench.runtimes.dependencies.python_install import (
     as_buildable,
