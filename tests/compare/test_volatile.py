@@ -120,6 +120,7 @@ def test_what_is_no_id_is_not_found_volatile(first, second):
         datetime.timestamp,
         lambda moment: int(moment.timestamp() * 1000),
         lambda moment: f"今天是{moment.year}年{moment.month}月{moment.day}日。",
+        lambda moment: f"{moment:%Y-%m-%d %H:%M:%S},{moment.microsecond // 1000} INFO sent",
         lambda moment: f"at {int(moment.timestamp())}.",
         *(
             lambda moment, form=form: moment.strftime(form)
@@ -128,6 +129,7 @@ def test_what_is_no_id_is_not_found_volatile(first, second):
                 *("%A, %B %d, %Y", "Today is %A.", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M", "%B %Y"),
                 *("%H:%M:%S", "%I:%M %p", "%a, %d %b %Y %H:%M:%S GMT", "INV-%Y%m%d-1"),
                 *("%Y%m%dT%H%M%SZ", "%B %d, %Y at %I:%M %p", "%Y-%m-%dT15:00:00"),
+                *("out_%Y-%m-%d_%H-%M-%S.txt", "%Y-%m-%d (%a)", "sales-%Y-%m.csv"),
             )
         ),
     ],
@@ -148,6 +150,7 @@ def test_each_run_s_own_time_passes_and_another_time_does_not(spell):
         ("2027-01-01T09:15:30", "2027-01-01T17:42:08"),
         ("2025-03-05", "2026-11-24"),
         ("2025-03-04", "November 23, 2026"),
+        ("2025-03-04 09:15:30,500 USD", "2026-11-23 17:42:08,600 USD"),
     ],
 )
 def test_a_meeting_at_another_time_is_drift(before, after):
@@ -165,3 +168,49 @@ def test_a_time_is_read_in_its_own_zone_or_the_run_s():
     )
     tokyo = datetime.fromisoformat("2026-11-24T02:42:08+09:00")
     assert kinds(at(THEN, say("2025-03-04")), at(tokyo, say("2026-11-24"))) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (int(THEN.timestamp()), int(NOW.timestamp() * 1000)),
+        (f"at {THEN.timestamp():.0f}", f"at {NOW.timestamp() * 1000:.0f}"),
+        (THEN.isoformat(), NOW.replace(tzinfo=None).isoformat()),
+    ],
+)
+def test_now_in_another_unit_or_without_its_zone_is_drift(before, after):
+    old, new = at(THEN, do(call("log", at=before))), at(NOW, do(call("log", at=after)))
+    assert kinds(old, new) == ["argument_changed"]
+
+
+def test_the_nil_uuid_is_no_fresh_one():
+    before = trace(do(call("pay", key=U1)), volatile=[U1])
+    assert kinds(before, trace(do(call("pay", key=str(uuid.UUID(int=0)))))) == ["argument_changed"]
+
+
+@pytest.mark.parametrize(("code", "word"), [("8MFWQM", "MLTQVS"), ("ord_bt2hrcsn", "ord_rlvqsdaj")])
+def test_a_code_with_no_digit_is_an_id_only_on_the_evidence_of_its_own_run(code, word):
+    for first, second in ((code, word), (word, code)):
+        found, volatile = confirm(trace(say(first)), trace(say(second)), Policy())
+        assert (found.identical, volatile) == (True, [first])
+    before = trace(say(code), volatile=[code])
+    assert kinds(before, trace(say(word), volatile=[word])) == []
+    assert kinds(before, trace(say(word))) == ["reply_changed"]
+
+
+@pytest.mark.parametrize("policy", ["standard", "actions"])
+def test_ids_that_an_ignored_tool_returns_are_still_matched_one_to_one(policy):
+    before = booking(U1, U2, U1, volatile=[U1, U2])
+    assert kinds(before, booking(U3, U4, U3), policy, ignore_tools=["make"]) == []
+    assert "argument_changed" in kinds(before, booking(U3, U4, U4), policy, ignore_tools=["make"])
+
+
+def test_an_ignored_tool_may_list_known_ids_in_any_order_and_be_called_more_often():
+    def run(first, second, listed, **meta):
+        made = do(call("make", first)), do(call("make", second))
+        return trace(*made, do(call("list", listed)), do(call("pay", id=first)), **meta)
+
+    before = run(U1, U2, [U1, U2], volatile=[U1, U2])
+    assert kinds(before, run(U3, U4, [U4, U3]), ignore_tools=["list"]) == []
+    once = trace(do(call("make", {"id": U1})), do(call("pay", id=U1)), say(f"Paid {U1}."))
+    assert kinds(once, booking(U3, U4, U4), ignore_tools=["make"]) == []

@@ -14,6 +14,7 @@ A, B = call("a"), call("b")
     [
         ([say("Hello")], [say("Hi there")], "wording", {"policy": "actions"}),
         ([say("It took 5 s")], [say("It took 12 s")], "wording", {"masks": [r"took \d[\d.,:]*"]}),
+        ([say("Ref: KQZW")], [say("Ref: KBMA")], "wording", {"masks": ["Ref: [A-Za-z0-9+/=]{4}"]}),
         ([do(A)], [do(B), do(A)], "optional calls of b", {"ignore_tools": ["b"]}),
         ([do(A, B)], [do(A), do(B)], "optional calls of b", {"policy": "actions"}),
         (

@@ -32,7 +32,8 @@ class Playback:
         self.cassette = cassette
         self.unplayed = dict(enumerate(cassette.calls))
         self._ignore = ignore
-        old = Run(None if discover else set(cassette.volatile), cassette.clock, lambda: self._text)
+        volatile = None if discover else set(cassette.volatile)
+        old = Run(volatile, cassette.clock, lambda: self._text, words=True)
         self._matcher = Matcher(old, Run(None, None), masks)
         self._swaps = Swaps(cassette.clock)
         self._credentials: dict[str, str] = {}  # the recording's placeholders -> this run's
@@ -50,7 +51,7 @@ class Playback:
         """The index of the call that `request` matches, and its response in this run's terms."""
         parts = self._compared(request)
         spelled = self._spelled(parts)
-        self._matcher.new = Run(None, clock, lambda: self._constants(parts, spelled))
+        self._matcher.new = Run(None, clock, lambda: self._constants(parts, spelled), words=True)
         for index, call in self.unplayed.items():
             if _kind(call.request) == _kind(request) and self._matches(
                 call.request, parts, spelled

@@ -11,6 +11,8 @@ _HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
 _LABEL = re.compile(r"(?:[a-z]{2,12}|[A-Z]{2,12})[_-]")
 _LABELLED_HEX = re.compile(r".+[_-](?:[0-9a-f]{6,}|[0-9A-F]{6,})")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d)?")
+_CODE = re.compile(r"[a-z0-9]+|[A-Z0-9]+")
+_NIL = "00000000-0000-0000-0000-000000000000"
 _MEASURE = re.compile(r"\d+(?:[a-z]{1,3}|e-\d+)")
 
 
@@ -43,17 +45,21 @@ def looks_generated(token: str) -> bool:
 def alike(old: str, new: str, *, proven: bool) -> bool:
     """Whether `new` could be a fresh `old`.
 
-    Two plain numbers are alike only when `old` is `proven` volatile, since they may be amounts.
+    Two plain numbers or words are alike only when `old` is `proven` volatile, since they may be
+    amounts or answers.
     """
     if UUID.fullmatch(old) or UUID.fullmatch(new):
-        return bool(UUID.fullmatch(old) and UUID.fullmatch(new))
+        return bool(UUID.fullmatch(old) and UUID.fullmatch(new)) and _NIL not in (old, new)
     ends = (separator.end() for separator in re.finditer("[_-]", old))
     label = max((end for end in ends if new.startswith(old[:end])), default=0)
     first, second = old[label:], new[label:]
     if first.isdigit() and second.isdigit():
         return min(len(first), len(second)) >= 3 if label else proven and len(old) == len(new)
-    if not (looks_generated(first) and looks_generated(second)):
-        return False
+    generated = looks_generated(first), looks_generated(second)
+    if not all(generated):
+        # One in seven codes of six letters and digits happens to have no digit.
+        one_kind = len(first) == len(second) >= 6 and bool(_CODE.fullmatch(first + second))
+        return one_kind and (proven or any(generated))
     if _LABEL.match(first) and _LABEL.match(second):
         return False  # ord_... became ref_...
     shortest, longest = sorted((len(first), len(second)))

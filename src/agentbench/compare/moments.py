@@ -12,6 +12,7 @@ from typing import Any
 _SLACK = timedelta(seconds=2)
 _SLACK_WITHOUT_END = timedelta(seconds=60)
 _ROUND_SECONDS = 300
+_NEAR_SECONDS = 86_400
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
@@ -19,10 +20,12 @@ _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
     r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)"
 )
-_WEEKDAY = r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
+_WEEKDAY = r"(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
+# A log's milliseconds. Elsewhere, what follows a comma may be the next column of a table.
+_LOGGED = r",\d{3}(?=\]| [-|\[]|[ :](?:DEBUG|INFO|WARN|ERROR|CRITICAL))"
 _TIME = (
-    r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:[ \u202f]?[AaPp][Mm]\b)?"
+    rf"\d\d?:\d\d(?::\d\d(?:\.\d+|{_LOGGED})?)?(?:[ \u202f]?[AaPp][Mm]\b)?"
     r"(?:Z\b| ?(?:UTC|GMT)(?:[+-]\d\d:?\d\d)?| ?[+-]\d\d(?::00|:30|:45|00|30|45)\b)?"
 )
 _DATE = (
@@ -30,16 +33,16 @@ _DATE = (
     r"|(?P<local>\d\d?([-/.])\d\d?\4(?:\d{4}|\d\d))"
     rf"|(?P<words>\b{_MONTH}\.? {{1,2}}{_DAY}(?![\d:])(?:,? \d{{4}})?"
     rf"|{_DAY}(?: of |[ -]){_MONTH}\b(?:,?[ -]\d{{4}})?)"
-    rf"|(?P<month>\b{_MONTH},? \d{{4}})|(?P<compact>20\d{{6}})"
+    rf"|(?P<month>\b{_MONTH},? \d{{4}}|20\d\d-[01]\d(?![-\w]))|(?P<compact>20\d{{6}})"
 )
 
 
 @cache
 def _pattern() -> re.Pattern[str]:
     return re.compile(
-        rf"(?=[\dA-Z])(?<!\d)(?:(?:\b(?:{_WEEKDAY}|Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:the )?)?"
+        rf"(?=[\dA-Z])(?<!\d)(?:(?:\b{_WEEKDAY},? (?:the )?)?"
         rf"(?:{_DATE})(?:(?:T|,? at |,? |_)(?P<time>{_TIME})(?: (?P<year>20\d\d))?"
-        r"|[T_-]?(?P<digits>\d{6})Z?)?"
+        r"|(?P<digits>[T_-]?\d{6}|[T_ -]\d\d[-_.]\d\d[-_.]\d\d)Z?)?"
         rf"|(?P<epoch>[12]\d{{9}}(?:\d{{3}}){{0,3}}(?:\.\d+)?)|(?P<clock>{_TIME})"
         rf"|\b(?P<weekday>{_WEEKDAY})\b)(?!\d)"
     )
@@ -74,10 +77,10 @@ class Clock:
     def overlaps(self, moment: datetime, length: timedelta) -> bool:
         return moment <= self._span[1] and moment + length >= self._span[0]
 
-    def holds_epoch(self, number: float) -> bool:
-        """Whether `number` is a Unix time within the run, in s, ms, µs or ns."""
+    def epoch_unit(self, number: float) -> float | None:
+        """Ticks a second, if `number` is a Unix time within the run in s, ms, µs or ns."""
         first, last = (moment.timestamp() for moment in self._span)
-        return any(first * unit <= number <= last * unit for unit in (1, 1e3, 1e6, 1e9))
+        return next((n for n in (1, 1e3, 1e6, 1e9) if first * n <= number <= last * n), None)
 
 
 def parse_instant(value: Any) -> datetime | None:
@@ -93,13 +96,14 @@ class Moment:
     text: str
     start: int
     spelling: str
+    scale: str  # a Unix time's digits, or whether a time names its zone
     time_of_day: str
     own_day: bool
     own_time: bool
 
     def stands_for(self, other: "Moment") -> bool:
         """Each is its run's own time, or the same time of its run's own day."""
-        if self.spelling != other.spelling:
+        if (self.spelling, self.scale) != (other.spelling, other.scale):
             return False
         same_hour = self.time_of_day == other.time_of_day
         return (self.own_time and other.own_time) or (self.own_day and other.own_day and same_hour)
@@ -110,29 +114,33 @@ def find(text: str, clock: Clock) -> Iterator[Moment]:
         parts = {name: part for name, part in match.groupdict().items() if part}
         written = parts.get("time") or parts.get("clock") or ""
         if digits := parts.get("digits"):
-            written = f"{digits[:2]}:{digits[2:4]}:{digits[4:]}"
-        if "epoch" in parts:
-            own_day, own_time = False, clock.holds_epoch(float(parts["epoch"]))
+            written = ":".join(re.findall(r"\d\d", digits))
+        if epoch := parts.get("epoch"):
+            own_day, own_time = False, bool(clock.epoch_unit(float(epoch)))
+            scale = str(len(epoch.partition(".")[0]))
         else:
             zones = {zone} if (zone := _zone(written)) else clock.zones
+            scale = "zoned" if zone else ""
             days = [day for day in clock.days(zones) if _names_day(parts, day)]
             own_day = bool(days) and "clock" not in parts
             own_time = bool(written) and _is_own_time(written, days, zones, clock)
-        yield Moment(match[0], match.start(), "+".join(parts), written, own_day, own_time)
+        yield Moment(match[0], match.start(), "+".join(parts), scale, written, own_day, own_time)
 
 
 def may_follow(text: str, clock: Clock) -> bool:
-    """Whether `text` has a time, to the second, that is a round interval away from the run's."""
+    """Whether `text` has a time, to the second, near the run's or a round interval away."""
     seconds = range(int(clock.start.timestamp()), int((clock.end or clock.start).timestamp()) + 1)
     ticks = {second % _ROUND_SECONDS for second in seconds}
     for moment in find(text, clock):
         if written := re.match(r"\d+:(\d\d):(\d\d)", moment.time_of_day):
             tick = int(written[1]) * 60 + int(written[2])
+            near = moment.own_day or moment.spelling == "clock"
         elif moment.spelling == "epoch":
             tick = int(moment.text[:10])
+            near = abs(tick - seconds.start) < _NEAR_SECONDS
         else:
             continue
-        if not moment.own_time and tick % _ROUND_SECONDS in ticks:
+        if not moment.own_time and (near or tick % _ROUND_SECONDS in ticks):
             return True
     return False
 
@@ -143,6 +151,8 @@ def _names_day(parts: Mapping[str, str], day: date) -> bool:
     if int(parts.get("year", day.year)) != day.year:
         return False
     if month := parts.get("month"):
+        if month[0].isdigit():
+            return month == f"{day:%Y-%m}"
         return (month[:3].lower(), int(month[-4:])) == (_MONTHS[day.month - 1], day.year)
     if compact := parts.get("compact"):
         return compact == f"{day:%Y%m%d}"

@@ -24,7 +24,8 @@ def checked(path: str) -> str:
     import jsonpath
 
     if not path.startswith("$"):
-        raise ValueError(f'must be a JSONPath such as "$.{path.lstrip(".")}", got "{path}"')
+        key = name if (name := path.lstrip(".")).replace(".", "_").isidentifier() else "amount"
+        raise ValueError(f'must be a JSONPath such as "$.{key}", got "{path}"')
     if "=~" in path:
         raise ValueError("must not filter by regular expression. Use `masks`.")
     try:

@@ -8,6 +8,7 @@ from agentbench.compare.align import Pair, align
 from agentbench.compare.difference import Comparison, Difference, Kind, MeaningCheck
 from agentbench.compare.pairs import PairComparer, call_difference
 from agentbench.compare.policy import Policy
+from agentbench.compare.sources import pair_ids_of_ignored_calls
 from agentbench.compare.view import CallView, StepView, view
 from agentbench.compare.volatile import Matcher, Run
 from agentbench.errors import AgentbenchError
@@ -51,6 +52,8 @@ def _compare(
         raise AgentbenchError("the semantic policy needs a meaning check")
     comparer = PairComparer(policy, matcher, meaning if policy.policy == "semantic" else None)
     old, new = view(baseline, policy), view(recording, policy)
+    if matcher.has_ids and policy.ignore_tools:
+        pair_ids_of_ignored_calls(baseline, recording, policy, matcher)
     with matcher.attempt() as keep:
         if len(old) == len(new) and all(map(comparer.same_steps, old, new)):
             keep()

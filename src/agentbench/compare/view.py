@@ -48,7 +48,7 @@ def view(trace: Trace, policy: Policy) -> list[StepView]:
         calls = [
             CallView(call, _arguments(call, policy), turn, number, index)
             for index, call in enumerate(step.tool_calls, 1)
-            if not _ignored(call, policy)
+            if not is_ignored(call, policy)
         ]
         if calls or step.content:
             steps.append(StepView(step, calls, turn, number))
@@ -69,7 +69,7 @@ def _arguments(call: ToolCall, policy: Policy) -> dict[str, Any]:
     return arguments
 
 
-def _ignored(call: ToolCall, policy: Policy) -> bool:
+def is_ignored(call: ToolCall, policy: Policy) -> bool:
     if policy.ignore_tools and any(fnmatchcase(call.name, glob) for glob in policy.ignore_tools):
         return True
     return policy.ignore_failed_calls and (

@@ -12,6 +12,8 @@ from agentbench.trace.model import Trace
 from agentbench.trace.redaction import strings_in
 
 _MASKED = "\0masked\0"
+# In texts that match, ids come in the same order, so a partner is never far.
+_MOST_CANDIDATES = 200
 
 
 @dataclass
@@ -20,11 +22,13 @@ class Run:
 
     `volatile` lists its ids that may differ on the other side; None means that any may.
     `text` gives all that it holds, since a value that both sides hold is a constant.
+    With `words`, "any" takes in plain words too, since an id may happen to look like one.
     """
 
     volatile: Collection[str] | None
     clock: Clock | None
     text: Callable[[], str] = str
+    words: bool = False
 
     @cached_property
     def tokens(self) -> set[str]:
@@ -32,6 +36,9 @@ class Run:
 
     def may_vary(self, token: str) -> bool:
         return ids.looks_generated(token) if self.volatile is None else token in self.volatile
+
+    def may_pair(self, token: str) -> bool:
+        return (self.words and self.volatile is None) or self.may_vary(token)
 
 
 class Matcher:
@@ -46,7 +53,7 @@ class Matcher:
         self.paired: dict[str, str] = {}  # old id -> new id
         self.ignored: list[tuple[str, str]] = []  # each old and new value let through
         self._partners: dict[str, str] = {}  # new id -> old id
-        self._has_ids = old.volatile is None or len(old.volatile) > 0
+        self.has_ids = old.volatile is None or len(old.volatile) > 0
 
     @classmethod
     def for_traces(
@@ -59,7 +66,7 @@ class Matcher:
             old = _uuids_from_results(baseline)
             if new is None:
                 new = _uuids_from_results(recording) if old else set()
-        return cls(_run(baseline, old), _run(recording, new), masks)
+        return cls(_run(baseline, old, discover), _run(recording, new, discover), masks)
 
     def same_text(self, old: str, new: str) -> bool:
         if old == new:
@@ -71,7 +78,8 @@ class Matcher:
         if old == new:
             return True
         before, after = self.old.clock, self.new.clock
-        if (before and after and before.holds_epoch(old) and after.holds_epoch(new)) or (
+        unit = before.epoch_unit(old) if before else None
+        if (unit and after and unit == after.epoch_unit(new)) or (
             self._masks and self._mask(str(old))[0] == self._mask(str(new))[0]
         ):
             self.ignored.append((str(old), str(new)))
@@ -84,7 +92,7 @@ class Matcher:
         if self._masks:
             (old, hidden_old), (new, hidden_new) = self._mask(old), self._mask(new)
             self.ignored += [p for p in zip(hidden_old, hidden_new, strict=False) if p[0] != p[1]]
-        if old != new and self._has_ids:
+        if old != new and self.has_ids:
             new = self._with_old_ids(old, new)
         if old != new and self.old.clock and self.new.clock:
             before = list(moments.find(old, self.old.clock))
@@ -107,7 +115,7 @@ class Matcher:
         """`text` less whatever may be noise. It guides alignment and never decides a match."""
         if self._masks:
             text = self._mask(text)[0]
-        if self._has_ids:
+        if self.has_ids:
             other = self.new if run is self.old else self.old
             text = ids.replace(
                 text, lambda t: "" if t not in other.tokens and run.may_vary(t) else t
@@ -137,7 +145,7 @@ class Matcher:
             for token in before
             if token not in after
             and token not in self.paired
-            and self.old.may_vary(token)
+            and self.old.may_pair(token)
             and token not in self.new.tokens
         ]
 
@@ -152,9 +160,9 @@ class Matcher:
         return ids.replace(new, partner)
 
     def _pair(self, token: str, unpaired: list[str]) -> None:
-        if not self.new.may_vary(token) or token in self.old.tokens:
+        if not self.new.may_pair(token) or token in self.old.tokens:
             return
-        for index, candidate in enumerate(unpaired):
+        for index, candidate in enumerate(unpaired[:_MOST_CANDIDATES]):
             if ids.alike(candidate, token, proven=self.old.volatile is not None):
                 self.paired[candidate], self._partners[token] = token, candidate
                 del unpaired[index]
@@ -181,11 +189,16 @@ def _spliced(text: str, swaps: list[tuple[Moment, str]]) -> str:
     return "".join([*pieces, text[end:]])
 
 
-def _run(trace: Trace, volatile: set[str] | None) -> Run:
-    def text() -> str:
-        return "\0".join(strings_in([step.to_dict() for step in trace.steps]))
+def tokens_in(trace: Trace) -> set[str]:
+    return set(ids.find(_text(trace)))
 
-    return Run(volatile, Clock.from_meta(trace.meta), text)
+
+def _text(trace: Trace) -> str:
+    return "\0".join(strings_in([step.to_dict() for step in trace.steps]))
+
+
+def _run(trace: Trace, volatile: set[str] | None, words: bool) -> Run:
+    return Run(volatile, Clock.from_meta(trace.meta), lambda: _text(trace), words)
 
 
 def _evidence(trace: Trace) -> set[str] | None:

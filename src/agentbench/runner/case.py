@@ -14,7 +14,7 @@ from agentbench.files import encode
 from agentbench.gateway.contract import Traffic
 from agentbench.review.result import CaseResult, FileKind
 from agentbench.review.verdict import Verdict
-from agentbench.runner.confirming import Flaky, confirmed, pause_before_confirming
+from agentbench.runner.confirming import Flaky, confirmed, pause_before_confirming, with_fresh_words
 from agentbench.runner.findings import findings, first_turns, preview
 from agentbench.runner.judging import judge
 from agentbench.runner.options import RunOptions
@@ -74,9 +74,7 @@ class CaseCheck:
             trouble = await self._repeat(take, cassettes)
         assert self._take
         if self._baseline and not (trouble and trouble.verdict in (Verdict.STALE, Verdict.ERROR)):
-            self._comparison = await self._think(
-                compare, self._baseline, self._take.trace, self._policy, self._meaning
-            )
+            self._comparison = await self._compare(self._baseline, self._take)
         if not trouble or trouble.verdict is Verdict.FLAKY:
             trouble = await self._judge(self._take) or trouble
         if trouble:
@@ -90,6 +88,32 @@ class CaseCheck:
                 return confirmation
             self._take = confirmation
         return verdict, ()
+
+    async def _compare(self, baseline: Trace, take: Take) -> Comparison:
+        """A word in the place of a volatile id is one only if a second run has another there."""
+
+        async def against(trace: Trace) -> Comparison:
+            return await self._think(compare, baseline, trace, self._policy, self._meaning)
+
+        found = await against(take.trace)
+        if found.identical or not (baseline.meta.get("volatile") and self._may_run_again):
+            return found
+        at_best = await against(with_fresh_words(take.trace, None))
+        if len(at_best.differences) >= len(found.differences):
+            return found
+        again = await self._replay(take, confirming=False)
+        if again.error or again.traffic.stale or again.traffic.failure:
+            return found
+        return await against(with_fresh_words(take.trace, again.trace))
+
+    @property
+    def _may_run_again(self) -> bool:
+        return self._task.agent.manifest.runtime.confirm and not self._options.model
+
+    async def _replay(self, take: Take, *, confirming: bool) -> Take:
+        new = {"the new cassette": take.traffic.cassette} if take.traffic.cassette else {}
+        now = take.traffic.now
+        return await self._recorder.record(self._task, "replay", new, now, confirming=confirming)
 
     def _outcome(self, take: Take) -> Verdict:
         if self._comparison is None:
@@ -136,11 +160,10 @@ class CaseCheck:
     async def _confirm(self, first: Take) -> Take | Trouble:
         """Replays the new cassette, as the check after the bless will."""
         task, recorder = self._task, self._recorder
-        if not task.agent.manifest.runtime.confirm or self._options.model:
+        if not self._may_run_again:
             return first
-        new = {"the new cassette": first.traffic.cassette} if first.traffic.cassette else {}
         await asyncio.sleep(pause_before_confirming(first, time.time()))
-        second = await recorder.record(task, "replay", new, first.traffic.now, confirming=True)
+        second = await self._replay(first, confirming=True)
         policy, adapter = task.agent.policy(task.case), task.agent.adapter
         outcome = await self._think(confirmed, first, second, policy, self._meaning, adapter)
         if isinstance(outcome, Flaky):
@@ -182,13 +205,14 @@ class CaseCheck:
         return found
 
     def _keep(self, kind: FileKind, cassette: bytes | None) -> None:
-        """So that a change pays once, even while its case fails for another reason."""
+        """So that a change pays once, even if its case fails, or it is undone and made again."""
         if cassette is None or self._mode == "live" or self._task.cut_short:
             return
-        if cassette == self._stored.files.get(kind):
-            self._report.drop_unblessed(*self._shelf(kind))
-        else:
-            self._report.keep_unblessed(*self._shelf(kind), cassette)
+        shelf = self._shelf(kind)
+        if cassette != self._stored.files.get(kind):
+            self._report.keep_unblessed(*shelf, cassette)
+        elif cassette == self._report.unblessed(*shelf):
+            self._report.drop_unblessed(*shelf)
 
     def _written(self, verdict: Verdict, problems: tuple[str, ...]) -> CaseResult:
         task = self._task

@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from agentbench.cassette.miss import Miss
 from agentbench.compare.difference import Difference, MeaningCheck
+from agentbench.compare.ids import looks_generated
 from agentbench.compare.moments import Clock, may_follow
 from agentbench.compare.policy import Policy
 from agentbench.compare.traces import confirm
+from agentbench.compare.volatile import tokens_in
 from agentbench.runner.recorder import Take
 from agentbench.runner.variation import propose, what_varied
+from agentbench.trace.model import Trace
 
 
 class Flaky(NamedTuple):
@@ -26,6 +29,13 @@ def pause_before_confirming(first: Take, now: float) -> float:
         return 0
     text = json.dumps([step.to_dict() for step in first.trace.steps])
     return 1 - now % 1 if may_follow(text, clock) else 0
+
+
+def with_fresh_words(trace: Trace, again: Trace | None) -> Trace:
+    """`trace`, marked to let its words stand for ids, unless a second run has them too."""
+    constant = tokens_in(again) if again else set()
+    fresh = [word for word in tokens_in(trace) if word not in constant or looks_generated(word)]
+    return trace.model_copy(update={"meta": trace.meta | {"volatile": sorted(fresh)}})
 
 
 def confirmed(

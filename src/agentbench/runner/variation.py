@@ -14,6 +14,8 @@ from agentbench.compare.policy import Policy
 Disagreement = Callable[[Policy], Sequence[Difference]]
 
 _MOST_ADJUSTMENTS = 20
+_CODE_CHARACTER = "[A-Za-z0-9+/=]"
+_CODE = re.compile(f"{_CODE_CHARACTER}{{4,}}")
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 
 
@@ -73,7 +75,7 @@ def _candidates(differences: Sequence[Difference]) -> Iterator[_Adjustment]:
     """From narrow to wide."""
     some = differences[:_MOST_ADJUSTMENTS]
     for difference in some:
-        if mask := _number_mask(difference.baseline.value, difference.recording.value):
+        if mask := _mask(difference.baseline.value, difference.recording.value):
             yield _Adjustment("masks", mask, f"a change in text that matches {mask}")
     for difference in some:
         if difference.kind is Kind.ARGUMENT_CHANGED:
@@ -90,14 +92,24 @@ def _candidates(differences: Sequence[Difference]) -> Iterator[_Adjustment]:
     yield from [actions, *narrow] if regrouped else [*narrow, actions]
 
 
-def _number_mask(old: Any, new: Any) -> str | None:
-    """A mask for the first number that differs, tied to the word before it."""
+def _mask(old: Any, new: Any) -> str | None:
+    """A mask for the first code or number that differs, tied to the word before it."""
     if not (isinstance(old, str) and isinstance(new, str)):
         return None
     parting = Prefix.similarity(old, new)
-    number = next((n for n in _NUMBER.finditer(old) if n.start() <= parting <= n.end()), None)
-    lead = number and re.search(r"[^\W\d]+\W{1,3}$", old[: number.start()][-40:])
-    return re.escape(lead[0]).replace("\\ ", " ") + r"\d[\d.,:]*" if lead else None
+    code, other = (_match_at(_CODE, text, parting) for text in (old, new))
+    if code and other and code.span() == other.span() and not _NUMBER.match(code[0]):
+        found, pattern = code, f"{_CODE_CHARACTER}{{{len(code[0])}}}"
+    elif number := _match_at(_NUMBER, old, parting):
+        found, pattern = number, r"\d[\d.,:]*"
+    else:
+        return None
+    lead = re.search(r"[^\W\d]+[\W_]{1,3}$", old[: found.start()][-40:])
+    return re.escape(lead[0]).replace("\\ ", " ") + pattern if lead else None
+
+
+def _match_at(pattern: re.Pattern[str], text: str, place: int) -> re.Match[str] | None:
+    return next((m for m in pattern.finditer(text) if m.start() <= place <= m.end()), None)
 
 
 def _settings(policy: Policy, adjustments: list[_Adjustment]) -> dict[str, Any]:

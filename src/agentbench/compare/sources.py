@@ -1,0 +1,36 @@
+"""Pairs the fresh ids that ignored calls return, so that using the wrong one is still drift."""
+
+from agentbench.compare import ids, values
+from agentbench.compare.policy import Policy
+from agentbench.compare.view import is_ignored
+from agentbench.compare.volatile import Matcher, Run
+from agentbench.files import unwrapped
+from agentbench.trace.model import ToolCall, Trace
+from agentbench.trace.redaction import strings_in
+
+
+def pair_ids_of_ignored_calls(old: Trace, new: Trace, policy: Policy, matcher: Matcher) -> None:
+    """Only where both sides got them from the same calls, since ignored calls are free to vary."""
+    before = _sources(old, policy, matcher.old, matcher.new)
+    after = _sources(new, policy, matcher.new, matcher.old)
+    if [(c.name, c.arguments) for c in before] == [(c.name, c.arguments) for c in after]:
+        for first, second in zip(before, after, strict=True):
+            values.same(unwrapped(first.result), unwrapped(second.result), matcher)
+
+
+def _sources(trace: Trace, policy: Policy, run: Run, other: Run) -> list[ToolCall]:
+    """The ignored calls whose results hold fresh ids, none of which was seen before."""
+
+    def fresh(value: object) -> set[str]:
+        tokens = ids.find("\0".join(strings_in(value)))
+        return {token for token in tokens if token not in other.tokens and run.may_vary(token)}
+
+    seen: set[str] = set()
+    found = []
+    for call in trace.calls():
+        seen |= fresh(call.arguments)
+        returned = fresh(call.result)
+        if returned and seen.isdisjoint(returned) and is_ignored(call, policy):
+            found.append(call)
+        seen |= returned
+    return found
