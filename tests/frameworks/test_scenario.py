@@ -113,7 +113,9 @@ def test_a_run_writes_nothing_in_the_repository(desk):
 
 
 def test_it_replays_with_no_provider_and_the_database_gone(desk):
-    assert desk.run.outline("desk/later")[-4::2] == [["issue_refund(1)"], ["issue_refund(9)!"]]
+    asked = ["session/request_permission(issue_refund)"] * (desk.framework == "acp")
+    refunds = [[*asked, "issue_refund(1)"], [*asked, "issue_refund(9)!"]]
+    assert desk.run.outline("desk/later")[-4::2] == refunds
     with closing(sqlite3.connect(desk.database)) as db:
         refunds = db.execute("select id from refunds order by id").fetchall()
     desk.database.unlink()

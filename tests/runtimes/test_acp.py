@@ -64,7 +64,10 @@ def test_permission_follows_the_policy_and_is_never_given_for_always(
     ]
     steps = [result.replies[0][0] for result in run(project, *offers, permission_policy=policy)]
     assert [json.loads(step.content)["outcome"].get("optionId") for step in steps] == chosen
-    assert [step.tool_calls[0].error for step in steps] == failed
+    for step, refused in zip(steps, failed, strict=True):
+        asked, made = step.tool_calls
+        assert (asked.name, asked.arguments) == ("session/request_permission", {"tool": "delete"})
+        assert (asked.result, made.error) == ("denied" if refused else "allowed", refused)
 
 
 def test_files_are_not_served_and_stray_output_goes_to_the_log(project):
@@ -140,8 +143,16 @@ def test_a_call_that_went_ahead_without_permission_is_not_shown_as_stopped():
     turn = Turn()
     turn.permission({"toolCallId": "1", "title": "delete"}, allowed=False)
     turn.update(ended("1", rawOutput="deleted"))
-    assert turn.steps()[0].tool_calls[0].to_dict() == {
+    assert turn.steps()[0].tool_calls[1].to_dict() == {
         "name": "delete",
         "arguments": {},
         "result": "deleted",
     }
+
+
+def test_an_edit_keeps_its_diff_beside_its_output():
+    diff = {"type": "diff", "path": "a.txt", "newText": "Milk"}
+    turn = Turn()
+    turn.update(started("1", "write", content=[diff]))
+    turn.update(ended("1", rawOutput="written"))
+    assert turn.steps()[0].tool_calls[0].result == {"output": "written", "diffs": [diff]}

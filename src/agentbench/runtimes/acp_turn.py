@@ -4,15 +4,18 @@ The protocol does not say where one model response ends. Here the next begins wi
 text or new call that follows a finished call.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentbench.models import validate
+from agentbench.models import table, validate
 from agentbench.trace.formats.content import result_value
 from agentbench.trace.formats.conversation import as_arguments
 from agentbench.trace.model import AssistantStep
 
 _FINISHED = ("completed", "failed")
+# Kept as a call of its own, so that an agent which stops asking drifts under every policy.
+_PERMISSION = "session/request_permission"
 
 
 @dataclass
@@ -36,13 +39,13 @@ class Turn:
             self._merge(update, announced=kind == "tool_call")
 
     def permission(self, call: dict[str, Any], *, allowed: bool) -> None:
-        self._merge(call if allowed else call | {"denied": True})
+        self._merge(call | {"asked": True} | ({} if allowed else {"denied": True}))
 
     def steps(self) -> tuple[AssistantStep, ...]:
         return tuple(
             validate(
                 AssistantStep,
-                {"content": "".join(step.chunks), "toolCalls": [*map(_tool_call, step.calls)]},
+                {"content": "".join(step.chunks), "toolCalls": [*_tool_calls(step.calls)]},
                 "The agent's reply",
             )
             for step in self._steps
@@ -70,15 +73,28 @@ class Turn:
         step.ended = step.ended or call.get("status") in _FINISHED
 
 
+def _tool_calls(calls: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for call in calls:
+        made = _tool_call(call)
+        if "asked" in call:
+            answer = "denied" if "denied" in call else "allowed"
+            yield {"name": _PERMISSION, "arguments": {"tool": made["name"]}, "result": answer}
+        yield made
+
+
 def _tool_call(call: dict[str, Any]) -> dict[str, Any]:
     made: dict[str, Any] = {
         "name": call.get("name") or call.get("title") or call.get("kind") or "other",
         "arguments": as_arguments(call.get("rawInput")),
     }
+    content = call["content"] if isinstance(call.get("content"), list) else []
     if "rawOutput" in call:
-        made["result"] = call["rawOutput"]
-    elif isinstance(call.get("content"), list) and call["content"]:
-        made["result"] = result_value([*map(_unwrapped, call["content"])])
+        # Other content shows the same output again, but only a diff says what an edit wrote.
+        diffs = [item for item in content if table(item).get("type") == "diff"]
+        output = call["rawOutput"]
+        made["result"] = {"output": output, "diffs": diffs} if diffs else output
+    elif content:
+        made["result"] = result_value([*map(_unwrapped, content)])
     # An agent that was refused and says that it went ahead must not look as if it had stopped.
     refused = "denied" in call and call.get("status") != "completed"
     if refused:
