@@ -47,6 +47,10 @@ def baseline(pytester):
     return pytester.path / "baselines/test_clerk/test_ferry.json"
 
 
+def undated(baseline):
+    return {key: value for key, value in json.loads(baseline.read_bytes()).items() if key != "meta"}
+
+
 def test_a_missing_baseline_fails_until_it_is_blessed(run, baseline):
     missing = run(ferry())
     missing.assert_outcomes(failed=1)
@@ -54,7 +58,7 @@ def test_a_missing_baseline_fails_until_it_is_blessed(run, baseline):
     assert not baseline.exists()
 
     run(ferry(), BLESS).stdout.fnmatch_lines(["blessed baselines/test_clerk/test_ferry.json"])
-    assert json.loads(baseline.read_bytes()) == ferry()
+    assert undated(baseline) == ferry()
     run(ferry()).assert_outcomes(passed=1)
 
 
@@ -63,10 +67,10 @@ def test_drift_fails_with_the_diff_until_it_is_blessed(run, baseline):
     drifted = run(ferry(route="eday"))
     drifted.assert_outcomes(failed=1)
     drifted.stdout.fnmatch_lines(["*differs from baselines/*", "*sailings*", "*eday*"])
-    assert json.loads(baseline.read_bytes()) == ferry()
+    assert undated(baseline) == ferry()
 
     run(ferry(route="eday"), BLESS).assert_outcomes(passed=1)
-    assert json.loads(baseline.read_bytes()) == ferry(route="eday")
+    assert undated(baseline) == ferry(route="eday")
 
 
 def test_blessing_leaves_a_passing_baseline_alone(run, baseline):
@@ -92,7 +96,7 @@ def test_credentials_reach_neither_the_diff_nor_the_baseline(run, baseline, monk
 
     run(leaky, secrets, BLESS)
     stored = ferry(route="<REDACTED:api-key-1>", reply="<REDACTED:PORT_PASSWORD>")
-    assert json.loads(baseline.read_bytes()) == stored
+    assert undated(baseline) == stored
     run(leaky, secrets).assert_outcomes(passed=1)
 
 
@@ -104,3 +108,27 @@ def test_under_xdist_each_assertion_gets_a_baseline_of_its_own(pytester):
     assert names > {f"testtwice.test_port{end}.json" for end in ("", ".2", ".night")}
     assert "test_port-hoy.json" in names
     pytester.runpytest_inprocess().assert_outcomes(passed=7)
+
+
+def test_the_time_at_which_a_test_runs_is_no_drift(pytester):
+    pytester.makepyfile("""
+        import datetime, pytest
+
+        @pytest.fixture
+        def said():
+            return [{"role": "assistant", "content": f"It is {datetime.datetime.now()}"}]
+
+        def test_now(said, assert_trace):
+            assert_trace(said)
+    """)
+    pytester.runpytest_inprocess(BLESS)
+    pytester.runpytest_inprocess().assert_outcomes(passed=1)
+
+
+def test_a_mistyped_policy_is_not_blessed(pytester):
+    pytester.makepyfile("""
+        def test_hello(assert_trace):
+            assert_trace([{"role": "assistant", "content": "Hello"}], policy="standrd")
+    """)
+    pytester.runpytest_inprocess(BLESS).assert_outcomes(failed=1)
+    assert not (pytester.path / "baselines").exists()

@@ -5,19 +5,24 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import time
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import pytest
 
 if TYPE_CHECKING:
     from agentbench.api import TraceLike
     from agentbench.compare.policy import Policy, PolicyName
+    from agentbench.trace.model import Trace
 
 _FLAG = "--agentbench-bless"
 # Recorded on the test's report, which is all that an xdist worker sends back.
 _BLESSED = "agentbench-blessed"
 _LONGEST_NAME = 100
+_started: WeakKeyDictionary[pytest.Item, float] = WeakKeyDictionary()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -29,6 +34,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         type="args",
         help="environment variables whose values assert_trace keeps out of baselines and diffs",
     )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    _started[item] = time.time()  # before any fixture, since one may run the agent
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
@@ -94,10 +104,11 @@ class AssertTrace:
 
         config = self._request.config
         secrets = {key: os.environ.get(key, "") for key in config.getini("agentbench_secrets")}
-        trace = Redactor(secrets).trace(trace_from_value(value, baseline.stem))
+        trace = self._dated(Redactor(secrets).trace(trace_from_value(value, baseline.stem)))
         try:
             accepted = Redactor(secrets).trace(load_trace(baseline))
         except InvalidFileError as error:
+            compare_traces(trace, trace, policy)  # a mistyped policy is refused before a bless
             problem = str(error) if baseline.exists() else f"{shown(baseline)} does not exist yet."
         else:
             comparison = compare_traces(accepted, trace, policy)
@@ -109,6 +120,17 @@ class AssertTrace:
         write_atomic(baseline, trace.to_bytes())
         self._request.node.user_properties.append((_BLESSED, shown(baseline)))
         return None
+
+    def _dated(self, trace: Trace) -> Trace:
+        """With the test's own clock, by which today's date and the time are known for noise."""
+        if "recordedAt" in trace.meta:
+            return trace
+        times = {"recordedAt": _started[self._request.node], "finishedAt": time.time()}
+        meta = {
+            key: datetime.fromtimestamp(value).astimezone().isoformat(timespec="milliseconds")
+            for key, value in times.items()
+        }
+        return trace.model_copy(update={"meta": trace.meta | meta})
 
 
 def _file_name(names: list[str]) -> str:
