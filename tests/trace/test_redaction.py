@@ -29,6 +29,8 @@ def shared(value, **rules):
         (f"{KEY} {AWS} {KEY}", "<REDACTED:api-key-1> <REDACTED:api-key-2> <REDACTED:api-key-1>"),
         (f"Bearer {JWT}", "Bearer <REDACTED:jwt-1>"),
         ("Bearer 0123456789abcdef0123", "Bearer <REDACTED:token-1>"),
+        ("Authorization: Basic YWRhOnB3", "Authorization: Basic <REDACTED:token-1>"),
+        (f"sk-lf-{UUID}", "<REDACTED:api-key-1>"),
         (PRIVATE, "<REDACTED:private-key-1>"),
         ("postgres://app:hunter2@db/x", "postgres://<REDACTED:login-1>@db/x"),
         (f"<REDACTED:api-key-1> {KEY}", "<REDACTED:api-key-1> <REDACTED:api-key-2>"),
@@ -39,7 +41,11 @@ def test_credentials_become_numbered_placeholders(text, redacted):
 
 
 @pytest.mark.parametrize(
-    "text", [UUID, "ada@example.com", "task-force-on-the-risk-of-2026", "http://host:8080/a@b"]
+    "text",
+    [
+        *(UUID, "ada@example.com", "task-force-on-the-risk-of-2026", "http://host:8080/a@b"),
+        *("sk-hynix-ddr5-16gb-5600", "Cabin: Basic Economy1"),
+    ],
 )
 def test_text_that_holds_no_credential_is_left_alone(text):
     trace = Trace.model_validate(ferry(reply=text))
@@ -196,3 +202,11 @@ def test_a_folder_is_named_only_where_a_path_starts_with_all_of_it(text, stored)
     redactor = Redactor({"KEY_FILE": "/code/shop/.key"}, folders)
     assert redactor.text(text) == (stored or text)
     assert redactor.restore(stored or text) == text
+
+
+@pytest.mark.parametrize("written", ["/Zo%C3%AB%27s%20shop/bot", "/Zo%C3%AB's%20shop/bot"])
+def test_a_folder_in_a_file_url_is_known_and_put_back_encoded(written):
+    redactor = Redactor(folders={"own": "/Zoë's shop/bot"})
+    assert redactor.text(f"file://{written}/a") == "file://<REDACTED:own>/a"
+    restored = redactor.restore("file://<REDACTED:own>/a <REDACTED:own>")
+    assert restored == "file:///Zo%C3%AB%27s%20shop/bot/a /Zoë's shop/bot"

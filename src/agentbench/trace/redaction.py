@@ -1,6 +1,7 @@
 """Keeps credentials out of everything that is stored or shown."""
 
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -18,18 +19,24 @@ CREDENTIAL_SHAPES = {
     "private-key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\:,]*(?:-----END [A-Z ]+-----)?",  # noqa: E501
     "jwt": r"(?<![\w-])eyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*",
     "api-key": (
-        r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))(?:sk-(?=[\w-]{0,200}[A-Z0-9])[\w-]{16,}|sk-[a-z]{20,}"
+        r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))(?:"
+        # Short words in lower case are a name, such as sk-hynix-ddr5-16gb.
+        r"sk-(?!(?:[a-z0-9]{1,11}[-_]){2,20}[a-z0-9]{1,11}(?![\w-]))"
+        r"(?=[\w-]{0,200}[A-Z0-9])[\w-]{16,}|sk-[a-z]{20,}"
         r"|[sr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}"
         r"|xox[abeprs]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|ya29\.[\w-]{20,}"
         r"|hf_[A-Za-z0-9]{30,}|gsk_\w{20,}|xai-[A-Za-z0-9]{30,}|tvly-[\w-]{20,}|lsv2_\w{20,}"
         r"|npm_[A-Za-z0-9]{30,})"
     ),
-    "token": r"(?<=[Bb]earer )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{15,}[\w~+/-]=*",
+    "token": (
+        r"(?<=[Bb]earer )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{15,}[\w~+/-]=*"
+        r"|(?<=[Aa]uthorization: Basic )[A-Za-z0-9+/]{8,}=*"
+    ),
     "login": r"(?<=://)[\w.%+~-]{0,100}:[\w.%+~!$&*=^-]{3,200}(?=@[\w\[])",
 }
 _HINT = (
     r"-----BEGIN|eyJ|sk-[A-Za-z0-9_-]{16}|k_live_|k_test_|gsk_|gh[pousr]_|github_pat_|glpat-|xox"
-    r"|A[KS]IA|AIza|ya29\.|hf_|xai-|tvly-|lsv2_|npm_|earer |://[^/@ ]*@|<REDACTED:"
+    r"|A[KS]IA|AIza|ya29\.|hf_|xai-|tvly-|lsv2_|npm_|earer |n: Basic |://[^/@ ]*@|<REDACTED:"
 )
 # pydantic's engine looks for all of these at once, fifty times as fast as `re` or `in`.
 _HINTED = SchemaValidator(core_schema.str_schema(pattern=_HINT))
@@ -124,7 +131,7 @@ class Redactor:
             # "/app" or "/workspace" is as likely a route or a constant as this folder.
             if folder.count("/") >= 2:
                 self._values[placeholder := f"<REDACTED:{name}>"] = folder
-                for spelling in {folder, json.dumps(folder)[1:-1]}.difference(self._placeholders):
+                for spelling in _spellings_of(folder).difference(self._placeholders):
                     self._placeholders[spelling] = placeholder
                     self._folders.add(spelling)
         self._spellings = sorted(self._placeholders, key=len, reverse=True)
@@ -167,7 +174,13 @@ class Redactor:
 
     def restore(self, text: str) -> str:
         """Put back the values that this redactor has seen."""
-        return _PLACEHOLDER.sub(lambda match: self._values.get(match[0], match[0]), text)
+
+        def value(match: re.Match[str]) -> str:
+            found = self._values.get(match[0], match[0])
+            in_url = found in self._folders and text.endswith("file://", 0, match.start())
+            return quote(os.fsencode(found)) if in_url else found
+
+        return _PLACEHOLDER.sub(value, text)
 
     def _may_hold_credential(self, value: Any) -> bool:
         text = value if isinstance(value, str) else "\0".join(strings_in(value))
@@ -189,6 +202,12 @@ class Redactor:
             self._placeholders[value] = placeholder
             self._values[placeholder] = value
         return self._placeholders[value]
+
+
+def _spellings_of(folder: str) -> set[str]:
+    """As it is, inside JSON, and in a file: URL as Python and as JavaScript write one."""
+    urls = (quote(os.fsencode(folder), safe) for safe in ("/", "/!$&'()*+,:;=@"))
+    return {folder, json.dumps(folder)[1:-1], *urls}
 
 
 def _collect_strings(value: Any, strings: list[str]) -> None:
