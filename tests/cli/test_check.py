@@ -89,3 +89,13 @@ def test_no_file_of_the_report_holds_a_credential(check):
     assert [
         path for path in written if KEY[3:].encode() in path.read_bytes().replace(b"\0", b"")
     ] == []
+
+
+def test_what_the_tolerances_let_through_is_named(check):
+    bench = saved("bench.json") | {"tolerances": {"extraFrames": 1}}
+    save("bench.json", bench)
+    longer = ferry()
+    longer["steps"].append({"kind": "assistant", "toolCalls": [{"name": "delete_account"}]})
+    ran = check(hoy=(ferry(), longer))
+    warning = "hoy passes within bench.json's tolerances: step added (delete_account)."
+    assert (ran.code, ran.json["warnings"], warning in ran.err) == (0, [warning], True)

@@ -383,3 +383,44 @@ def test_a_container_with_no_network_records_and_replays_as_a_process_does(
     for runtime in ("docker", "process"):
         assert project.run("--runtime", runtime).code == 0
     assert provider.requests == []
+
+
+def test_a_fresh_code_with_no_digit_passes_and_a_word_in_its_place_does_not(project, provider):
+    draw = """
+    with open("codes") as file:
+        SESSION, *rest = file.read().split()
+    with open("codes", "w") as file:
+        file.write(" ".join(rest))
+    """
+    add_shop(project, AGENT + draw, {"order": CASES["order"]})
+    project.write("agents/shop/codes", "8MFWQM XKCDPL  MLTQVS OGTRUU  FAILED FAILED FAILED")
+    assert project.accept(env=provider.env).verdicts == {"shop/order": "new"}
+    assert project.run().verdicts == {"shop/order": "passed"}
+    assert project.run().verdicts == {"shop/order": "drifted"}
+
+
+@pytest.mark.parametrize(
+    ("returned", "verdict"),
+    [
+        ('{"content": solve(message)}', "failed"),
+        ('[{"content": "One moment"}, {"content": solve(message)}]', "failed"),
+        ('{"content": solve(message), "toolCalls": []}', "new"),
+    ],
+)
+def test_steps_that_say_nothing_of_calls_get_those_on_the_wire(
+    project, provider, returned, verdict
+):
+    case = {"inputs": CASES["order"], "expect": {"never_calls": ["login"]}}
+    add_shop(project, AGENT.replace("return solve(message)", f"return {returned}"), {"order": case})
+    assert project.run(env=provider.env).verdicts == {"shop/order": verdict}
+
+
+def test_a_change_that_is_undone_and_made_again_pays_once(shop, provider):
+    shop.edit(SOURCE, "brief", "terse")
+    shop.run(env=provider.env)
+    shop.edit(SOURCE, "terse", "brief")
+    assert shop.run().code == 0
+    shop.edit(SOURCE, "brief", "terse")
+    assert shop.accept().verdicts == verdicts("rerecorded", "rerecorded")
+    assert shop.run().code == 0
+    assert not list(shop.root.glob("agentbench-report/.unblessed/*/*"))

@@ -183,8 +183,11 @@ def test_an_agent_that_computes_with_the_given_time_stays_green(project):
     assert project.run().verdicts == {"shop/hello": "passed"}
 
 
-def test_a_time_worked_out_from_now_is_flaky_and_not_blessed_into_a_red_check(project):
-    source = "import time\ndef respond(m): return f'It expires at {int(time.time()) + 3600}'\n"
+@pytest.mark.parametrize(
+    "when", ["int(time.time()) + 3600", "int(time.time()) + 90", "time.ctime(time.time() + 45)"]
+)
+def test_a_time_worked_out_from_now_is_flaky_and_not_blessed_into_a_red_check(project, when):
+    source = f"import time\ndef respond(m): return f'It expires at {{{when}}}'\n"
     project.agent("shop", source)
     assert project.run().verdicts == {"shop/hello": "flaky"}
 
@@ -221,7 +224,8 @@ def test_certify_changes_one_word_and_only_when_every_case_completes(project):
     assert project.cli("certify", "shop").code == 1
     assert project.read("registry.toml") == before
     project.edit("agents/shop/cases.toml", '"0"', '"2"')
-    assert project.cli("certify", "shop").code == 0
+    certified = project.cli("certify", "shop")
+    assert (certified.code, "The gateway saw no model call" in certified.err) == (0, True)
     assert project.read("registry.toml") == before.replace("adapting", "ready")
     assert "ready already" in project.cli("certify", "shop").err
     project.edit("registry.toml", "ready", "unknown")
@@ -271,3 +275,23 @@ def test_repeats_count_the_runs_that_match(project, tmp_path, min_pass, verdict)
     assert case["repeats"]["varied"] == ["optional calls of think"]
     assert case["repeats"]["proposal"] == '[compare.live]\nignore_tools = ["think"]'
     assert case["repeats"]["givesUp"] == ["any call of think"]
+
+
+def test_a_blessed_agent_that_its_status_leaves_out_is_warned_of(project):
+    project.agent("kept", ECHO)
+    project.agent("shop", ECHO)
+    project.agent("draft", ECHO, status="adapting")
+    project.accept()
+    project.agent("shop", ECHO, status="Ready")
+    ran = project.run()
+    [warning] = ran.json["warnings"]
+    assert "shop has baselines, but `run` leaves it out, since its status is 'Ready'" in warning
+    assert warning in ran.err
+
+
+def test_a_misnamed_case_file_is_named_and_offers_no_baseline_for_deletion(project):
+    folder = project.agent("shop", ECHO)
+    project.accept()
+    (folder / "cases.toml").rename(folder / "case.toml")
+    ran = project.cli("run")
+    assert (ran.code, "agents/shop/cases.toml" in ran.err) == (2, True)

@@ -12,6 +12,11 @@ from agentbench.registry.edit import set_entry
 from agentbench.review.verdict import Verdict
 from agentbench.runner.selection import enabled_agent, require_case_budget
 
+_NO_MODEL = (
+    "The gateway saw no model call. If the agent does call a model, have its client take the base "
+    "URL from the environment, or those calls are neither replayed nor checked."
+)
+
 
 @click.command("certify")
 @click.argument("name", metavar="AGENT")
@@ -46,6 +51,8 @@ def command(
     if complete:
         set_entry(registry.path, name, "status", "ready")
         outcome = f"✓ Every case completed, so {name} is now ready in {shown(registry.path)}."
+        if not any(case.usage and case.usage.model_calls for case in report.result.cases):
+            outcome += f"\n{_NO_MODEL}"
     else:
         outcome = f"✗ Not every case completed, so {name} stays adapting."
     try:

@@ -4,6 +4,7 @@ import click
 
 from agentbench.cli.ending import end_with
 from agentbench.cli.options import json_option, no_view_option, out_option
+from agentbench.cli.output import note
 from agentbench.registry.bench import load_bench
 from agentbench.render.pages import publish
 from agentbench.review.report import ReportFolder
@@ -20,4 +21,6 @@ def command(folder: Path, out: Path, as_json: bool, no_view: bool) -> None:
     bench = load_bench(folder)
     with ReportFolder(out) as into:
         report = publish(check_bench(bench, into), into)
+    for warning in report.result.warnings:
+        note(f"warning: {warning}")
     end_with(report, out, as_json=as_json, no_view=no_view)

@@ -72,4 +72,16 @@ def load_registry(path: Path | None = None) -> Registry:
                 problems += error.problems
     if problems:
         raise InvalidFileError(*problems)
-    return Registry(path, root, tuple(agents.values()), tuple(entries.warnings))
+    unchecked = (
+        f"{source}: {agent.id} has baselines, but `run` leaves it out, since its status is "
+        f"{agent.entry.status!r} and not 'ready'."
+        for agent in agents.values()
+        if _has_dropped_out(agent)
+    )
+    return Registry(path, root, tuple(agents.values()), (*entries.warnings, *unchecked))
+
+
+def _has_dropped_out(agent: Agent) -> bool:
+    """Disabling an agent is deliberate. Another status on a blessed one may be a slip."""
+    left_out = agent.entry.enabled and not agent.entry.runs_by_default
+    return left_out and any(agent.folder.glob("baselines/*.json"))

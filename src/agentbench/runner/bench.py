@@ -32,6 +32,7 @@ def check_bench(bench: Bench, report: ReportFolder) -> Result:
         bench=bench.folder.relative_to(repository_root(bench.folder)).as_posix(),
         expected=tuple(case.name for case in cases),
         cases=cases,
+        warnings=tuple(check.tolerated),
     )
 
 
@@ -54,6 +55,7 @@ class _BenchCheck:
         self._meaning = meaning_check(policy.model, bench.folder)
         written = {"policy": policy.policy} | policy.model_dump(exclude_defaults=True)
         self._configuration = {"compare": written}
+        self.tolerated: list[str] = []  # what was let through, a line for each case
 
     def case(self, name: str, baseline: Path | None, recording: Path | None) -> CaseResult:
         require_plain_name(name, str(baseline or recording))
@@ -80,7 +82,9 @@ class _BenchCheck:
         tolerated = 0
         if comparison and not comparison.identical:
             tolerated = _tolerated(comparison, self._bench.file.tolerances)
-            comparison = Comparison(ignored=comparison.ignored) if tolerated else comparison
+            if tolerated:
+                self.tolerated.append(_what_was_tolerated(name, comparison))
+                comparison = Comparison(ignored=comparison.ignored)
         fields = findings(baseline, recording, comparison) | {"tolerated": tolerated}
         if accepted and comparison and (comparison.differences or comparison.reworded):
             fields["baseline"] = report.write(f"{agent}/baselines/{name}.json", accepted.to_bytes())
@@ -97,6 +101,14 @@ class _BenchCheck:
         if path.is_symlink() and not is_inside(path, self._bench.folder):
             raise InvalidFileError(f"{shown(path)} leads outside the bench. Replace the link.")
         return read_bytes(path)
+
+
+def _what_was_tolerated(name: str, comparison: Comparison) -> str:
+    steps = (
+        difference.kind.replace("_", " ") + (f" ({difference.tool})" if difference.tool else "")
+        for difference in comparison.differences
+    )
+    return f"{name} passes within bench.json's tolerances: {', '.join(dict.fromkeys(steps))}."
 
 
 def _tolerated(comparison: Comparison, tolerances: Tolerances) -> int:

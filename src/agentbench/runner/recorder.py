@@ -168,14 +168,20 @@ def _steps(task: Task, outcome: Outcome, traffic: Traffic) -> tuple[Step, ...]:
     for turn, given in enumerate(task.inputs[: len(outcome.replies) + 1], 1):
         steps.append(UserStep(content=input_text(given)))
         wire = traffic.steps.get(turn, ())
-        reply = outcome.replies[turn - 1] if turn <= len(outcome.replies) else wire
-        steps += _around_text(reply, wire) if isinstance(reply, str) else reply
+        if turn > len(outcome.replies):
+            return (*steps, *wire)
+        reply = outcome.replies[turn - 1]
+        said = (AssistantStep(content=reply),) if isinstance(reply, str) else reply
+        if isinstance(reply, str) or _says_nothing_of_calls(task.agent, said):
+            steps += (step for step in wire if step.tool_calls)
+        steps += said
     return tuple(steps)
 
 
-def _around_text(reply: str, wire: tuple[AssistantStep, ...]) -> list[AssistantStep]:
-    """The calls seen on the wire, and then what the agent itself answered."""
-    return [*(step for step in wire if step.tool_calls), AssistantStep(content=reply)]
+def _says_nothing_of_calls(agent: Agent, said: tuple[AssistantStep, ...]) -> bool:
+    """An empty `toolCalls` says that there were none, and so does a framework's silence."""
+    own = agent.adapter in ("python", "command")
+    return own and not any("tool_calls" in step.model_fields_set for step in said)
 
 
 def _usage(steps: tuple[Step, ...], outcome: Outcome, traffic: Traffic) -> Usage:

@@ -5,7 +5,7 @@ from typing import Any
 
 from agentbench.errors import AgentbenchError, suggestion
 from agentbench.files import sha256, shown
-from agentbench.registry.agent import Agent
+from agentbench.registry.agent import CASE_FILES, Agent
 from agentbench.registry.cases import Case
 from agentbench.registry.load import Registry
 from agentbench.review.result import CaseResult, Shard
@@ -90,7 +90,8 @@ def _add(
     removed = [name for name in stored.baseline_names(agent) if name not in known]
     if options.cases is not None:
         removed = []
-    if not cases and not removed:
+    # Were the file only misnamed, a bless would delete every baseline.
+    if not cases and not (removed and any((agent.folder / name).exists() for name in CASE_FILES)):
         raise AgentbenchError(
             f"{agent.id} has no cases. Write {shown(agent.folder / 'cases.toml')}, "
             f"or draft it with `agentbench generate {agent.id}`."

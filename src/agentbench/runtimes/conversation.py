@@ -32,6 +32,7 @@ class Conversation:
         self.model_calls = 0  # as the framework counts them
         self._unread = bytearray()
         self._asked_at = 0.0
+        self._passed_over = False  # a line of stdout, since the last reply
 
     async def ask_all(self, child: Child, *, driver: bool) -> None:
         """`driver` says that the program is ours: it writes nothing but replies and errors."""
@@ -46,6 +47,7 @@ class Conversation:
                 raise AgentbenchError(await self.explain_exit(child, driver))
             self.seconds += time.perf_counter() - self._asked_at
             self.replies.append(reply)
+            self._passed_over = False
 
     async def hang_up(self, child: Child, *, driver: bool) -> None:
         """Close the program's input. It is no fault if the program then keeps running."""
@@ -70,10 +72,20 @@ class Conversation:
             return "after its last reply"
         return "before answering" + (f" input {answered + 1} of {total}" if total > 1 else "")
 
+    def mistaken_reply(self) -> str:
+        """A sentence on what a command wrote to stdout in the place of a reply, if anything."""
+        if not (self._unread.strip() or self._passed_over):
+            return ""
+        return (
+            " Its stdout ends with a line that is no reply, or lacks its line break. A reply is "
+            'one whole line such as {"content": "..."}. See the case\'s log.'
+        )
+
     async def _next_reply(self, child: Child, driver: bool) -> Reply | None:
         while line := await self.next_line(child.stdout):
             if not (driver or is_reply(line)):
                 self.log.add(line)
+                self._passed_over = True
                 continue
             data = parse_line(line)
             if driver and "error" in data:

@@ -92,9 +92,10 @@ class Slot:
                 await talk.ask_all(child, driver=adapter != "command")
         except TimeoutError:
             hint = " and flushes its stdout after each reply" if adapter == "command" else ""
+            mistake = talk.mistaken_reply() if adapter == "command" else ""
             raise _TimedOutError(
                 f"The agent timed out after {job.timeout_sec:g} s, {talk.progress()}. Check that "
-                f"it does not hang{hint}, or raise [runtime] timeout_sec."
+                f"it does not hang{hint}, or raise [runtime] timeout_sec.{mistake}"
             ) from None
         await talk.hang_up(child, driver=adapter != "command")
 

@@ -22,8 +22,9 @@ class Session:
         self._function = load_binding(binding, setup["folder"])
         if not callable(self._function):
             raise DriverError(
-                f"{binding} is of type {type(self._function).__name__}, not a function. Name "
-                "one that takes a message, or set adapter.type to the agent's framework."
+                f"{binding} is of type {type(self._function).__name__}, not a function. For "
+                "LangGraph, CrewAI or the OpenAI Agents SDK, set adapter.type. Otherwise name a "
+                "function such as `def respond(message)` that calls it and returns its reply."
             )
         if setup["replay_tools"]:
             from .replayed import wrap_functions
