@@ -183,6 +183,21 @@ def test_now_in_another_unit_or_without_its_zone_is_drift(before, after):
     assert kinds(old, new) == ["argument_changed"]
 
 
+@pytest.mark.parametrize(
+    ("then", "before", "after", "found"),
+    [
+        (THEN, "4/3/2025", "23/11/2026", []),
+        (THEN, "03/04/25", "11/23/26", []),
+        (THEN, "04/03/2025", "11/23/2026", ["reply_changed"]),
+        (NOW, "11/23/2026", "23/11/2026", ["reply_changed"]),
+        (THEN.replace(day=3), "03/03/2025", "11/23/2026", []),
+        (THEN.replace(day=3), "03/03/2025", "23/11/2026", []),
+    ],
+)
+def test_today_with_day_and_month_swapped_is_drift(then, before, after, found):
+    assert kinds(at(then, say(before)), at(NOW, say(after))) == found
+
+
 def test_the_nil_uuid_is_no_fresh_one():
     before = trace(do(call("pay", key=U1)), volatile=[U1])
     assert kinds(before, trace(do(call("pay", key=str(uuid.UUID(int=0)))))) == ["argument_changed"]

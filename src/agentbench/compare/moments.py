@@ -100,10 +100,13 @@ class Moment:
     time_of_day: str
     own_day: bool
     own_time: bool
+    day_first: bool | None  # of a date like 23/11/2026, where the run's own day tells
 
     def stands_for(self, other: "Moment") -> bool:
         """Each is its run's own time, or the same time of its run's own day."""
         if (self.spelling, self.scale) != (other.spelling, other.scale):
+            return False
+        if {self.day_first, other.day_first} == {True, False}:
             return False
         same_hour = self.time_of_day == other.time_of_day
         return (self.own_time and other.own_time) or (self.own_day and other.own_day and same_hour)
@@ -115,6 +118,7 @@ def find(text: str, clock: Clock) -> Iterator[Moment]:
         written = parts.get("time") or parts.get("clock") or ""
         if digits := parts.get("digits"):
             written = ":".join(re.findall(r"\d\d", digits))
+        day_first = None
         if epoch := parts.get("epoch"):
             own_day, own_time = False, bool(clock.epoch_unit(float(epoch)))
             scale = str(len(epoch.partition(".")[0]))
@@ -124,7 +128,12 @@ def find(text: str, clock: Clock) -> Iterator[Moment]:
             days = [day for day in clock.days(zones) if _names_day(parts, day)]
             own_day = bool(days) and "clock" not in parts
             own_time = bool(written) and _is_own_time(written, days, zones, clock)
-        yield Moment(match[0], match.start(), "+".join(parts), scale, written, own_day, own_time)
+            if days and "local" in parts and days[0].day != days[0].month:
+                day_first = int(parts["local"][:2].rstrip("-/.")) == days[0].day
+        spelling = "+".join(parts)
+        yield Moment(
+            match[0], match.start(), spelling, scale, written, own_day, own_time, day_first
+        )
 
 
 def may_follow(text: str, clock: Clock) -> bool:
