@@ -104,6 +104,9 @@ def test_a_secret_that_is_a_word_of_the_format_leaves_the_format_intact(secret):
         ("Write to ada.o'neil+x@mail.example.org.", "Write to <REDACTED:email>."),
         ("müller@bücher.example", "<REDACTED:email>"),
         (r"to:\nada@example.com", r"to:\n<REDACTED:email>"),
+        ("/u?to=ada%2Bx%40example.com&n=2", "/u?to=<REDACTED:email>&n=2"),
+        ("/u?to=a%40example.com%2Cb%2540example.org#top", "/u?to=<REDACTED:email>#top"),
+        ("/left-pad%401.3.0", "/left-pad%401.3.0"),
         (f"{KEY} {JWT} {UUID}", f"<REDACTED:api-key> <REDACTED:jwt> {UUID}"),
         ({"Phone": 5550100, "max_tokens": 9}, {"Phone": "<REDACTED:pii>", "max_tokens": 9}),
         ({"API-Key": "x"}, {"API-Key": "<REDACTED:pii>"}),
@@ -148,7 +151,7 @@ def test_a_credential_laid_bare_by_another_replacement_is_redacted_too():
 
 PIECES = [KEY, JWT, AWS, PRIVATE, UUID, "Bearer ", "://", "a:bcd@", "ada@example.com", "hunter22"]
 PIECES += ["<REDACTED:", "api-key-1>", "<REDACTED:pii>", '"token": "', "'auth':'", "email", "x1"]
-PIECES += [*"\"'\\ -_.>{}[]\n", "\\n", "12"]
+PIECES += [*"\"'\\ -_.>{}[]\n", "\\n", "12", "%40example.com"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=7).map("".join)
 VALUES = st.recursive(
     TEXTS | st.integers(0, 999) | st.none(),

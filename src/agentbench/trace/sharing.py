@@ -27,11 +27,12 @@ PII_KEYS = (
 )
 
 _PII = "<REDACTED:pii>"
+_DOMAIN = r"(?:[^\W_][\w-]*+\.)+(?:[A-Za-z]{2,}|[^\W\d_]{2,})"
 # In JSON text an address may follow an escape such as \n, whose letter is not part of it.
-_EMAIL = re.compile(
-    r"(?:(?<![\w.%+\\-])|(?<=\\[nrt])|(?<=\\)(?![nrt]))[\w.%+-]++(?:'[\w.%+-]++)?"
-    r"@(?:[^\W_][\w-]*+\.)+(?:[A-Za-z]{2,}|[^\W\d_]{2,})"
-)
+_START = r"(?:(?<![\w.%+\\-])|(?<=\\[nrt])|(?<=\\)(?![nrt]))"
+_EMAIL = re.compile(rf"{_START}[\w.%+-]++(?:'[\w.%+-]++)?@{_DOMAIN}")
+# A URL spells the @ as %40, or as %2540 within another URL.
+_EMAIL_IN_URL = re.compile(rf"{_START}[\w.%+-]+%(?:25)?40{_DOMAIN}")
 # A field in JSON or in a Python dict's repr, amid other text.
 _QUOTED_FIELD = re.compile(
     r"""(?P<lead>(["'])(?P<key>[\w -]{1,60})\2\s*:\s*(?P<quote>["']))"""
@@ -66,7 +67,7 @@ class _Scrubber:
         ]
         self._rules = [
             partial(shape.sub, partial(self._placeholder, kind))
-            for kind, shape in (*shapes, ("email", _EMAIL))
+            for kind, shape in (*shapes, ("email", _EMAIL), ("email", _EMAIL_IN_URL))
         ]
 
     def value(self, value: Any) -> Any:
