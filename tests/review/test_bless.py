@@ -52,6 +52,16 @@ def test_cases_can_be_blessed_in_several_goes_from_one_report(drifted):
     assert blessed(drifted) == ["a", "b", "c"]
 
 
+def test_a_case_named_like_a_file_can_be_blessed_by_name(project):
+    cases = {"reads-package.json": ["x"], "other": ["y"]}
+    project.agent("shop", "def respond(message): return 'Read'\n", cases=cases)
+    project.run()
+    assert project.cli("bless", "shop/reads-package.json", "--json").json["written"] == [
+        "agents/shop/baselines/reads-package.json.json"
+    ]
+    assert project.run().verdicts == {"shop/reads-package.json": "passed", "shop/other": "new"}
+
+
 def _rename(project):
     result = json.loads(project.read(RESULT))
     result["cases"][2]["files"][0]["name"] = "other.json"

@@ -1,5 +1,7 @@
+import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import click
@@ -79,7 +81,14 @@ def command(
 
 
 def _is_file_form(name: str) -> bool:
-    return name.lower().endswith(TRACE_SUFFIXES)
+    if not name.lower().endswith(TRACE_SUFFIXES):
+        return False
+    if not os.path.lexists(name):
+        # An id may end like a file's name.
+        with suppress(AgentbenchError):
+            cases = open_report(last_report()).result.cases
+            return not any(name in (case.agent, case.name) for case in cases)
+    return True
 
 
 def _places(result: Result, registry: Path | None, bench: Path | None) -> tuple[Path, FolderOf]:
