@@ -123,14 +123,13 @@ class AssertTrace:
 
     def _dated(self, trace: Trace) -> Trace:
         """With the test's own clock, by which today's date and the time are known for noise."""
+        from agentbench.compare.moments import Clock
+
         if "recordedAt" in trace.meta:
             return trace
-        times = {"recordedAt": _started[self._request.node], "finishedAt": time.time()}
-        meta = {
-            key: datetime.fromtimestamp(value).astimezone().isoformat(timespec="milliseconds")
-            for key, value in times.items()
-        }
-        return trace.model_copy(update={"meta": trace.meta | meta})
+        times = (_started[self._request.node], time.time())
+        start, end = (datetime.fromtimestamp(value).astimezone() for value in times)
+        return trace.model_copy(update={"meta": trace.meta | Clock(start, end).to_meta()})
 
 
 def _file_name(names: list[str]) -> str:

@@ -60,6 +60,10 @@ class Clock:
         start = parse_instant(meta.get("recordedAt"))
         return cls(start, parse_instant(meta.get("finishedAt"))) if start else None
 
+    def to_meta(self) -> dict[str, str]:
+        ends = {"recordedAt": self.start, "finishedAt": self.end}
+        return {key: at.isoformat(timespec="milliseconds") for key, at in ends.items() if at}
+
     @cached_property
     def _span(self) -> tuple[datetime, datetime]:
         slack = _SLACK if self.end else _SLACK_WITHOUT_END

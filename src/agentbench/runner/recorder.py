@@ -9,6 +9,7 @@ from datetime import UTC, datetime, tzinfo
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
+from agentbench.compare.moments import Clock
 from agentbench.gateway.contract import Setup, Traffic
 from agentbench.gateway.server import Gateway
 from agentbench.registry.agent import Agent
@@ -132,7 +133,7 @@ class Recorder:
                 traffic = await session.close()
         steps = _steps(task, outcome, traffic)
         usage = _usage(steps, outcome, traffic)
-        meta = _meta(started, datetime.now(zone), usage, traffic)
+        meta = _meta(Clock(started, datetime.now(zone)), usage, traffic)
         secrets = {**variables.secrets, **traffic.addresses}
         trace = Redactor(secrets, slot.folders).trace(
             Trace(name=task.case.id, model=traffic.model, steps=steps, meta=meta)
@@ -192,11 +193,10 @@ def _usage(steps: tuple[Step, ...], outcome: Outcome, traffic: Traffic) -> Usage
     return traffic.usage.model_copy(update={"tool_calls": calls, "latency_ms": round(latency, 1)})
 
 
-def _meta(started: datetime, finished: datetime, usage: Usage, traffic: Traffic) -> dict[str, Any]:
+def _meta(clock: Clock, usage: Usage, traffic: Traffic) -> dict[str, Any]:
     meta: dict[str, Any] = {
         "schema": SCHEMA,
-        "recordedAt": started.isoformat(timespec="milliseconds"),
-        "finishedAt": finished.isoformat(timespec="milliseconds"),
+        **clock.to_meta(),
         "now": traffic.now.isoformat(),
         "latencyMs": usage.latency_ms,
     }
