@@ -12,7 +12,7 @@ from agentbench.cassette.swaps import Swaps, swapped
 from agentbench.compare import paths, values
 from agentbench.compare.moments import Clock
 from agentbench.compare.volatile import Matcher, Run
-from agentbench.trace.redaction import map_strings, strings_in
+from agentbench.trace.redaction import map_strings, strings_in, text_in
 
 
 class Playback:
@@ -95,7 +95,7 @@ class Playback:
     def _constants(self, parts: dict[str, Any], spelled: str) -> str:
         """A text with those ids of the recording that this run's request holds too."""
         if self._matcher.old.volatile is None:
-            return "\0".join(strings_in(parts))
+            return text_in(parts)
         return " ".join(token for token in self.cassette.volatile if token in spelled)
 
     def _compared(self, request: Request) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from agentbench.compare.view import is_ignored
 from agentbench.compare.volatile import Matcher, Run
 from agentbench.files import unwrapped
 from agentbench.trace.model import ToolCall, Trace
-from agentbench.trace.redaction import strings_in
+from agentbench.trace.redaction import text_in
 
 
 def pair_ids_of_ignored_calls(old: Trace, new: Trace, policy: Policy, matcher: Matcher) -> None:
@@ -22,7 +22,7 @@ def _sources(trace: Trace, policy: Policy, run: Run, other: Run) -> list[ToolCal
     """The ignored calls whose results hold fresh ids, none of which was seen before."""
 
     def fresh(value: object) -> set[str]:
-        tokens = ids.find("\0".join(strings_in(value)))
+        tokens = ids.find(text_in(value))
         return {token for token in tokens if token not in other.tokens and run.may_vary(token)}
 
     seen: set[str] = set()

@@ -9,7 +9,7 @@ from agentbench import patterns
 from agentbench.compare import ids, moments
 from agentbench.compare.moments import Clock, Moment
 from agentbench.trace.model import Trace
-from agentbench.trace.redaction import strings_in
+from agentbench.trace.redaction import text_in
 
 _MASKED = "\0masked\0"
 # In texts that match, ids come in the same order, so a partner is never far.
@@ -194,7 +194,7 @@ def tokens_in(trace: Trace) -> set[str]:
 
 
 def _text(trace: Trace) -> str:
-    return "\0".join(strings_in([step.to_dict() for step in trace.steps]))
+    return text_in([step.to_dict() for step in trace.steps])
 
 
 def _run(trace: Trace, volatile: set[str] | None, words: bool) -> Run:
@@ -221,5 +221,5 @@ def _uuids_from_results(trace: Trace) -> set[str]:
 
 
 def _uuids(value: object) -> set[str]:
-    text = "\0".join(strings_in(value))
+    text = text_in(value)
     return set(ids.UUID.findall(text)) if ids.UUID_MIDDLE.search(text) else set()

@@ -10,7 +10,7 @@ from agentbench.errors import InvalidFileError
 from agentbench.files import parse_json, unwrapped
 from agentbench.review.result import Judgement
 from agentbench.trace.model import ToolCall, Trace
-from agentbench.trace.redaction import map_strings, strings_in
+from agentbench.trace.redaction import map_strings, text_in
 
 # Every judge's cassette holds this text, so changing it makes them all stale.
 _INSTRUCTIONS = """\
@@ -80,7 +80,7 @@ def _without_ids(call: dict[str, Any]) -> str:
 def _with_numbered_ids(steps: list[dict[str, Any]], requirement: str) -> Any:
     """A UUID that the user and the requirement never name tells the judge only where it recurs."""
     inputs = [step for step in steps if step["kind"] == "user"]
-    given = set(ids.UUID.findall("\0".join([requirement, *strings_in(inputs)])))
+    given = set(ids.UUID.findall(text_in([requirement, inputs])))
     numbers: dict[str, int] = {}
 
     def number(match: re.Match[str]) -> str:

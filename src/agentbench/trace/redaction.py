@@ -66,6 +66,11 @@ def strings_in(value: Any) -> list[str]:
     return strings
 
 
+def text_in(value: Any) -> str:
+    """Those strings as one text to search, with a NUL between them to keep them apart."""
+    return "\0".join(strings_in(value))
+
+
 def is_plainly_clean(data: bytes) -> bool:
     """Whether valid JSON is in UTF-8 and surely holds nothing shaped like a credential."""
     return data.startswith(b"{") and data[1:2] != b"\0" and not _HINTED_JSON.isinstance_python(data)
@@ -183,7 +188,7 @@ class Redactor:
         return _PLACEHOLDER.sub(value, text)
 
     def _may_hold_credential(self, value: Any) -> bool:
-        text = value if isinstance(value, str) else "\0".join(strings_in(value))
+        text = value if isinstance(value, str) else text_in(value)
         if _HINTED.isinstance_python(encode(text)):
             self._skip_numbers_in(text)
             return True
