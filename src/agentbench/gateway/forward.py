@@ -22,6 +22,7 @@ from agentbench.gateway.services import PLACEHOLDER_KEY, Service
 from agentbench.gateway.streams import assemble, chat
 from agentbench.gateway.streams.sse import BrokenStreamError, read_events
 from agentbench.gateway.vault import Vault
+from agentbench.models import table
 from agentbench.trace.redaction import map_strings
 
 _CONNECT_SEC = 30
@@ -172,8 +173,7 @@ def _with_model(incoming: Incoming, body: dict[str, Any], model: str) -> Incomin
 
 def _with_usage(incoming: Incoming) -> Incoming:
     body = json.loads(incoming.data)
-    options = body.get("stream_options")
-    options = (options if isinstance(options, dict) else {}) | {"include_usage": True}
+    options = table(body, "stream_options") | {"include_usage": True}
     return _with_body(incoming, body | {"stream_options": options})
 
 

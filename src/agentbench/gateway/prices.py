@@ -47,8 +47,8 @@ def bill_for(call: Call, prices: Mapping[str, Price], asked_for: str | None = No
     return Bill(model, *tokens, None if cost is None else round(cost, 9))
 
 
-def _count(table: dict[str, Any], *keys: str) -> int:
-    return next((table[key] for key in keys if type(table.get(key)) is int and table[key] > 0), 0)
+def _count(usage: dict[str, Any], *keys: str) -> int:
+    return next((usage[key] for key in keys if type(usage.get(key)) is int and usage[key] > 0), 0)
 
 
 def _counts(usage: dict[str, Any]) -> dict[str, int]:

@@ -12,6 +12,7 @@ import requests
 from github import Auth, Github, GithubException, RateLimitExceededException
 
 from agentbench.errors import AgentbenchError
+from agentbench.models import table
 from agentbench.render.text import one_line
 
 T = TypeVar("T")
@@ -167,10 +168,10 @@ def _unanswered(purpose: Purpose, detail: str) -> UnansweredError:
 
 
 def _explained(purpose: Purpose, error: GithubException) -> GitHubError:
-    data = error.data if isinstance(error.data, dict) else {}
+    data = table(error.data)
     # GraphQL answers 200 and lists its errors, which PyGithub raises as a 400.
     listed = data["errors"][0] if error.status == 400 and data.get("errors") else None
-    first = listed if isinstance(listed, dict) else {}
+    first = table(listed)
     kind, headers = first.get("type"), error.headers or {}
     message = one_line(str(first.get("message") or data.get("message", "")), 200).rstrip(".")
     if error.status >= 500 or (first and kind in (None, "INTERNAL", "SERVICE_UNAVAILABLE")):

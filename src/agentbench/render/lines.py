@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from agentbench.cassette.miss import Cause
 from agentbench.compare.difference import Comparison, Difference, Kind, Side
+from agentbench.models import table
 from agentbench.render.summary import calls_in
 from agentbench.render.text import one_line, plural
 from agentbench.render.words import Piece, word_diff
@@ -137,6 +138,6 @@ def call_text(call: Mapping[str, Any], width: int) -> str:
 
 
 def outcome_text(call: Any, width: int) -> str:
-    call = call if isinstance(call, dict) else {}
+    call = table(call)
     result = one_line(_spelled(call.get("result")), width)
     return f"{'failed with' if call.get('error') else 'returned'} {result}"
