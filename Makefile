@@ -18,8 +18,8 @@ test-all:
 
 # One test or two through each library, at the oldest version that pyproject.toml allows.
 LOWEST := .venv/lowest
-LOWEST_TESTS := tests/compare/test_traces.py tests/registry tests/render/test_markdown.py \
-	tests/runner/test_run.py tests/gateway/test_protocols.py tests/gateway/test_prices.py \
+LOWEST_TESTS := tests/compare/test_traces.py tests/registry tests/report/test_markdown.py \
+	tests/runner/test_run.py tests/protocols/test_protocols.py tests/gateway/test_prices.py \
 	tests/github/test_bless.py tests/cli/test_trace_commands.py
 
 test-lowest: $(BIN)/uv

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from agentbench.render.html.page import write_html
+from agentbench.report.html.page import write_html
 from benchmarks.table import Row, median_seconds
 from tests.support.browser import Reports, chromium, real_conversations
 

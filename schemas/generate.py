@@ -12,7 +12,8 @@ from agentbench.files import dump_json, write_atomic
 from agentbench.registry.bench import BenchFile
 from agentbench.registry.cases import CasesFile
 from agentbench.registry.entries import RegistryFile
-from agentbench.registry.manifest import Manifest, Runtime
+from agentbench.registry.manifest import Manifest
+from agentbench.registry.tables.runtime import Runtime
 from agentbench.review.result import Result
 from agentbench.trace.model import AssistantStep, Trace, UserStep
 

@@ -17,8 +17,8 @@ from agentbench.github.marker import Marker
 from agentbench.github.next_steps import next_steps
 from agentbench.github.page import COMMENT_LIMIT
 from agentbench.github.settings import parse_settings
-from agentbench.render.html.page import write_html
-from agentbench.render.markdown import render_markdown
+from agentbench.report.html.page import write_html
+from agentbench.report.markdown import render_markdown
 from agentbench.review.report import Report, open_report
 from agentbench.review.result import Origin
 from tests.support.browser import chromium

@@ -8,7 +8,7 @@ from agentbench.compare.difference import Comparison
 from agentbench.compare.policy import Policy, PolicyName
 from agentbench.compare.traces import compare
 from agentbench.models import validate
-from agentbench.render.terminal import format_comparison
+from agentbench.report.terminal import format_comparison
 from agentbench.semantic.meaning import meaning_check
 from agentbench.trace.load import trace_from_value
 from agentbench.trace.model import Trace

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from agentbench.errors import AgentbenchError
-from agentbench.runtimes.drivers import crewai_messages, langgraph_messages, openai_agents_driver
+from agentbench.sandbox.worker import crewai_messages, langgraph_messages, openai_agents_driver
 from agentbench.trace.formats.messages import parse_messages
 from agentbench.trace.model import AssistantStep, Trace, UserStep
 

@@ -2,7 +2,7 @@ import pytest
 
 from agentbench.cassette.format import Call, Request, Response
 from agentbench.gateway.prices import bill_for
-from agentbench.registry.manifest import Price
+from agentbench.registry.tables.replay import Price
 from tests.support.gateway import play
 from tests.support.provider import Provider, Reply
 

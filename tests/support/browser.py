@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from agentbench.compare.policy import Policy
 from agentbench.compare.traces import compare
 from agentbench.files import dump_json, sha256
-from agentbench.render.html.page import write_html
+from agentbench.report.html.page import write_html
 from agentbench.review.report import Report
 from agentbench.review.result import CaseResult, Result
 from agentbench.trace.model import parse_trace

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from docker.errors import APIError
 
-from agentbench.runtimes.docker.build import REPOSITORY
-from agentbench.runtimes.docker.containers import AGENT_LABEL
-from agentbench.runtimes.pool import Pool
+from agentbench.runner.execution.pool import Pool
+from agentbench.sandbox.docker.build import REPOSITORY
+from agentbench.sandbox.docker.containers import AGENT_LABEL
 from tests.support.slots import NO_GATEWAY, job, load
 
 # Runs each input as Python, and answers with the value of `answer`.

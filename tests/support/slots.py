@@ -5,8 +5,8 @@ import os
 import time
 
 from agentbench.registry.load import load_registry
-from agentbench.runtimes.contract import Job
-from agentbench.runtimes.pool import Pool
+from agentbench.runner.execution.pool import Pool
+from agentbench.sandbox.contract import Job
 
 NO_GATEWAY = 0
 

@@ -7,13 +7,6 @@ from typing import Any
 
 from rapidfuzz.distance import Postfix, Prefix
 
-from agentbench.cassette.conversation import (
-    answered_call,
-    calls_in,
-    history_key,
-    objects,
-    protocol_of,
-)
 from agentbench.cassette.format import TOOLS, Request
 from agentbench.cassette.miss import Cause, Subject
 from agentbench.cassette.swaps import swapped
@@ -22,6 +15,13 @@ from agentbench.compare.paths import Location, spell
 from agentbench.compare.values import ABSENT, Change, changes, same
 from agentbench.compare.volatile import Matcher
 from agentbench.files import unwrapped
+from agentbench.protocols.recognition import (
+    answered_call,
+    calls_in,
+    history_key,
+    objects,
+    protocol_of,
+)
 
 _MOST_CAUSES = 10
 _MOST_CANDIDATES = 8

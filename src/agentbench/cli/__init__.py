@@ -112,7 +112,7 @@ def _dispatch(arguments: list[str]) -> int:
     except (AgentbenchError, OSError) as error:
         if isinstance(error, BrokenPipeError) and _reader_has_left():
             return 0
-        from agentbench.render.text import visible
+        from agentbench.report.text import visible
 
         click.echo(f"error: {visible(str(error))}", err=True)
         return 2

@@ -13,7 +13,7 @@ from agentbench.files import shown
 from agentbench.registry.add import Added, Registrar
 from agentbench.registry.detect import Finding, detect
 from agentbench.registry.load import find_registry, repository_root
-from agentbench.registry.manifest import AdapterType
+from agentbench.registry.tables.adapter import AdapterType
 
 _MOST_OTHERS = 5
 

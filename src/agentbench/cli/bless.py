@@ -13,8 +13,8 @@ from agentbench.errors import AgentbenchError
 from agentbench.files import is_inside, shown
 from agentbench.registry.bench import BENCH_FILE, load_bench
 from agentbench.registry.load import load_registry, repository_root
-from agentbench.render.terminal import format_changes
-from agentbench.render.text import plural
+from agentbench.report.terminal import format_changes
+from agentbench.report.text import plural
 from agentbench.review.apply import apply_plan, blob_ids
 from agentbench.review.plan import FOLDERS, Plan, plan_bless
 from agentbench.review.report import Report, last_report, open_report

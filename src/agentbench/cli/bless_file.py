@@ -13,7 +13,7 @@ from agentbench.compare.traces import compare
 from agentbench.errors import AgentbenchError, InvalidFileError, suggestion
 from agentbench.files import dump_json, is_inside, read_bytes, shown, write_atomic
 from agentbench.registry.bench import BENCH_FILE, Bench, load_bench
-from agentbench.render.terminal import format_comparison
+from agentbench.report.terminal import format_comparison
 from agentbench.trace.formats.documents import is_ours
 from agentbench.trace.load import TRACE_SUFFIXES, is_trace_path, load_trace, read_document
 from agentbench.trace.model import Trace

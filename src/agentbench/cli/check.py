@@ -6,7 +6,7 @@ from agentbench.cli.ending import end_with
 from agentbench.cli.options import json_option, no_view_option, out_option
 from agentbench.cli.output import note
 from agentbench.registry.bench import load_bench
-from agentbench.render.pages import publish
+from agentbench.report.pages import publish
 from agentbench.review.report import ReportFolder
 from agentbench.runner.bench import check_bench
 

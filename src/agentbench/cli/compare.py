@@ -39,7 +39,7 @@ def command(baseline: Path, recording: Path, as_json: bool, **settings: object) 
             found = comparison.model_dump(exclude={"alignment", "noise"})
             print_json({"identical": comparison.identical, **found})
         else:
-            from agentbench.render.terminal import format_comparison
+            from agentbench.report.terminal import format_comparison
 
             click.echo(format_comparison(comparison, colour=wants_colour()))
     raise click.exceptions.Exit(0 if comparison.identical else 1)

@@ -11,8 +11,8 @@ import click
 from agentbench.cli.browser import open_if_interactive
 from agentbench.cli.output import note, wants_colour
 from agentbench.files import shown
-from agentbench.render.pages import PAGE
-from agentbench.render.terminal import format_result
+from agentbench.report.pages import PAGE
+from agentbench.report.terminal import format_result
 from agentbench.review.report import DEFAULT_FOLDER, RESULT, Report
 
 

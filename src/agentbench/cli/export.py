@@ -5,7 +5,7 @@ import click
 from agentbench.cli.output import note
 from agentbench.cli.trace_files import PATH, STREAM, beside, read_trace, sparing, write_output
 from agentbench.files import encode, shown
-from agentbench.render.trace_pages import trace_html, trace_markdown
+from agentbench.report.trace_pages import trace_html, trace_markdown
 
 _FORMAT_OF = {".html": "html", ".htm": "html", ".json": "json", ".agentbench": "json"}
 _ENDINGS = {"md": ".md", "html": ".html", "json": ".export.json"}

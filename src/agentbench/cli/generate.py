@@ -10,7 +10,7 @@ from agentbench.files import shown
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import Case, input_text
 from agentbench.registry.manifest import Judge
-from agentbench.render.text import one_line, plural
+from agentbench.report.text import one_line, plural
 from agentbench.runner.generate import DEFAULT_STEPS, case_from_trace, draft_cases, save_cases
 from agentbench.runner.variables import read_env_file
 from agentbench.trace.load import load_trace

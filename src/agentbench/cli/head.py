@@ -5,7 +5,7 @@ import click
 from agentbench.cli.options import json_option
 from agentbench.cli.output import print_json
 from agentbench.cli.trace_files import PATH, read_trace
-from agentbench.render.listings import format_head
+from agentbench.report.listings import format_head
 
 
 @click.command("head")

@@ -6,7 +6,7 @@ from agentbench.cli.output import note
 from agentbench.cli.trace_files import PATH, STREAM, read_trace, write_output
 from agentbench.files import shown
 from agentbench.models import validate
-from agentbench.render.text import plural
+from agentbench.report.text import plural
 from agentbench.trace.model import Trace
 
 

@@ -8,7 +8,7 @@ from agentbench.cli.trace_files import PATH, read_trace
 from agentbench.errors import InvalidFileError
 from agentbench.files import shown
 from agentbench.registry.bench import load_bench
-from agentbench.render.listings import Listed, format_bench
+from agentbench.report.listings import Listed, format_bench
 
 
 @click.command("list")

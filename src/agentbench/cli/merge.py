@@ -13,7 +13,7 @@ from agentbench.cli.trace_files import (
     write_output,
 )
 from agentbench.files import shown
-from agentbench.render.text import plural
+from agentbench.report.text import plural
 from agentbench.trace.merge import merge_traces
 from agentbench.trace.redaction import Redactor
 

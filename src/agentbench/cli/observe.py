@@ -9,7 +9,7 @@ from agentbench.cli.output import note, print_json
 from agentbench.errors import InvalidFileError
 from agentbench.files import parse_json, shown
 from agentbench.registry.agent import Agent
-from agentbench.render.terminal import format_agents, format_trace
+from agentbench.report.terminal import format_agents, format_trace
 from agentbench.runner.observe import observe
 
 _LOG_LINES = 30

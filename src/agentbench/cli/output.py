@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from agentbench.render.text import visible
+from agentbench.report.text import visible
 
 
 def print_json(data: Any) -> None:

@@ -14,7 +14,7 @@ from agentbench.cli.trace_files import (
 )
 from agentbench.files import read_json, shown
 from agentbench.models import validate
-from agentbench.render.text import plural
+from agentbench.report.text import plural
 from agentbench.trace.sharing import Rules, redact_for_sharing
 
 

@@ -6,7 +6,7 @@ from agentbench.cli.ending import end_with
 from agentbench.cli.options import json_option, no_view_option, out_option
 from agentbench.errors import AgentbenchError
 from agentbench.files import is_inside, shown
-from agentbench.render.pages import publish
+from agentbench.report.pages import publish
 from agentbench.review.merge import merge_reports
 from agentbench.review.report import ReportFolder, open_report
 

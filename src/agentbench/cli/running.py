@@ -11,7 +11,7 @@ import click
 from agentbench.cli.options import json_option, no_view_option, out_option, registry_option
 from agentbench.cli.output import note
 from agentbench.registry.load import Registry, load_registry
-from agentbench.render.pages import publish
+from agentbench.report.pages import publish
 from agentbench.review.report import Report, ReportFolder
 from agentbench.runner.options import RunOptions
 from agentbench.runner.run import run

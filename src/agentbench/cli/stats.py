@@ -7,7 +7,7 @@ from agentbench.cli.output import note, print_json
 from agentbench.cli.trace_files import PATH, read_trace
 from agentbench.errors import InvalidFileError
 from agentbench.files import shown
-from agentbench.render.listings import format_stats
+from agentbench.report.listings import format_stats
 from agentbench.trace.load import trace_files
 from agentbench.trace.stats import Tally
 

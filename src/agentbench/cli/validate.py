@@ -9,7 +9,7 @@ from agentbench.cli.output import note, print_json
 from agentbench.cli.trace_files import PATH, STREAM, read_unredacted
 from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.files import shown
-from agentbench.render.listings import format_validation
+from agentbench.report.listings import format_validation
 from agentbench.trace.load import trace_files
 
 

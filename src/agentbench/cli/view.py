@@ -13,8 +13,8 @@ from agentbench.cli.trace_files import read_trace, sparing
 from agentbench.errors import AgentbenchError
 from agentbench.files import shown, write_error
 from agentbench.registry.bench import BENCH_FILE, load_bench
-from agentbench.render.html.page import write_html, write_trace_html
-from agentbench.render.pages import PAGE, publish
+from agentbench.report.html.page import write_html, write_trace_html
+from agentbench.report.pages import PAGE, publish
 from agentbench.review.report import (
     DEFAULT_FOLDER,
     RESULT,

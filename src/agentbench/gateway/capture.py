@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from agentbench.cassette.conversation import Protocol, calls_in, objects, protocol_of, results_in
 from agentbench.cassette.format import Call
 from agentbench.errors import AgentbenchError
+from agentbench.protocols.recognition import Protocol, calls_in, objects, protocol_of, results_in
 from agentbench.trace.formats.messages import parse_messages
 from agentbench.trace.model import AssistantStep
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from agentbench.cassette.conversation import protocol_of
 from agentbench.cassette.format import TOOLS, Request, Response
 from agentbench.compare.moments import Clock
 from agentbench.errors import AgentbenchError
 from agentbench.gateway import services
+from agentbench.gateway.cassette_set import Shelf
 from agentbench.gateway.contract import DEFAULT_MAX_MODEL_CALLS, Setup
 from agentbench.gateway.faults import Faults, brief, describe, is_passing
 from agentbench.gateway.journal import Arrival, Journal
@@ -23,10 +23,10 @@ from agentbench.gateway.messages import (
     write_response,
 )
 from agentbench.gateway.prices import Spending
+from agentbench.gateway.secrets import Vault
 from agentbench.gateway.services import Service
-from agentbench.gateway.shelf import Shelf
 from agentbench.gateway.state import needs_restart
-from agentbench.gateway.vault import Vault
+from agentbench.protocols.recognition import protocol_of
 
 if TYPE_CHECKING:
     from agentbench.gateway.forward import Client

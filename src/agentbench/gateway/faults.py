@@ -3,9 +3,9 @@
 import json
 from collections.abc import Hashable
 
-from agentbench.cassette.conversation import protocol_of
 from agentbench.cassette.format import Request, Response
 from agentbench.gateway.services import Service
+from agentbench.protocols.recognition import protocol_of
 
 _PASSING = (408, 429)  # and every 5xx
 _MOST_DETAIL = 300

@@ -15,14 +15,14 @@ from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined
 import aiohttp
 from yarl import URL
 
-from agentbench.cassette.conversation import protocol_of
 from agentbench.cassette.format import JSON, Request, Response
 from agentbench.gateway.messages import EVENTS, MAX_BODY_BYTES, Incoming, NoAnswerError, read_body
+from agentbench.gateway.secrets import Vault
 from agentbench.gateway.services import PLACEHOLDER_KEY, Service
-from agentbench.gateway.streams import assemble, chat
-from agentbench.gateway.streams.sse import BrokenStreamError, read_events
-from agentbench.gateway.vault import Vault
 from agentbench.models import table
+from agentbench.protocols.recognition import protocol_of
+from agentbench.protocols.streams import assemble, chat
+from agentbench.protocols.streams.sse import BrokenStreamError, read_events
 from agentbench.trace.redaction import map_strings
 
 _CONNECT_SEC = 30

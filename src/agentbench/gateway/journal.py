@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from agentbench.cassette.conversation import PROVIDERS, protocol_of, results_in
 from agentbench.cassette.format import TOOLS, Call, Request, Response
 from agentbench.compare.ids import UUID
 from agentbench.gateway.capture import steps_of
 from agentbench.gateway.contract import Traffic
 from agentbench.gateway.prices import Bill, bill_for
-from agentbench.gateway.vault import Vault
-from agentbench.registry.manifest import Price
+from agentbench.gateway.secrets import Vault
+from agentbench.protocols.recognition import PROVIDERS, protocol_of, results_in
+from agentbench.registry.tables.replay import Price
 from agentbench.review.result import Span, Usage
 from agentbench.trace.redaction import strings_in
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
-from agentbench.cassette.conversation import protocol_of
 from agentbench.cassette.format import JSON, Encoding, Request, Response
 from agentbench.errors import InvalidFileError
 from agentbench.files import encode, parse_json
-from agentbench.gateway.streams import restream
-from agentbench.gateway.streams.sse import BrokenStreamError
+from agentbench.protocols.recognition import protocol_of
+from agentbench.protocols.streams import restream
+from agentbench.protocols.streams.sse import BrokenStreamError
 
 MAX_BODY_BYTES = 64 * 1024 * 1024
 EVENTS = "text/event-stream"

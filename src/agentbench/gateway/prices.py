@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from agentbench.cassette.conversation import PROVIDERS, protocol_of
 from agentbench.cassette.format import Call
 from agentbench.models import table
-from agentbench.registry.manifest import Price
+from agentbench.protocols.recognition import PROVIDERS, protocol_of
+from agentbench.registry.tables.replay import Price
 
 
 @dataclass(frozen=True)

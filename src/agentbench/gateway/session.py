@@ -10,12 +10,12 @@ from agentbench.cassette.format import Cassette
 from agentbench.compare.moments import Clock
 from agentbench.files import MAX_FILE_BYTES
 from agentbench.gateway import services
+from agentbench.gateway.cassette_set import Shelf
 from agentbench.gateway.contract import Setup, Traffic
 from agentbench.gateway.dispatch import Dispatcher, Shared
 from agentbench.gateway.journal import Journal
 from agentbench.gateway.messages import Incoming, Outgoing, refusal
-from agentbench.gateway.shelf import Shelf
-from agentbench.gateway.vault import Vault
+from agentbench.gateway.secrets import Vault
 from agentbench.review.result import Usage
 
 _TOO_LARGE = f"The cassette is over the limit of {MAX_FILE_BYTES >> 20} MiB. Split the case."

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from agentbench.cassette.conversation import PROVIDERS, objects, protocol_of
 from agentbench.cassette.format import Call, Request
 from agentbench.cassette.placeholders import STAND_IN
 from agentbench.gateway.messages import Incoming
+from agentbench.protocols.recognition import PROVIDERS, objects, protocol_of
 from agentbench.trace.redaction import strings_in
 
 _STATELESS = ("openai-chat", "anthropic")

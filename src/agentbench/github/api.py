@@ -13,7 +13,7 @@ from github import Auth, Github, GithubException, RateLimitExceededException
 
 from agentbench.errors import AgentbenchError
 from agentbench.models import table
-from agentbench.render.text import one_line
+from agentbench.report.text import one_line
 
 T = TypeVar("T")
 

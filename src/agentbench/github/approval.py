@@ -17,7 +17,7 @@ from agentbench.github.next_steps import local_bless
 from agentbench.github.payloads import Artifact, Pull, Run
 from agentbench.github.status import CommitStatus
 from agentbench.github.thread import Sticky, Thread
-from agentbench.render.markup import code, fence
+from agentbench.report.markup import code, fence
 from agentbench.review.report import Report
 
 # The comment appears a few seconds before the next step has uploaded its report.

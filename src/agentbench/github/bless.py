@@ -12,9 +12,9 @@ from agentbench.github.job import Job
 from agentbench.github.page import COMMENT_LIMIT, Page
 from agentbench.github.status import CommitStatus
 from agentbench.github.thread import Thread
-from agentbench.render.details import size
-from agentbench.render.markup import fence
-from agentbench.render.text import plural
+from agentbench.report.details import size
+from agentbench.report.markup import fence
+from agentbench.report.text import plural
 
 
 def bless(job: Job, request: Request, reply_key: str) -> bool:

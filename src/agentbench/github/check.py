@@ -22,7 +22,7 @@ from agentbench.github.workspace import (
 )
 from agentbench.registry.bench import BENCH_FILE, load_bench
 from agentbench.registry.load import load_registry
-from agentbench.render.pages import publish
+from agentbench.report.pages import publish
 from agentbench.review.merge import merge_reports
 from agentbench.review.report import DEFAULT_FOLDER, Report, ReportFolder
 from agentbench.review.result import Mode, Origin, Result

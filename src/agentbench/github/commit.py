@@ -15,8 +15,8 @@ from agentbench.github.layout import Layout, read_layout, source_of
 from agentbench.github.next_steps import local_bless
 from agentbench.github.tree import Contents, Tree
 from agentbench.registry.fields import is_identifier
-from agentbench.render.markup import code, fence
-from agentbench.render.text import one_line, plural
+from agentbench.report.markup import code, fence
+from agentbench.report.text import one_line, plural
 from agentbench.review.plan import ChangedSinceError, Plan, chosen_cases, plan_bless, verified_bytes
 from agentbench.review.report import Report
 

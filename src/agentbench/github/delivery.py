@@ -7,7 +7,7 @@ from agentbench.github.marker import Marker
 from agentbench.github.page import COMMENT_LIMIT, SUMMARY_LIMIT, Page
 from agentbench.github.status import CommitStatus, outcome
 from agentbench.github.thread import Thread
-from agentbench.render.terminal import format_result
+from agentbench.report.terminal import format_result
 
 
 def begin(status: CommitStatus) -> GitHubError | None:

@@ -6,9 +6,9 @@ from typing import Any
 
 from agentbench.github.edits import Edits
 from agentbench.github.loosening import Loosening
-from agentbench.render.details import case_details, size
-from agentbench.render.markup import code
-from agentbench.render.text import plural
+from agentbench.report.details import case_details, size
+from agentbench.report.markup import code
+from agentbench.report.text import plural
 
 _HEADING = "### Changes to the checks"
 _MOST_NAMES = 8

@@ -72,7 +72,7 @@ def clean_up(environ: Mapping[str, str], log: TextIO) -> int:
         if environ.get("STATE_report"):
             give_back_report(Path(environ["GITHUB_WORKSPACE"]))
         if environ.get("STATE_containers"):
-            from agentbench.runtimes.docker.engine import remove_leftovers
+            from agentbench.sandbox.docker.engine import remove_leftovers
 
             remove_leftovers(environ)
     except (AgentbenchError, OSError) as error:

@@ -7,8 +7,8 @@ from agentbench.github.command import Command
 from agentbench.github.marker import Marker, artifact_name
 from agentbench.github.payloads import Pull, User
 from agentbench.github.settings import Settings
-from agentbench.render.markup import code, fence
-from agentbench.render.text import plural
+from agentbench.report.markup import code, fence
+from agentbench.report.text import plural
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
 

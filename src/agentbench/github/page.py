@@ -7,7 +7,7 @@ from agentbench.github.edits_section import edits_section, edits_warning
 from agentbench.github.job import Job
 from agentbench.github.marker import Marker
 from agentbench.github.next_steps import Place, after_bless, next_steps
-from agentbench.render.markdown import render_markdown
+from agentbench.report.markdown import render_markdown
 from agentbench.review.report import Report
 
 # In bytes. GitHub takes 65,536 characters in a comment, marker included, and 1 MiB in a summary.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from agentbench.github.client import State
 from agentbench.github.job import Job
 from agentbench.github.marker import Marker
-from agentbench.render.text import one_line, plural
+from agentbench.report.text import one_line, plural
 from agentbench.review.result import Result
 from agentbench.review.verdict import Verdict
 

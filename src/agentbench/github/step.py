@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from agentbench.files import encode
-from agentbench.render.text import visible
+from agentbench.report.text import visible
 from agentbench.trace.redaction import Redactor
 
 # The runner obeys `::command::` after leading space, and `##[command]` anywhere in a line.

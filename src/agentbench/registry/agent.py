@@ -10,7 +10,8 @@ from agentbench.files import is_inside, read_text, read_toml, shown
 from agentbench.models import validate
 from agentbench.registry.cases import Case, parse_cases
 from agentbench.registry.entries import Entry
-from agentbench.registry.manifest import AdapterType, Budget, Manifest
+from agentbench.registry.manifest import Budget, Manifest
+from agentbench.registry.tables.adapter import AdapterType
 
 CASE_FILES = ("cases.toml", "cases.json")
 _STORES = ("baselines", "cassettes", "cassettes/judge")

@@ -23,7 +23,7 @@ from agentbench.runner.repeats import weigh
 from agentbench.runner.rules import Trouble, trouble_with
 from agentbench.runner.selection import Task
 from agentbench.runner.stored import Stored
-from agentbench.runtimes.contract import RuntimeUnavailableError
+from agentbench.sandbox.contract import RuntimeUnavailableError
 from agentbench.semantic.meaning import meaning_check
 from agentbench.trace.model import Trace, parse_trace
 from agentbench.trace.redaction import Redactor

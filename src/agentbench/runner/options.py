@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from agentbench.registry.cases import Case
-from agentbench.registry.manifest import RuntimeType
+from agentbench.registry.tables.runtime import RuntimeType
 from agentbench.review.report import ReportFolder
 from agentbench.review.result import Mode, Shard
 

@@ -15,11 +15,11 @@ from agentbench.gateway.server import Gateway
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import input_text
 from agentbench.review.result import Mode, Usage
+from agentbench.runner.execution.pool import Pool
 from agentbench.runner.options import RunOptions
 from agentbench.runner.selection import Task
 from agentbench.runner.variables import Variables, variables_for
-from agentbench.runtimes.contract import Job, Outcome
-from agentbench.runtimes.pool import Pool
+from agentbench.sandbox.contract import Job, Outcome
 from agentbench.trace.model import SCHEMA, AssistantStep, Step, Trace, UserStep
 from agentbench.trace.redaction import Redactor
 

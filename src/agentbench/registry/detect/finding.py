@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agentbench.registry.manifest import AdapterType
+from agentbench.registry.tables.adapter import AdapterType
 
 
 @dataclass(frozen=True)

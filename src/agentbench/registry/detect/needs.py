@@ -8,7 +8,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from agentbench.registry.detect import python
-from agentbench.registry.manifest import is_withheld
+from agentbench.registry.tables.values import is_withheld
 
 _READ = re.compile(
     r"""\b(?:environ(\[)|environ\.get\(|getenv\(|process\.env\[)\s*["']([A-Z][A-Z0-9_]*)["']"""

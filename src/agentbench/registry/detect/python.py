@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agentbench.registry.detect.finding import Finding
-from agentbench.registry.manifest import AdapterType
+from agentbench.registry.tables.adapter import AdapterType
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 

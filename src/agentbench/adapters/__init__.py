@@ -1,0 +1,1 @@
+"""How each kind of agent is found, started and asked."""

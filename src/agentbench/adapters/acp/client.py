@@ -1,0 +1,129 @@
+"""The `acp` adapter: an Agent Client Protocol client, with one session for each case."""
+
+import json
+import time
+from typing import Any
+
+from agentbench.adapters.acp.turn import Turn
+from agentbench.adapters.line_protocol import MAX_REPLY_BYTES, Conversation, json_line
+from agentbench.adapters.replies import parse_line
+from agentbench.errors import AgentbenchError
+from agentbench.models import table
+from agentbench.registry.agent import Agent
+from agentbench.registry.cases import input_text
+from agentbench.sandbox.contract import Child
+
+PROTOCOL_VERSION = 1
+
+_AUTHENTICATION_REQUIRED = -32000
+_METHOD_NOT_FOUND = -32601
+# Never an "always" that allows: the agent might remember it beyond the case.
+_CHOICES = {"allow_once": ("allow_once",), "deny": ("reject_once", "reject_always")}
+
+
+async def converse(talk: Conversation, child: Child, agent: Agent, cwd: str) -> None:
+    adapter = agent.manifest.adapter
+    client = _Client(talk, child, adapter.permission_policy)
+    # No files or terminals are offered: an agent that used ours would reach outside its sandbox.
+    offer = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}}
+    version = (await client.request("initialize", offer)).get("protocolVersion")
+    if version != PROTOCOL_VERSION:
+        raise AgentbenchError(
+            f"The agent speaks version {json.dumps(version)} of the Agent Client Protocol, but "
+            f"agentbench speaks version {PROTOCOL_VERSION}. Use a release of the agent that does."
+        )
+    session = (await client.request("session/new", {"cwd": cwd, "mcpServers": []})).get("sessionId")
+    for value in talk.job.inputs:
+        if isinstance(value, dict) and adapter.input_key:
+            value = value.get(adapter.input_key, value)
+        talk.job.on_turn()
+        client.begin_turn()
+        started = time.perf_counter()
+        prompt = {"sessionId": session, "prompt": [{"type": "text", "text": input_text(value)}]}
+        ending = await client.request("session/prompt", prompt)
+        talk.seconds += time.perf_counter() - started
+        # The usage may be the whole session's, so it proves no call in a later turn.
+        talk.model_calls |= bool(table(ending, "usage").get("totalTokens"))
+        if (reason := ending.get("stopReason")) not in ("end_turn", "refusal"):
+            raise AgentbenchError(
+                f"The agent stopped with the reason {json.dumps(reason)} {talk.progress()}. "
+                "Only end_turn and refusal complete a turn; see the case's log."
+            )
+        talk.replies.append(client.turn.steps())
+
+
+class _Client:
+    """JSON-RPC over the agent's stdio. One request is open at a time."""
+
+    def __init__(self, talk: Conversation, child: Child, policy: str) -> None:
+        self._talk, self._child, self._policy = talk, child, policy
+        self._last_id = 0
+        self.begin_turn()
+
+    def begin_turn(self) -> None:
+        self.turn = Turn()
+        self._received = 0
+
+    async def request(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        self._last_id += 1
+        await self._send(id=self._last_id, method=method, params=params)
+        while True:
+            message = await self._receive()
+            if "method" in message:
+                await self._serve(message)
+            elif message.get("id") == self._last_id:
+                if message.get("error") is not None:
+                    raise _refusal(method, table(message["error"]))
+                return table(message, "result")
+
+    async def _serve(self, message: dict[str, Any]) -> None:
+        method, params = message["method"], table(message, "params")
+        if method == "session/update":
+            self.turn.update(table(params, "update"))
+        elif method == "session/request_permission":
+            await self._send(id=message.get("id"), result={"outcome": self._decide(params)})
+        elif "id" in message:
+            error = {"code": _METHOD_NOT_FOUND, "message": "Method not found"}
+            await self._send(id=message["id"], error=error)
+
+    def _decide(self, params: dict[str, Any]) -> dict[str, Any]:
+        options = params["options"] if isinstance(params.get("options"), list) else []
+        chosen = [
+            option.get("optionId")
+            for kind in _CHOICES[self._policy]
+            for option in map(table, options)
+            if option.get("kind") == kind
+        ]
+        allowed = bool(chosen) and self._policy == "allow_once"
+        self.turn.permission(table(params, "toolCall"), allowed=allowed)
+        return (
+            {"outcome": "selected", "optionId": chosen[0]} if chosen else {"outcome": "cancelled"}
+        )
+
+    async def _send(self, **message: Any) -> None:
+        await self._child.write(json_line({"jsonrpc": "2.0", **message}))
+
+    async def _receive(self) -> dict[str, Any]:
+        while line := await self._talk.next_line(self._child.stdout):
+            if not (line.lstrip().startswith(b"{") and b'"jsonrpc"' in line):
+                self._talk.log.add(line)
+                continue
+            self._received += len(line)
+            if self._received > MAX_REPLY_BYTES:
+                raise AgentbenchError(
+                    f"The agent sent over {MAX_REPLY_BYTES >> 20} MiB in one turn, the limit for "
+                    "a reply, and was stopped. Have it report less."
+                )
+            return parse_line(line)
+        raise AgentbenchError(await self._talk.explain_exit(self._child, driver=True))
+
+
+def _refusal(method: str, error: dict[str, Any]) -> AgentbenchError:
+    text = f"The agent answered {method} with the error {error.get('message')!r}"
+    if error.get("data"):
+        text += f": {input_text(error['data'])}"
+    if error.get("code") == _AUTHENTICATION_REQUIRED:
+        return AgentbenchError(
+            f"{text}. If it needs a key, name the variable in [runtime] secret_env_keys."
+        )
+    return AgentbenchError(f"{text}. See the case's log.")

@@ -1,0 +1,55 @@
+"""Finds the project that holds an agent, and so its dependencies. Only reads."""
+
+import os
+import re
+from pathlib import Path
+from typing import Literal
+
+from agentbench.environments.node import node_project
+from agentbench.environments.project import Project
+from agentbench.environments.python import python_project
+from agentbench.registry.agent import Agent
+
+__all__ = ["Project", "find_project", "language_of"]
+
+_PYTHON_WORD = re.compile(r"python[\d.]*|uv|.*\.py")
+_NODE_WORD = re.compile(r"node|npm|npx|pnpm|yarn|tsx|ts-node|.*\.[cm]?[jt]s")
+
+
+def find_project(agent: Agent) -> Project | None:
+    """The nearest, from the agent's folder (or ABB's agent/ in it) up to the repository's root."""
+    language = language_of(agent)
+    finders = {"python": [python_project], "node": [node_project]}.get(
+        language or "", [python_project, node_project]
+    )
+    folders = [agent.folder, agent.folder / "agent"]
+    # A program in some other language has no use for the projects around it.
+    if language:
+        folders += [folder for folder in agent.folder.parents if folder.is_relative_to(agent.root)]
+    for folder in _with_binding_first(agent, folders):
+        for find in finders:
+            if project := find(folder, agent.root):
+                return project
+    return None
+
+
+def language_of(agent: Agent) -> Literal["python", "node"] | None:
+    if agent.adapter not in ("command", "acp"):
+        return "node" if agent.adapter == "mastra" else "python"
+    for word in map(os.path.basename, agent.manifest.adapter.command or ()):
+        if _PYTHON_WORD.fullmatch(word):
+            return "python"
+        if _NODE_WORD.fullmatch(word):
+            return "node"
+    return None
+
+
+def _with_binding_first(agent: Agent, folders: list[Path]) -> list[Path]:
+    """A binding such as ../../app/bot.py:respond belongs to the project around that file."""
+    adapter = agent.manifest.adapter
+    source = adapter.binding.rpartition(":")[0] if adapter.binding else adapter.config or ""
+    file = Path(os.path.realpath(agent.folder / source))
+    if not file.is_file():
+        return folders
+    around = [p for p in file.parents if p.is_relative_to(agent.root) and p not in folders]
+    return [*folders[:2], *around, *folders[2:]]

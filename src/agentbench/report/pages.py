@@ -1,0 +1,31 @@
+"""Writes a Result's pages into its report folder."""
+
+from agentbench import files
+from agentbench.report.html.page import write_html
+from agentbench.report.junit import render_junit
+from agentbench.report.markdown import render_markdown
+from agentbench.review.report import RESULT, Report, ReportFolder
+from agentbench.review.result import Result, review_id
+
+PAGE = "report.html"
+# What a step summary takes, so that report.md can be appended to one.
+_MARKDOWN_LIMIT = 1_000_000
+
+
+def publish(result: Result, folder: ReportFolder) -> Report:
+    """result.json comes last: a folder without it is a run that did not finish."""
+    data = result.to_bytes()
+    report = Report(result, review_id(data), folder.read)
+    footer = ""
+    if any(case.blessable for case in result.cases):
+        footer = f"To accept: `agentbench bless --all --review-id {report.review_id}`"
+    markdown = render_markdown(result, limit=_MARKDOWN_LIMIT, footer=footer)
+    folder.write("report.md", files.encode(markdown))
+    folder.write("junit.xml", render_junit(result))
+    try:
+        with open(folder.path / PAGE, "wb") as page:
+            write_html(report, page)
+    except OSError as error:
+        raise files.write_error(folder.path / PAGE, error) from None
+    files.write_atomic(folder.path / RESULT, data)
+    return report

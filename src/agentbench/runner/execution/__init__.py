@@ -1,0 +1,1 @@
+"""Runs one case of an agent in a sandbox, whatever its adapter."""

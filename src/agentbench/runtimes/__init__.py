@@ -1,1 +1,0 @@
-"""Runs one case of an agent, in a process or a container."""

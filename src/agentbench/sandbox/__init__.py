@@ -1,0 +1,1 @@
+"""Where an agent runs: in a process, or in a container."""

@@ -1,0 +1,52 @@
+"""The variables that every agent starts with."""
+
+from collections.abc import Mapping
+
+from agentbench.registry.tables.values import is_withheld
+
+_REPEATABLE = {
+    "TZ": "UTC",
+    "LANG": "C.UTF-8",
+    "NO_COLOR": "1",
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "PYTHON_DOTENV_DISABLED": "1",
+    "DOTENV_CONFIG_PATH": "/dev/null",
+    # Also keeps Python from asking macOS for proxies, which can crash a forked process.
+    "NO_PROXY": "127.0.0.1,localhost",
+    "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",
+}
+_NO_TELEMETRY = {
+    "ANONYMIZED_TELEMETRY": "False",
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_DISABLE_VERSION_CHECK": "true",
+    "CREWAI_TESTING": "true",
+    "CREWAI_TRACING_ENABLED": "false",
+    "DO_NOT_TRACK": "1",
+    "LANGCHAIN_TRACING_V2": "false",
+    "LANGSMITH_TRACING": "false",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "MASTRA_OFFLINE": "1",
+    "MASTRA_TELEMETRY_DISABLED": "1",
+    "NPM_CONFIG_UPDATE_NOTIFIER": "false",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "OTEL_SDK_DISABLED": "true",
+}
+_BASE = _REPEATABLE | _NO_TELEMETRY
+_SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH")
+
+
+def agent_environment(sandbox: Mapping[str, str], job: Mapping[str, str]) -> dict[str, str]:
+    """The base, then what finds the agent's dependencies, then the job's own variables."""
+    env = {**_BASE, **sandbox}
+    for name, value in job.items():
+        # A manifest that sets one of these adds to it, or the dependencies would be lost.
+        if name == "NODE_OPTIONS" and name in sandbox:
+            env[name] = f"{sandbox[name]} {value}"
+        elif name in _SEARCH_PATHS and name in sandbox:
+            env[name] = f"{value}:{sandbox[name]}"
+        elif not is_withheld(name):
+            env[name] = value
+    return env

@@ -1,0 +1,85 @@
+"""What the runner asks of a runtime, and what a runtime asks of a sandbox."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from agentbench.errors import AgentbenchError
+from agentbench.trace.model import AssistantStep
+
+
+class RuntimeUnavailableError(AgentbenchError):
+    """No agent can run, as when there is no Docker engine. It ends the run, not one case."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run of one case."""
+
+    inputs: tuple[Any, ...]
+    context: Mapping[str, Any]
+    env: Mapping[str, str]  # the manifest's and the gateway's; the runtime adds its base
+    timeout_sec: float
+    on_turn: Callable[[], None]  # called just before each input is sent
+    on_home: Callable[[str], None]  # told the case's HOME before the agent starts
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the agent answered, unredacted. A crash is data, not an exception."""
+
+    # For each input that was answered: plain text, or the steps that the agent reported.
+    replies: tuple[str | tuple[AssistantStep, ...], ...]
+    log: str = ""
+    error: str | None = None  # one or two sentences: what went wrong and what to fix
+    latency_ms: float = 0  # spent answering inputs, without start-up
+    model_calls: int = 0  # its framework says that at least so many came from a provider
+
+
+class Child(Protocol):
+    """A running program."""
+
+    @property
+    def stdout(self) -> asyncio.StreamReader: ...
+
+    @property
+    def stderr(self) -> asyncio.StreamReader: ...
+
+    async def write(self, data: bytes) -> None:
+        """To its stdin. Does nothing once it has exited."""
+
+    def close_stdin(self) -> None: ...
+
+    async def wait(self) -> int:
+        """Its exit code, or minus the signal that ended it. May be cancelled and repeated."""
+
+
+class Sandbox(Protocol):
+    """Where one job slot runs one agent's cases, one at a time: this machine, or a container.
+
+    Paths are as the agent sees them.
+    """
+
+    folder: str  # the agent's own, where it works
+    root: str  # the repository's or build context's, which holds `folder`
+    drivers: str  # holds the files of sandbox/worker/
+    scratch: str  # for this sandbox alone; each case's HOME and TMPDIR are made inside
+    python: str  # the interpreter that has the agent's dependencies
+    env: Mapping[str, str]  # PATH, and whatever else finds those dependencies
+    gateway: str  # its origin, such as http://127.0.0.1:8765; one for all an agent's sandboxes
+
+    async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Child:
+        """Start a program with exactly `env`, one at a time. Raises AgentbenchError if it fails."""
+
+    async def fresh_home(self) -> str:
+        """Make an empty folder in `scratch` for a program that `spawn` will start."""
+
+    async def sweep(self) -> None:
+        """End all that `spawn` started and that those programs started, and empty `scratch`."""
+
+    async def reusable(self) -> bool:
+        """Asked after each case. False once a case has left a trace that the next would see."""
+
+    async def close(self) -> None:
+        """Leave no process, container or folder behind. Safe to call twice."""

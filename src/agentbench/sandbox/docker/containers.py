@@ -1,0 +1,178 @@
+"""What a slot's two containers are allowed, how they are labelled, and how they are removed."""
+
+import contextlib
+import functools
+import io
+import os
+import re
+import socket
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.types import LogConfig
+
+from agentbench.files import sha256
+from agentbench.sandbox.docker.api import Api
+from agentbench.sandbox.docker.context import pack
+from agentbench.sandbox.docker.image import Image
+from agentbench.sandbox.docker.sidecar.messages import LENT, SCRATCH
+from agentbench.sandbox.docker.stream import Stream
+
+RUN_LABEL = "agentbench.run"
+JOB_LABEL = "agentbench.job"
+AGENT_LABEL = "agentbench.agent"
+
+MEMORY = "4g"
+PROCESSES = 1024  # threads count too
+
+# A runner does one job at a time, which tells apart the jobs of a matrix on a shared engine.
+_JOB_VARIABLES = (
+    *("GITHUB_REPOSITORY", "GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT", "GITHUB_JOB", "RUNNER_NAME"),
+)
+
+
+def job_key(environ: Mapping[str, str]) -> str | None:
+    """The same in a workflow job's main and post steps, and None outside one."""
+    if not environ.get("GITHUB_RUN_ID"):
+        return None
+    return sha256(os.fsencode("\0".join(environ.get(name, "") for name in _JOB_VARIABLES)))[:16]
+
+
+def create_for_agent(
+    client: docker.APIClient, image: Image, networks: list[str], labels: dict[str, str], cat: bytes
+) -> str:
+    """Its one program waits on stdin, so the container ends even if the runner is killed.
+
+    `cat` is a tar file from the lender for an image that lacks that program, and else empty.
+    """
+    program = [f"{LENT}/loader", "--library-path", LENT, f"{LENT}/cat"] if cat else ["cat"]
+    container = _create(
+        client,
+        {"image": image.id, "entrypoint": program, "user": image.user, "hostname": "agent"},
+        labels,
+        init=True,
+        network_mode=networks[0] if networks else "none",
+        extra_hosts={"host.docker.internal": "host-gateway"} if networks else None,
+        mem_limit=MEMORY,
+        memswap_limit=MEMORY,
+        pids_limit=PROCESSES,
+        shm_size="512m",
+        tmpfs={SCRATCH: "exec,mode=1777"},
+    )
+    if cat:
+        client.put_archive(container, "/", cat)
+    for network in networks[1:]:
+        client.connect_container_to_network(container, network)
+    return container
+
+
+def create_sidecar(
+    client: docker.APIClient, image: str, beside: str, labels: dict[str, str]
+) -> str:
+    return _create(
+        client,
+        _our_program(image, "sidecar"),
+        labels,
+        network_mode=f"container:{beside}",
+        pid_mode=f"container:{beside}",
+        cap_add=["SETUID", "SETGID"],  # to become the agent's user
+        mem_limit="512m",
+        pids_limit=PROCESSES,
+    )
+
+
+def create_lender(client: docker.APIClient, image: str, labels: dict[str, str]) -> str:
+    return _create(client, _our_program(image, "sidecar.lend"), labels, network_mode="none")
+
+
+def _our_program(image: str, module: str) -> dict[str, Any]:
+    argv = ["python", "-E", "-S", "-B", "-m", f"agentbench.docker.{module}"]
+    return {"image": image, "entrypoint": argv, "user": "0", "working_dir": "/"}
+
+
+def _create(
+    client: docker.APIClient, program: dict[str, Any], labels: dict[str, str], **limits: Any
+) -> str:
+    host = client.create_host_config(
+        auto_remove=True,
+        cap_drop=["ALL"],
+        security_opt=["no-new-privileges"],
+        # The engine would otherwise keep a copy of every model call on its disk.
+        log_config=LogConfig(type="none"),
+        **limits,
+    )
+    created = client.create_container(
+        **program,
+        labels=labels,
+        host_config=host,
+        stdin_open=True,
+        healthcheck={"test": ["NONE"]},
+        use_config_proxy=False,  # a proxy's address may hold a password
+    )
+    return str(created["Id"])
+
+
+async def start(api: Api, container: str) -> Stream:
+    """With our files in it, and attached first, so that none of its output is lost."""
+
+    def work(client: docker.APIClient) -> None:
+        client.put_archive(container, "/", _our_files())
+        client.start(container)
+
+    stream = await Stream.of_container(api, container)
+    try:
+        await api.call("start a container", work)
+    except BaseException:
+        stream.close()
+        raise
+    return stream
+
+
+@functools.cache
+def _our_files() -> bytes:
+    """The drivers and the sidecar, as a tar file that unpacks to /agentbench."""
+    sandbox = Path(__file__).parents[1]
+    paths = (*sandbox.glob("worker/*"), *sandbox.glob("docker/sidecar/*"))
+    entries = {
+        f"agentbench/{path.relative_to(sandbox).as_posix()}": path.read_bytes()
+        for path in paths
+        if path.is_file()
+    }
+    pack(entries, data := io.BytesIO())
+    return data.getvalue()
+
+
+def job_networks(client: docker.APIClient) -> list[str]:
+    """The networks of the container that we run in, where a job's services are, or the default."""
+    with contextlib.suppress(OSError, docker.errors.NotFound):
+        if own := own_container(Path("/proc/self/mountinfo").read_text(), socket.gethostname()):
+            names = client.inspect_container(own)["NetworkSettings"]["Networks"]
+            return sorted(set(names) - {"host", "none"}) or ["bridge"]
+    return ["bridge"]
+
+
+def own_container(mountinfo: str, hostname: str) -> str | None:
+    found = re.search(r"/([0-9a-f]{64})/(?:userdata/)?hostname /etc/hostname ", mountinfo)
+    if found:
+        return found[1]
+    return hostname if re.fullmatch(r"[0-9a-f]{12}", hostname) else None
+
+
+def labelled(client: docker.APIClient, label: str, value: str) -> list[str]:
+    return [
+        found["Id"] for found in client.containers(all=True, filters={"label": f"{label}={value}"})
+    ]
+
+
+def remove(client: docker.APIClient, container: str) -> None:
+    """Returns once it is gone."""
+    with contextlib.suppress(docker.errors.NotFound):
+        try:
+            client.remove_container(container, v=True, force=True)
+        except docker.errors.APIError as error:
+            if error.status_code != 409:
+                raise
+            # It has ended, and the engine is already removing it.
+            client.wait(container, timeout=30, condition="removed")

@@ -1,0 +1,111 @@
+"""One run's use of a Docker engine: its images, its containers, and their clean-up."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import Self
+
+from agentbench.errors import AgentbenchError
+from agentbench.registry.agent import Agent
+from agentbench.sandbox.contract import RuntimeUnavailableError, Sandbox
+from agentbench.sandbox.docker import containers
+from agentbench.sandbox.docker.api import Api
+from agentbench.sandbox.docker.bases import PYTHON_IMAGE
+from agentbench.sandbox.docker.build import pulled_image
+from agentbench.sandbox.docker.image import Image, agent_image
+from agentbench.sandbox.docker.sandbox import (
+    ContainerSandbox,
+    NoCatError,
+    Setting,
+    UnfitImageError,
+)
+
+# GitHub gives a cancelled step 7.5 s before it sends the next signal.
+_SETTLE_SEC = 3
+_CLEAN_UP_SEC = 30
+
+
+class Engine:
+    _setting: Setting
+
+    def __init__(self, gateway_port: int, environ: Mapping[str, str]) -> None:
+        self._api = Api(environ)
+        self._gateway_port = gateway_port
+        self._labels = {containers.RUN_LABEL: os.urandom(8).hex()}
+        if job := containers.job_key(environ):
+            self._labels[containers.JOB_LABEL] = job
+        self._images: dict[str, Image] = {}
+        self._lent: dict[str, bytes] = {}
+        self._unfit: dict[str, str] = {}  # why, so that no later case starts containers in vain
+
+    async def __aenter__(self) -> Self:
+        system = await self._api.call("answer", lambda api: api.version()["Os"])
+        if system != "linux":
+            raise RuntimeUnavailableError(
+                f"The Docker engine runs {system} containers. Switch it to Linux containers."
+            )
+        try:
+            sidecar = await pulled_image(self._api, PYTHON_IMAGE)
+        except AgentbenchError as error:
+            raise RuntimeUnavailableError(f"{error} Every agent's sidecar runs in it.") from None
+        self._setting = Setting(self._api, sidecar["Id"], self._gateway_port, self._labels)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._api.settle(_SETTLE_SEC)
+        # If the engine has gone, its containers end by themselves, having lost their stdin.
+        with contextlib.suppress(AgentbenchError, TimeoutError):
+            async with asyncio.timeout(_CLEAN_UP_SEC):
+                run = self._labels[containers.RUN_LABEL]
+                await _remove_labelled(self._api, containers.RUN_LABEL, run)
+
+    async def prepare(self, agent: Agent) -> None:
+        self._images[agent.id] = await agent_image(self._api, agent)
+
+    async def sandbox(self, agent: Agent) -> Sandbox:
+        """For an agent that has been prepared."""
+        try:
+            return await self._open(agent)
+        except NoCatError:
+            lender = await self._api.call(
+                "create a container",
+                partial(containers.create_lender, image=self._setting.image, labels=self._labels),
+            )
+            self._lent[agent.id] = await (await containers.start(self._api, lender)).stdout.read()
+            return await self._open(agent)
+
+    async def _open(self, agent: Agent) -> Sandbox:
+        if agent.id in self._unfit:
+            raise UnfitImageError(self._unfit[agent.id])
+        networks = []
+        if agent.manifest.runtime.network:
+            networks = await self._api.call("find the job's network", containers.job_networks)
+        sandbox = ContainerSandbox(self._setting, agent, self._images[agent.id])
+        try:
+            await sandbox.open(networks, self._lent.get(agent.id, b""))
+        except BaseException as error:
+            if isinstance(error, UnfitImageError):
+                self._unfit[agent.id] = str(error)
+            await sandbox.close()
+            raise
+        return sandbox
+
+
+def remove_leftovers(environ: Mapping[str, str]) -> int:
+    """Remove the containers that a killed step of this workflow job left, and count them."""
+    if job := containers.job_key(environ):
+        with contextlib.suppress(RuntimeUnavailableError):
+            return asyncio.run(_remove_labelled(Api(environ), containers.JOB_LABEL, job))
+    return 0
+
+
+async def _remove_labelled(api: Api, label: str, value: str) -> int:
+    found = await api.call(
+        "list containers", partial(containers.labelled, label=label, value=value)
+    )
+    await asyncio.gather(
+        *(api.call("remove a container", partial(containers.remove, container=c)) for c in found)
+    )
+    return len(found)

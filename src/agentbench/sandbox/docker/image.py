@@ -1,0 +1,67 @@
+"""Which image an agent runs in, and where in it."""
+
+import asyncio
+import os
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from agentbench.registry.agent import Agent
+from agentbench.sandbox.docker.api import Api
+from agentbench.sandbox.docker.build import built_image, pulled_image
+from agentbench.sandbox.docker.installs import NOBODY, in_image
+from agentbench.sandbox.docker.recipe import (
+    context_of,
+    generated_recipe,
+    overlay_recipe,
+    own_recipe,
+)
+
+_DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+@dataclass(frozen=True)
+class Image:
+    id: str
+    env: Mapping[str, str]
+    root: str
+    folders: tuple[str, ...]  # the agent works in the first that exists
+    user: str | None = None  # None: the image's own
+    sealed: tuple[str, ...] = ()  # folders that `user` cannot write to, which need no watching
+
+
+async def agent_image(api: Api, agent: Agent) -> Image:
+    build, workdir = agent.manifest.build, agent.manifest.launch.workdir
+    if build.dockerfile:
+        recipe = await asyncio.to_thread(own_recipe, agent, build.dockerfile)
+        base = await built_image(api, agent, recipe)
+        if not workdir and (root := _config(base, "WorkingDir").rstrip("/")):
+            # The context is usually copied there whole, with the agent's folder somewhere in it.
+            inner = os.path.relpath(agent.folder, context_of(agent)).replace(os.sep, "/")
+            folders = () if inner.split("/")[0] in (".", "..") else (f"{root}/{inner}",)
+            return _image(base, root, (*folders, root))
+    elif build.image:
+        base = await pulled_image(api, build.image)
+    else:
+        recipe, install = await asyncio.to_thread(generated_recipe, agent)
+        image = _with_our_copy(await built_image(api, agent, recipe), agent)
+        return replace(image, user=NOBODY, sealed=install.sealed)
+    if workdir:
+        folder = posixpath.join(_config(base, "WorkingDir") or "/", workdir)
+        return _image(base, folder, (folder,))
+    recipe = await asyncio.to_thread(overlay_recipe, agent, base["Id"], _config(base, "User"))
+    return _with_our_copy(await built_image(api, agent, recipe), agent)
+
+
+def _with_our_copy(details: dict[str, Any], agent: Agent) -> Image:
+    return _image(details, in_image(agent, agent.root), (in_image(agent, agent.folder),))
+
+
+def _image(details: dict[str, Any], root: str, folders: tuple[str, ...]) -> Image:
+    env = dict(pair.partition("=")[::2] for pair in _config(details, "Env"))
+    return Image(details["Id"], {"PATH": _DEFAULT_PATH} | env, root, folders)
+
+
+def _config(details: dict[str, Any], name: str) -> Any:
+    return (details.get("Config") or {}).get(name) or ""

@@ -1,0 +1,128 @@
+"""What goes into a build: the agent's own Dockerfile or a generated one, and the files."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from agentbench.environments import Project, find_project
+from agentbench.files import encode, is_inside, read_bytes, read_text, shown
+from agentbench.registry.agent import Agent
+from agentbench.sandbox.docker.context import Entries, Ignore, select
+from agentbench.sandbox.docker.installs import NOBODY, Install, in_image, install_for
+
+DOCKERFILE = ".agentbench.Dockerfile"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    source: str  # what to call it in a message
+    remedy: str  # for a step that fails
+    dockerfile: str
+    files: Entries
+    generated: bool = True  # then its steps mean nothing to the user
+
+    @property
+    def entries(self) -> Entries:
+        # Listing these two tells Docker to keep them out of a `COPY .`.
+        ours = f"{DOCKERFILE}\n.dockerignore\n".encode()
+        return {**self.files, DOCKERFILE: encode(self.dockerfile), ".dockerignore": ours}
+
+    @property
+    def bases(self) -> list[str]:
+        """The names of the images that it builds on or copies from."""
+        defaults = dict(re.findall(r"(?im)^\s*ARG\s+(\w+)=[\"']?([^\s\"']+)", self.dockerfile))
+        names = re.findall(r"(?im)(?:^\s*FROM\s+(?:--\S+\s+)*|\s--from=)(\S+)", self.dockerfile)
+        variable = re.compile(r"\$\{?(\w+)(?::-([^}]*))?\}?")
+        names = [variable.sub(lambda m: defaults.get(m[1]) or m[2] or "", name) for name in names]
+        stages = re.findall(r"(?im)^\s*FROM\s.*\sAS\s+(\S+)", self.dockerfile)
+        return [name for name in names if name and not name.isdigit() and name not in stages]
+
+
+def context_of(agent: Agent) -> Path:
+    return Path(os.path.realpath(agent.folder / (agent.manifest.build.context or ".")))
+
+
+def own_recipe(agent: Agent, name: str) -> Recipe:
+    """The agent's Dockerfile, with its context as `docker build` would send it but for ours."""
+    context = context_of(agent)
+    dockerfile = context / name
+    ignore = Ignore.read(Path(f"{dockerfile}.dockerignore"), context / ".dockerignore")
+    files = {path.relative_to(context).as_posix(): path for path in select(context, ignore)}
+    return Recipe(shown(dockerfile), "Correct that step.", read_text(dockerfile), files, False)
+
+
+def overlay_recipe(agent: Agent, image: str, user: str) -> Recipe:
+    """The checkout's files on top of an image that supplies everything else."""
+    owner = user if ":" in user else f"{user or 0}:0"
+    return Recipe(
+        f"the image of {agent.id}",
+        "Check [build] in agent.toml.",
+        f"FROM {image}\nCOPY --chown={owner} source/ {in_image(agent, agent.root)}/\n",
+        _source(agent, _top(agent, None), ()),
+    )
+
+
+def generated_recipe(agent: Agent) -> tuple[Recipe, Install]:
+    project = find_project(agent)
+    install = install_for(agent, project)
+    copy = f"COPY --chown={NOBODY} {{}}/ {in_image(agent, agent.root)}/"
+    top = _top(agent, project)
+    files: dict[str, Path | bytes] = {}
+    lines = [f"FROM {install.base}", *install.before]
+    # Only a change to these repeats the install.
+    if project:
+        files |= _named("dependencies", agent, _select(agent, top, install.built))
+        needed = {path: read_bytes(path) for path in project.files} | install.rewritten
+        files |= {_name("dependencies", agent, path): data for path, data in needed.items()}
+        files |= install.files
+        lines += [copy.format("dependencies"), *install.steps]
+    lines.append(copy.format("source"))
+    files |= _source(agent, top, ("node_modules",) if project else ())
+    named = shown(project.manifest) if project else "the agent's folder"
+    recipe = Recipe(
+        f"the image generated for {named}",
+        "Correct that file or its lock file, or name a Dockerfile of your own in [build].",
+        "\n".join([*lines, ""]),
+        files,
+    )
+    return recipe, install
+
+
+def _top(agent: Agent, project: Project | None) -> Path:
+    """The context, widened to hold the agent, its project, and the files that it starts from."""
+    adapter = agent.manifest.adapter
+    named = [(adapter.binding or "").rpartition(":")[0], adapter.config, *(adapter.command or ())]
+    paths = [agent.folder / name for name in named if name]
+    folders = [
+        Path(os.path.realpath(path)).parent
+        for path in paths
+        if os.path.isfile(path) and is_inside(path, agent.root)
+    ]
+    if project:
+        folders.append(project.top)
+    return Path(os.path.commonpath([agent.folder, context_of(agent), *folders]))
+
+
+def _source(agent: Agent, top: Path, without: tuple[str, ...]) -> dict[str, Path | bytes]:
+    return _named("source", agent, [agent.folder, *_select(agent, top, [top], without)])
+
+
+def _select(
+    agent: Agent, top: Path, starts: list[Path], without: tuple[str, ...] = ("node_modules",)
+) -> list[Path]:
+    """A .dockerignore written for another image may exclude the agent, which this one is for."""
+    ignore = Ignore.read(top / ".dockerignore")
+    paths = [path for start in starts for path in select(top, ignore, without, start)]
+    own = agent.folder.relative_to(top).as_posix()
+    if top in starts and agent.folder != top and ignore.excludes(own):
+        paths += select(top, ignore.sparing(own), without, agent.folder)
+    return paths
+
+
+def _named(part: str, agent: Agent, paths: list[Path]) -> dict[str, Path | bytes]:
+    return {_name(part, agent, path): path for path in paths}
+
+
+def _name(part: str, agent: Agent, path: Path) -> str:
+    return Path(part, path.relative_to(agent.root)).as_posix()

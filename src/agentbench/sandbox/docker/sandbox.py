@@ -1,0 +1,204 @@
+"""A Sandbox made of two containers: the agent's, and a sidecar that minds it."""
+
+import asyncio
+import contextlib
+import os
+import posixpath
+import re
+import signal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import docker
+
+from agentbench.errors import AgentbenchError
+from agentbench.registry.agent import Agent
+from agentbench.sandbox.contract import RuntimeUnavailableError
+from agentbench.sandbox.docker import containers
+from agentbench.sandbox.docker.api import Api
+from agentbench.sandbox.docker.image import Image
+from agentbench.sandbox.docker.relay import Relay, SidecarLostError
+from agentbench.sandbox.docker.sidecar import messages
+from agentbench.sandbox.docker.stream import Stream
+
+_POLL_SEC = 0.02
+_LAST_WORDS_SEC = 3
+_NEEDS_NO_PYTHON = ("command", "acp", "mastra")
+
+
+class UnfitImageError(AgentbenchError):
+    """No container of this image could run the agent."""
+
+
+class NoCatError(AgentbenchError):
+    """The image lacks the program that keeps a container up, as a distroless one does."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What all sandboxes of a run share."""
+
+    api: Api
+    image: str  # the sidecar's
+    gateway_port: int
+    labels: dict[str, str]
+
+
+class Exec:
+    """A Child in a container."""
+
+    def __init__(self, api: Api, exec_id: str, stream: Stream) -> None:
+        self.stdout, self.stderr = stream.stdout, stream.stderr
+        self.write, self.close_stdin = stream.write, stream.close_stdin
+        self._inspect = partial(api.call, "follow the agent", lambda c: c.exec_inspect(exec_id))
+        self._stream = stream
+
+    async def started(self) -> bool:
+        """The engine accepts the stream first, and only then tries to start the program."""
+        while True:
+            await asyncio.sleep(_POLL_SEC)
+            ended = self._stream.ended.is_set()
+            state = await self._inspect()
+            if state["Pid"] or state["ExitCode"] or ended:
+                return bool(state["Pid"])
+
+    async def wait(self) -> int:
+        await self._stream.ended.wait()
+        # If the container or the engine has gone, the sandbox's next call says so.
+        with contextlib.suppress(AgentbenchError):
+            while (state := await self._inspect())["Running"]:
+                await asyncio.sleep(_POLL_SEC)
+            code = int(state["ExitCode"] or 0)
+            return 128 - code if 128 < code < 160 else code
+        return -signal.SIGKILL
+
+
+class ContainerSandbox:
+    drivers = "/agentbench/worker"
+    scratch = messages.SCRATCH
+    gateway = f"http://127.0.0.1:{messages.GATEWAY_PORT}"
+    folder: str
+    python: str
+    _relay: Relay
+
+    def __init__(self, setting: Setting, agent: Agent, image: Image) -> None:
+        self.root = image.root
+        self.env: Mapping[str, str] = image.env
+        self._setting = setting
+        self._api = setting.api
+        self._agent = agent
+        self._image = image
+        self._containers: list[str] = []  # the agent's, then the sidecar's
+        self._streams: list[Stream] = []  # likewise
+        self._execs: list[Stream] = []
+        self._soiled = False
+
+    async def open(self, networks: list[str], cat: bytes) -> None:
+        """Raises NoCatError if the image needs to be lent that program."""
+        setting, image = self._setting, self._image
+        labels = {**setting.labels, containers.AGENT_LABEL: self._agent.id}
+        own = await self._create(containers.create_for_agent, image, networks, labels, cat)
+        self._streams.append(await containers.start(self._api, own))
+        try:
+            sidecar = await self._create(containers.create_sidecar, setting.image, own, labels)
+            self._streams.append(await containers.start(self._api, sidecar))
+        except RuntimeUnavailableError:
+            raise
+        except AgentbenchError as error:
+            raise await self._explain_loss(error) from None
+        self._relay = Relay(self._streams[1], setting.gateway_port)
+        # An agent cut off from the gateway must not go on to give a blessable answer.
+        self._relay.listening.add_done_callback(lambda _: self._streams[0].close_stdin())
+        await self._find_paths()
+        await self._ask(messages.WATCH, image.sealed)
+
+    async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Exec:
+        def create(client: docker.APIClient) -> str:
+            created = client.exec_create(
+                self._containers[0], list(argv), stdin=True, environment=dict(env), workdir=cwd
+            )
+            return str(created["Id"])
+
+        exec_id = await self._api.call(f"start {argv[0]}", create)
+        self._execs.append(stream := await Stream.of_exec(self._api, exec_id))
+        child = Exec(self._api, exec_id, stream)
+        if not await child.started():
+            said = (await stream.stdout.read(2000)).decode(errors="replace")
+            reason = re.sub(r".*(?:container process|caused):? |: unknown$", "", said.strip())
+            raise AgentbenchError(
+                f"{argv[0]} could not start in the agent's container ({reason or 'it has ended'}). "
+                "Correct [adapter] in agent.toml, or name an image that has the program in [build]."
+            )
+        return child
+
+    async def fresh_home(self) -> str:
+        return await self._ask(messages.HOME)
+
+    async def sweep(self) -> None:
+        self._soiled |= bool(await self._ask(messages.SWEEP))
+        for stream in self._execs:
+            with contextlib.suppress(TimeoutError):  # its last output may still be on its way
+                await asyncio.wait_for(stream.ended.wait(), _LAST_WORDS_SEC)
+            stream.close()
+        self._execs.clear()
+
+    async def reusable(self) -> bool:
+        return not (await self._ask(messages.CHANGED) or self._soiled)
+
+    async def close(self) -> None:
+        removals = [
+            self._api.call("remove a container", partial(containers.remove, container=container))
+            for container in self._containers
+        ]
+        # A stream that nobody reads would hold up the removal.
+        for stream in (*self._execs, *self._streams):
+            stream.close()
+        # Whatever fails here is tried again, by label, when the run ends.
+        with contextlib.suppress(AgentbenchError):
+            await asyncio.gather(*removals)
+        self._containers.clear()
+
+    async def _create(self, create: Callable[..., str], *arguments: object) -> str:
+        container = await self._api.call("create a container", lambda c: create(c, *arguments))
+        self._containers.append(container)
+        return container
+
+    async def _find_paths(self) -> None:
+        folders = [path for path in self.env["PATH"].split(":") if path.startswith("/")]
+        pythons = [posixpath.join(f, name) for f in folders for name in ("python3", "python")]
+        found = (await self._ask(messages.EXIST, (*self._image.folders, *pythons))).split("\0")
+        self.folder = next((path for path in self._image.folders if path in found), "")
+        self.python = next((path for path in pythons if path in found), "")
+        if not self.folder:
+            raise UnfitImageError(
+                f"The image of {self._agent.id} has no folder {self._image.folders[-1]}. "
+                "Set launch.workdir in agent.toml to where the image holds the agent."
+            )
+        if not self.python and self._agent.adapter not in _NEEDS_NO_PYTHON:
+            raise UnfitImageError(
+                f"The image of {self._agent.id} has no python3 on its PATH, which the "
+                f"{self._agent.adapter} adapter needs. Build on an image that has Python."
+            )
+
+    async def _ask(self, kind: bytes, paths: Iterable[str] = ()) -> str:
+        try:
+            return os.fsdecode(await self._relay.ask(kind, os.fsencode("\0".join(paths))))
+        except SidecarLostError:
+            await self._api.call("answer", lambda client: client.ping())
+            stopped = AgentbenchError(
+                "The agent's container stopped. If the agent signals other processes or needs "
+                f"over {containers.MEMORY} of memory, change that; otherwise run again."
+            )
+            raise await self._explain_loss(stopped) from None
+
+    async def _explain_loss(self, otherwise: AgentbenchError) -> AgentbenchError:
+        """From the last words of whichever container failed."""
+        for stream in self._streams:
+            with contextlib.suppress(TimeoutError):
+                said = await asyncio.wait_for(stream.stderr.read(1 << 16), _LAST_WORDS_SEC)
+                if b"exec cat failed" in said:
+                    return NoCatError(f"The image of {self._agent.id} cannot run `cat`. Add it.")
+                if lines := said.decode(errors="replace").strip().splitlines():
+                    return AgentbenchError(f"The agent's container failed: {lines[-1][:300]}")
+        return otherwise

@@ -1,0 +1,88 @@
+"""Runs uv or npm on a copy of a project's files, so that they write nothing in the repository."""
+
+import asyncio
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from agentbench.environments import Project
+from agentbench.errors import AgentbenchError
+from agentbench.files import shown
+from agentbench.registry.agent import Agent
+from agentbench.registry.tables.values import is_withheld
+from agentbench.sandbox.log import Log
+from agentbench.sandbox.process.keeper import Keeper, StartError
+
+INSTALL_SEC = 1800
+
+_SHOWN_LINES = 20
+_URL_PASSWORD = re.compile(r"(?<=://)[^/\s@]+@")
+# Settings of the user's shell that would send an install somewhere else, or leave parts out.
+_MISLEADING = (
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "NODE_ENV", "UV_PYTHON"),
+    *("UV_PROJECT", "UV_WORKING_DIR", "UV_SYSTEM_PYTHON", "UV_FROZEN", "UV_LOCKED", "UV_NO_SYNC"),
+    *("npm_config_local_prefix", "npm_config_prefix"),
+)
+
+
+def in_copy(project: Project, folder: Path, path: Path) -> Path:
+    """Where the environment in `folder` keeps its copy of `path`."""
+    return folder / "project" / path.relative_to(project.top)
+
+
+class Installer:
+    def __init__(
+        self, agent: Agent, project: Project, folder: Path, environ: Mapping[str, str]
+    ) -> None:
+        self.project = project
+        self.folder = folder
+        runtime = agent.manifest.runtime
+        secrets = {*runtime.secret_env_keys, *runtime.optional_secret_env_keys}
+        secrets |= {u.key_env for u in agent.manifest.upstreams if u.key_env}
+        # It needs the user's proxies and registry credentials, but packages' scripts run in it.
+        self.env = {
+            name: value
+            for name, value in environ.items()
+            if not (name in secrets or name in _MISLEADING or is_withheld(name))
+            and not name.endswith(("_API_KEY", "_AD_TOKEN", "ANTHROPIC_AUTH_TOKEN"))
+        } | {"NO_COLOR": "1", "npm_config_loglevel": "error"}
+
+    def copy_of(self, path: Path) -> Path:
+        return in_copy(self.project, self.folder, path)
+
+    def copy_files(self) -> None:
+        for member in self.project.members:
+            self.copy_of(member).mkdir(parents=True, exist_ok=True)
+        for file in self.project.files:
+            self.copy_of(file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, self.copy_of(file))
+
+    async def run(self, *argv: str | Path) -> None:
+        keeper, log = Keeper(), Log()
+        cwd, program = self.copy_of(self.project.root), Path(argv[0]).name
+        try:
+            async with asyncio.timeout(INSTALL_SEC):
+                child = await keeper.start([str(word) for word in argv], self.env, str(cwd))
+                child.close_stdin()
+                await asyncio.gather(log.collect(child.stdout), log.collect(child.stderr))
+                if await child.wait() == 0:
+                    return
+            said = _gist(log.text()).replace(f"{self.folder}/project", str(self.project.top))
+            reason = f"Correct it, or its lock file. {program} said:\n{said}"
+        except StartError as error:
+            reason = f"{program} cannot be started: {error}. Install it, and put it on PATH."
+        except TimeoutError:
+            reason = f"{program} took over {INSTALL_SEC // 60} minutes. Check the network."
+        finally:
+            await keeper.close()
+        raise AgentbenchError(
+            f"The dependencies in {shown(self.project.manifest)} cannot be installed. "
+            + _URL_PASSWORD.sub("", reason)
+        )
+
+
+def _gist(output: str) -> str:
+    """The last lines, without the manual that `npm ci` prints after its complaint."""
+    lines = re.sub(r"(?m)^npm (error|ERR!) ?", "", output).partition("Clean install a project")[0]
+    return "\n".join([line for line in lines.splitlines() if line.strip()][-_SHOWN_LINES:])

@@ -1,0 +1,64 @@
+"""This machine as a Sandbox. It keeps cases apart, but is not a security boundary."""
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from agentbench.errors import AgentbenchError
+from agentbench.registry.agent import Agent
+from agentbench.sandbox.contract import Child
+from agentbench.sandbox.process.keeper import DRIVERS, Keeper, StartError
+from agentbench.sandbox.process.toolchain import Toolchain
+from agentbench.sandbox.worker.folders import remove_folder
+
+
+class ProcessSandbox:
+    def __init__(self, agent: Agent, toolchain: Toolchain, gateway_port: int) -> None:
+        self.folder = str(agent.folder)
+        self.root = str(agent.root)
+        self.drivers = str(DRIVERS)
+        self.scratch = _new_folder(prefix="agentbench-")
+        self.python = toolchain.python
+        self.env = toolchain.env
+        self.gateway = f"http://127.0.0.1:{gateway_port}"
+        self._keeper = Keeper(self.scratch)
+
+    @classmethod
+    async def open(cls, agent: Agent, toolchain: Toolchain, gateway_port: int) -> Self:
+        return cls(agent, toolchain, gateway_port)
+
+    async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Child:
+        if not os.path.isdir(cwd):
+            raise AgentbenchError(f"{cwd} is not a folder. Correct adapter.cwd in agent.toml.")
+        try:
+            return await self._keeper.start(argv, env, cwd)
+        except StartError as error:
+            raise AgentbenchError(
+                f"{argv[0]!r} cannot be started: {error}. Check that it is installed and "
+                "executable, and that agent.toml gives each word of a command as its own string."
+            ) from None
+
+    async def fresh_home(self) -> str:
+        return _new_folder(prefix="home-", parent=self.scratch)
+
+    async def sweep(self) -> None:
+        await self._keeper.stop()
+        for name in os.listdir(self.scratch) if os.path.isdir(self.scratch) else ():
+            remove_folder(os.path.join(self.scratch, name))
+
+    async def reusable(self) -> bool:
+        return self._keeper.alive and os.path.isdir(self.scratch)
+
+    async def close(self) -> None:
+        await self._keeper.close()
+        remove_folder(self.scratch)
+
+
+def _new_folder(prefix: str, parent: str | None = None) -> str:
+    try:
+        return os.path.realpath(tempfile.mkdtemp(prefix=prefix, dir=parent))
+    except OSError as error:
+        raise AgentbenchError(
+            f"A temporary folder cannot be made: {error.strerror}. Free some space, or set TMPDIR."
+        ) from None
