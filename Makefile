@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Tests that install frameworks, download a model or build the package are left to `make test-all`.
-MARKS ?= not frameworks and not semantic and not install
+MARKS ?= not frameworks and not semantic and not install and not real
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 .PHONY: demo test test-all test-lowest lint bench lock
