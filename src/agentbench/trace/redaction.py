@@ -12,6 +12,7 @@ from urllib.parse import quote
 from pydantic_core import SchemaValidator, core_schema
 
 from agentbench.files import encode
+from agentbench.trace.features import ALL_FEATURES, Features
 from agentbench.trace.model import AssistantStep, ToolCall, Trace, UserStep
 
 # Each shape has a literal, which `_HINT` lists so that most text skips the search.
@@ -120,8 +121,12 @@ class Redactor:
     """
 
     def __init__(
-        self, secrets: Mapping[str, str] | None = None, folders: Mapping[str, str] | None = None
+        self,
+        secrets: Mapping[str, str] | None = None,
+        folders: Mapping[str, str] | None = None,
+        features: Features = ALL_FEATURES,
     ) -> None:
+        self._features = features
         self._placeholders: dict[str, str] = {}
         self._values: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
