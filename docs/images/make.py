@@ -13,9 +13,9 @@ from pathlib import Path
 import cmarkgfm
 from cmarkgfm.cmark import Options
 
-from agentbench.github.marker import Marker
-from agentbench.github.next_steps import next_steps
-from agentbench.github.page import COMMENT_LIMIT
+from agentbench.github.comment.marker import Marker
+from agentbench.github.comment.next_steps import next_steps
+from agentbench.github.comment.page import COMMENT_LIMIT
 from agentbench.github.settings import parse_settings
 from agentbench.report.html.page import write_html
 from agentbench.report.markdown import render_markdown

@@ -175,7 +175,7 @@ def test_an_edit_to_our_source_reinstalls_nothing(engine, image):
 
 INSTALL_EXTRA = """
 import importlib.util, pathlib
-from agentbench.github.extra import install_requirements
+from agentbench.github.check.semantic_extra import install_requirements
 
 assert not importlib.util.find_spec("onnxruntime")
 install_requirements(pathlib.Path("/opt/agentbench/requirements/semantic.txt"))

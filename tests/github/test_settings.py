@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from agentbench.errors import AgentbenchError
-from agentbench.github import payloads
+from agentbench.github.client import payloads
 from agentbench.github.settings import Inputs, parse_settings
 from tests.support.fake_github_jobs import pushed
 

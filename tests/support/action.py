@@ -5,7 +5,7 @@ import os
 from contextlib import chdir
 from dataclasses import dataclass, field
 
-from agentbench.github.api import Patience
+from agentbench.github.client.api import Patience
 from agentbench.github.main import act
 from tests.support.fake_github import stored, unzipped, zipped
 from tests.support.fake_github_jobs import Job, commented

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from agentbench.files import read_json
-from agentbench.github.client import Client
+from agentbench.github.client.repository import Client
 from agentbench.github.settings import Inputs, Settings
 from agentbench.github.step import Step
 from agentbench.models import M, validate

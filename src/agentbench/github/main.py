@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TextIO
 
 from agentbench.errors import AgentbenchError
-from agentbench.github.api import Api, Patience
-from agentbench.github.client import Client
+from agentbench.github.check.semantic_extra import install_requirements
+from agentbench.github.check.workspace import give_back_report
+from agentbench.github.client.api import Api, Patience
+from agentbench.github.client.repository import Client
 from agentbench.github.events import branch, issue_comment, pull_request, workflow_run
-from agentbench.github.extra import install_requirements
 from agentbench.github.job import Job
 from agentbench.github.settings import parse_settings
 from agentbench.github.step import Step
-from agentbench.github.workspace import give_back_report
 from agentbench.semantic.meaning import use_installer
 
 _HANDLERS: dict[str, Callable[[Job], int]] = {

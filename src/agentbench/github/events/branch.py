@@ -1,11 +1,11 @@
 """`push`, `schedule`, `merge_group` and `workflow_dispatch`: a summary and a status."""
 
-from agentbench.github.check import Check
-from agentbench.github.delivery import begin, deliver, tell_runner
+from agentbench.github.check.checking import Check
+from agentbench.github.client.payloads import BranchEvent
+from agentbench.github.comment.delivery import begin, deliver, tell_runner
+from agentbench.github.comment.marker import Marker
+from agentbench.github.comment.page import Page
 from agentbench.github.job import Job
-from agentbench.github.marker import Marker
-from agentbench.github.page import Page
-from agentbench.github.payloads import BranchEvent
 
 
 def handle(job: Job) -> int:

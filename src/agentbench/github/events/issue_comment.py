@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from agentbench.github.api import GitHubError
-from agentbench.github.approval import Request
-from agentbench.github.bless import bless
-from agentbench.github.command import parse_command
+from agentbench.github.bless.approval import Request
+from agentbench.github.bless.command import parse_command
+from agentbench.github.bless.handler import bless
+from agentbench.github.client.api import GitHubError
+from agentbench.github.client.payloads import IssueCommentEvent
 from agentbench.github.job import Job
-from agentbench.github.payloads import IssueCommentEvent
 
 
 def handle(job: Job) -> int:

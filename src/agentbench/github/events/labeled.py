@@ -1,11 +1,11 @@
 """`pull_request: labeled`: adding the label blesses every case. Its mere presence means nothing."""
 
-from agentbench.github.api import ForbiddenError
-from agentbench.github.approval import Request
-from agentbench.github.bless import bless
-from agentbench.github.command import Command
+from agentbench.github.bless.approval import Request
+from agentbench.github.bless.command import Command
+from agentbench.github.bless.handler import bless
+from agentbench.github.client.api import ForbiddenError
+from agentbench.github.client.payloads import PullRequestEvent
 from agentbench.github.job import Job
-from agentbench.github.payloads import PullRequestEvent
 
 LABEL = "agentbench:bless"
 

@@ -1,16 +1,16 @@
 """`pull_request`: check the head, then post the comment and the status."""
 
-from agentbench.github.api import ForbiddenError
-from agentbench.github.check import Check
-from agentbench.github.delivery import begin, deliver, tell_runner
-from agentbench.github.edits import find_edits
+from agentbench.github.check.checking import Check
+from agentbench.github.check.previous import previous_cassettes
+from agentbench.github.client.api import ForbiddenError
+from agentbench.github.client.payloads import PullRequestEvent
+from agentbench.github.comment.delivery import begin, deliver, tell_runner
+from agentbench.github.comment.edits import find_edits
+from agentbench.github.comment.marker import Marker
+from agentbench.github.comment.next_steps import place_of
+from agentbench.github.comment.page import Page
 from agentbench.github.events import labeled
 from agentbench.github.job import Job
-from agentbench.github.marker import Marker
-from agentbench.github.next_steps import place_of
-from agentbench.github.page import Page
-from agentbench.github.payloads import PullRequestEvent
-from agentbench.github.previous import previous_cassettes
 
 
 def handle(job: Job) -> int:

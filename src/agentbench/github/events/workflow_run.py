@@ -4,16 +4,16 @@ None of the run's Markdown is used. Its result is validated and rendered afresh.
 """
 
 from agentbench.errors import AgentbenchError
-from agentbench.github.api import GitHubError
-from agentbench.github.artifact import download_report, from_trusted_workflow, reports_by_attempt
-from agentbench.github.delivery import deliver
-from agentbench.github.edits import find_edits
+from agentbench.github.artifacts import download_report, from_trusted_workflow, reports_by_attempt
+from agentbench.github.client.api import GitHubError
+from agentbench.github.client.payloads import Pull, Run, WorkflowRunEvent
+from agentbench.github.comment.delivery import deliver
+from agentbench.github.comment.edits import find_edits
+from agentbench.github.comment.marker import Marker, origin_of
+from agentbench.github.comment.next_steps import place_of
+from agentbench.github.comment.page import SUMMARY_LIMIT, Page
+from agentbench.github.comment.status import CommitStatus
 from agentbench.github.job import Job
-from agentbench.github.marker import Marker, origin_of
-from agentbench.github.next_steps import place_of
-from agentbench.github.page import SUMMARY_LIMIT, Page
-from agentbench.github.payloads import Pull, Run, WorkflowRunEvent
-from agentbench.github.status import CommitStatus
 from agentbench.review.report import Report
 
 

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from agentbench.github.client import State
+from agentbench.github.client.repository import State
+from agentbench.github.comment.marker import Marker
 from agentbench.github.job import Job
-from agentbench.github.marker import Marker
 from agentbench.report.text import one_line, plural
 from agentbench.review.result import Result
 from agentbench.review.verdict import Verdict

@@ -8,18 +8,18 @@ from pathlib import Path
 
 from agentbench.errors import AgentbenchError
 from agentbench.files import is_inside
-from agentbench.github.api import GitHubError
-from agentbench.github.job import Job
-from agentbench.github.layout import REGISTRY_PLACES
-from agentbench.github.marker import artifact_name, status_context
-from agentbench.github.shards import newest_reports
-from agentbench.github.status import CommitStatus
-from agentbench.github.workspace import (
+from agentbench.github.check.shards import newest_reports
+from agentbench.github.check.workspace import (
     checked_out_commit,
     give_back_report,
     made_uploadable,
     path_in_repository,
 )
+from agentbench.github.client.api import GitHubError
+from agentbench.github.client.layout import REGISTRY_PLACES
+from agentbench.github.comment.marker import artifact_name, status_context
+from agentbench.github.comment.status import CommitStatus
+from agentbench.github.job import Job
 from agentbench.registry.bench import BENCH_FILE, load_bench
 from agentbench.registry.load import load_registry
 from agentbench.report.pages import publish

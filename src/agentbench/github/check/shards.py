@@ -4,7 +4,7 @@ from pathlib import Path
 
 from agentbench.errors import AgentbenchError
 from agentbench.files import shown
-from agentbench.github.marker import status_context
+from agentbench.github.comment.marker import status_context
 from agentbench.review.report import Report, open_report
 from agentbench.review.result import Mode, Origin
 

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from agentbench.errors import AgentbenchError
 from agentbench.files import sha256
+from agentbench.github.client.payloads import Artifact, Run, workflow_file
+from agentbench.github.comment.marker import Marker, artifact_name
 from agentbench.github.job import Job
-from agentbench.github.marker import Marker, artifact_name
-from agentbench.github.payloads import Artifact, Run, workflow_file
 from agentbench.review.report import Report, report_from_zip
 
 MAX_ARTIFACT_BYTES = 256 << 20

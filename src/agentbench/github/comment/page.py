@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from agentbench.github.edits import Edits
-from agentbench.github.edits_section import edits_section, edits_warning
+from agentbench.github.comment.edits import Edits
+from agentbench.github.comment.edits_section import edits_section, edits_warning
+from agentbench.github.comment.marker import Marker
+from agentbench.github.comment.next_steps import Place, after_bless, next_steps
 from agentbench.github.job import Job
-from agentbench.github.marker import Marker
-from agentbench.github.next_steps import Place, after_bless, next_steps
 from agentbench.report.markdown import render_markdown
 from agentbench.review.report import Report
 

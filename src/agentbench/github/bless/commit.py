@@ -7,13 +7,13 @@ from pathlib import PurePosixPath
 
 from agentbench.errors import AgentbenchError
 from agentbench.files import git_blob_id
-from agentbench.github.api import ATTEMPTS, ForbiddenError, GitHubError, UnansweredError
-from agentbench.github.approval import Approval, RefusalError
-from agentbench.github.command import Command
+from agentbench.github.bless.approval import Approval, RefusalError
+from agentbench.github.bless.command import Command
+from agentbench.github.client.api import ATTEMPTS, ForbiddenError, GitHubError, UnansweredError
+from agentbench.github.client.layout import Layout, read_layout, source_of
+from agentbench.github.client.tree import Contents, Tree
+from agentbench.github.comment.next_steps import local_bless
 from agentbench.github.job import Job
-from agentbench.github.layout import Layout, read_layout, source_of
-from agentbench.github.next_steps import local_bless
-from agentbench.github.tree import Contents, Tree
 from agentbench.registry.fields import is_identifier
 from agentbench.report.markup import code, fence
 from agentbench.report.text import one_line, plural

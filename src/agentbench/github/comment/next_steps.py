@@ -3,9 +3,9 @@
 import shlex
 from typing import Literal
 
-from agentbench.github.command import Command
-from agentbench.github.marker import Marker, artifact_name
-from agentbench.github.payloads import Pull, User
+from agentbench.github.bless.command import Command
+from agentbench.github.client.payloads import Pull, User
+from agentbench.github.comment.marker import Marker, artifact_name
 from agentbench.github.settings import Settings
 from agentbench.report.markup import code, fence
 from agentbench.report.text import plural

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from agentbench.files import encode, git_blob_id
-from agentbench.github.api import Api, GitHubError, Purpose, UnansweredError
-from agentbench.github.payloads import Artifact, Comment, Pull, Run, Status, TreeListing
+from agentbench.github.client.api import Api, GitHubError, Purpose, UnansweredError
+from agentbench.github.client.payloads import Artifact, Comment, Pull, Run, Status, TreeListing
 from agentbench.models import M, validate
 
 State = Literal["pending", "success", "failure", "error"]

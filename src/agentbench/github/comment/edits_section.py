@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from agentbench.github.edits import Edits
-from agentbench.github.loosening import Loosening
+from agentbench.github.comment.edits import Edits
+from agentbench.github.comment.loosening import Loosening
 from agentbench.report.details import case_details, size
 from agentbench.report.markup import code
 from agentbench.report.text import plural

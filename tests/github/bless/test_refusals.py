@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from agentbench.files import sha256
-from agentbench.github import commit
-from agentbench.github.marker import Marker
+from agentbench.github.bless import commit
+from agentbench.github.comment.marker import Marker
 from agentbench.review.result import review_id
 from tests.support.action import AGENT, DRIFTED_AGENT, SHOP, perform, reactions, say
 from tests.support.fake_github_git import Link

@@ -11,19 +11,19 @@ from agentbench.compare.policy import Policy
 from agentbench.compare.traces import compare
 from agentbench.errors import InvalidFileError
 from agentbench.files import parse_toml
-from agentbench.github import loosening
-from agentbench.github.api import GitHubError
-from agentbench.github.job import Job
-from agentbench.github.layout import (
+from agentbench.github.client.api import GitHubError
+from agentbench.github.client.layout import (
     REGISTRY_PLACES,
     BenchLayout,
     RegistryLayout,
     read_layout,
     source_of,
 )
-from agentbench.github.loosening import AgentFiles, Loosening
-from agentbench.github.payloads import workflow_file
-from agentbench.github.tree import Contents, Tree
+from agentbench.github.client.payloads import workflow_file
+from agentbench.github.client.tree import Contents, Tree
+from agentbench.github.comment import loosening
+from agentbench.github.comment.loosening import AgentFiles, Loosening
+from agentbench.github.job import Job
 from agentbench.models import validate
 from agentbench.registry.agent import CASE_FILES
 from agentbench.registry.cases import parse_cases

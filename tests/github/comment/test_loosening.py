@@ -3,9 +3,9 @@ import tomllib
 import pytest
 from cmarkgfm import github_flavored_markdown_to_html
 
-from agentbench.github.edits import Edits
-from agentbench.github.edits_section import edits_section
-from agentbench.github.loosening import AgentFiles, Loosening, of_agent, of_entry
+from agentbench.github.comment.edits import Edits
+from agentbench.github.comment.edits_section import edits_section
+from agentbench.github.comment.loosening import AgentFiles, Loosening, of_agent, of_entry
 from agentbench.registry.cases import Case
 from agentbench.registry.entries import Entry
 from agentbench.registry.manifest import Manifest

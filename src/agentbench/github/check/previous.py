@@ -1,10 +1,10 @@
 """The cassettes of the report under review, so that a push before the bless pays nothing again."""
 
 from agentbench.errors import AgentbenchError
-from agentbench.github.artifact import download_shown_report, reports_by_attempt
-from agentbench.github.check import Unblessed
+from agentbench.github.artifacts import download_shown_report, reports_by_attempt
+from agentbench.github.check.checking import Unblessed
+from agentbench.github.comment.thread import Thread
 from agentbench.github.job import Job
-from agentbench.github.thread import Thread
 from agentbench.review.plan import verified_bytes
 from agentbench.review.report import Report
 

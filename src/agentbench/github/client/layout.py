@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from agentbench.errors import AgentbenchError, InvalidFileError
-from agentbench.github.tree import Contents, Tree, normalized
+from agentbench.github.client.tree import Contents, Tree, normalized
 from agentbench.registry.bench import BENCH_FILE, BenchFile, parse_bench
 from agentbench.registry.entries import Entry, base_folder, parse_entries
 from agentbench.review.plan import FOLDERS

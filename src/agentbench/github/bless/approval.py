@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from agentbench.errors import AgentbenchError
-from agentbench.github.api import GitHubError
-from agentbench.github.artifact import (
+from agentbench.github.artifacts import (
     download_shown_report,
     from_trusted_workflow,
     reports_by_attempt,
 )
-from agentbench.github.command import Command
+from agentbench.github.bless.command import Command
+from agentbench.github.client.api import GitHubError
+from agentbench.github.client.payloads import Artifact, Pull, Run
+from agentbench.github.comment.marker import Marker
+from agentbench.github.comment.next_steps import local_bless
+from agentbench.github.comment.status import CommitStatus
+from agentbench.github.comment.thread import Sticky, Thread
 from agentbench.github.job import Job
-from agentbench.github.marker import Marker
-from agentbench.github.next_steps import local_bless
-from agentbench.github.payloads import Artifact, Pull, Run
-from agentbench.github.status import CommitStatus
-from agentbench.github.thread import Sticky, Thread
 from agentbench.report.markup import code, fence
 from agentbench.review.report import Report
 

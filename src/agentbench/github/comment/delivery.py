@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from agentbench.github.api import GitHubError
-from agentbench.github.marker import Marker
-from agentbench.github.page import COMMENT_LIMIT, SUMMARY_LIMIT, Page
-from agentbench.github.status import CommitStatus, outcome
-from agentbench.github.thread import Thread
+from agentbench.github.client.api import GitHubError
+from agentbench.github.comment.marker import Marker
+from agentbench.github.comment.page import COMMENT_LIMIT, SUMMARY_LIMIT, Page
+from agentbench.github.comment.status import CommitStatus, outcome
+from agentbench.github.comment.thread import Thread
 from agentbench.report.terminal import format_result
 
 

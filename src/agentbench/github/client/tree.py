@@ -6,8 +6,8 @@ from pathlib import Path, PurePosixPath
 
 from agentbench.errors import InvalidFileError
 from agentbench.files import MAX_FILE_BYTES, decode, git_blob_id, is_inside
-from agentbench.github.client import Client
-from agentbench.github.payloads import TreeEntry
+from agentbench.github.client.payloads import TreeEntry
+from agentbench.github.client.repository import Client
 
 ROOT = PurePosixPath()
 _MOST_LINKS = 10

@@ -3,15 +3,15 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from agentbench.github.api import GitHubError
-from agentbench.github.approval import Approval, RefusalError, Request, approve
-from agentbench.github.commit import Blessed, commit_approved
-from agentbench.github.delivery import deliver
-from agentbench.github.edits import find_edits
+from agentbench.github.bless.approval import Approval, RefusalError, Request, approve
+from agentbench.github.bless.commit import Blessed, commit_approved
+from agentbench.github.client.api import GitHubError
+from agentbench.github.comment.delivery import deliver
+from agentbench.github.comment.edits import find_edits
+from agentbench.github.comment.page import COMMENT_LIMIT, Page
+from agentbench.github.comment.status import CommitStatus
+from agentbench.github.comment.thread import Thread
 from agentbench.github.job import Job
-from agentbench.github.page import COMMENT_LIMIT, Page
-from agentbench.github.status import CommitStatus
-from agentbench.github.thread import Thread
 from agentbench.report.details import size
 from agentbench.report.markup import fence
 from agentbench.report.text import plural

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agentbench.github.api import ATTEMPTS, UnansweredError
-from agentbench.github.client import Client
-from agentbench.github.marker import Marker
-from agentbench.github.payloads import Comment
+from agentbench.github.client.api import ATTEMPTS, UnansweredError
+from agentbench.github.client.payloads import Comment
+from agentbench.github.client.repository import Client
+from agentbench.github.comment.marker import Marker
 
 _ACTIONS_BOT = "github-actions[bot]"
 

@@ -1,0 +1,1 @@
+"""`/bless`: parse the command, approve it, and commit the reviewed files."""

@@ -1,0 +1,1 @@
+"""Runs a check inside the Action's step."""

@@ -1,0 +1,1 @@
+"""Talks to GitHub's API: requests, typed responses, and a commit's files."""
