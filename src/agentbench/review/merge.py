@@ -64,7 +64,8 @@ def _check_same_run(first: Result, other: Result) -> None:
 
 
 def _copied(case: CaseResult, report: Report, into: ReportFolder) -> CaseResult:
-    for name in {case.recording, case.baseline, case.log, *(file.source for file in case.files)}:
+    own = (case.recording, case.baseline, case.log, case.samples)
+    for name in {*own, *(file.source for file in case.files)}:
         if name is not None:
             into.write(name, report.read(name))
     return case

@@ -10,6 +10,8 @@ from agentbench.compare.difference import Comparison, Difference
 from agentbench.files import decode, dump_json, parse_json, sha256
 from agentbench.models import Record, validate
 from agentbench.registry.fields import Identifier
+from agentbench.review.change import Change, Evidence, Shift
+from agentbench.review.shifts import suite_shifts
 from agentbench.review.verdict import Verdict
 
 MAX_SHARDS = 10_000
@@ -90,10 +92,14 @@ class CaseResult(Comparison):
     problems: tuple[str, ...] = ()  # why it is stale, error, failed or flaky, with the remedy
     unblessable: str | None = None  # why this run cannot bless it, though its verdict could be
 
+    change: Change | None = None  # of a run's case that is drifted or rerecorded
+    evidence: Evidence | None = None  # also of a case that a sample made fail
+
     # Files in the report folder. A passing case has no copy of its baseline.
     recording: PlainPath | None = None
     baseline: PlainPath | None = None
     log: PlainPath | None = None
+    samples: PlainPath | None = None  # a SampleFile
     files: tuple[FileChange, ...] = ()
 
     inputs: dict[int, str] = Field(default_factory=dict)  # how each turn that differs begins
@@ -168,6 +174,11 @@ class Result(Record):
     @property
     def ok(self) -> bool:
         return self.ok_after_blessing(())
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def shifts(self) -> tuple[Shift, ...]:
+        return suite_shifts((case.name, case.evidence) for case in self.cases if case.evidence)
 
     def ok_after_blessing(self, blessed: tuple[str, ...]) -> bool:
         """Whether nothing else fails. A run that checked nothing fails, unless it is a shard."""

@@ -1,0 +1,54 @@
+"""Pools the evidence of all cases, to find a shift that is too weak to show in one. Pure."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import NormalDist
+
+from agentbench.review.change import Change, Count, Evidence, Finding, Shift
+
+_FALSE_ALARMS = 0.005  # of runs in which nothing shifted
+_FEWEST_CASES = 3
+
+
+def suite_shifts(cases: Iterable[tuple[str, Evidence]]) -> tuple[Shift, ...]:
+    """`cases` pairs each name with its evidence. What changed outright everywhere is left out."""
+    groups: defaultdict[str, list[tuple[str, Change, Finding]]] = defaultdict(list)
+    for name, evidence in cases:
+        for decision in evidence.decisions:
+            for tally in decision.tallies:
+                groups[tally.key].append((name, decision.change, tally.finding))
+    tested = [g for g in groups.values() if len({name for name, _, _ in g}) >= _FEWEST_CASES]
+    shifts = []
+    for group in tested:
+        findings = [finding for _, _, finding in group]
+        outright = all(change is Change.CHANGED and _always(f) for _, change, f in group)
+        if not outright and _p_value(findings) <= _FALSE_ALARMS / len(tested):
+            names = tuple(dict.fromkeys(name for name, _, _ in group))
+            shifts.append(Shift(finding=_summed(findings), cases=names))
+    return tuple(sorted(shifts, key=lambda shift: -len(shift.cases)))
+
+
+def _always(finding: Finding) -> bool:
+    share = finding.new.seen / finding.new.of
+    return (share if finding.counted == "after" else 1 - share) >= 0.8
+
+
+def _p_value(findings: Sequence[Finding]) -> float:
+    """The one-sided Cochran-Mantel-Haenszel test, with a stratum for each decision."""
+    excess = variance = 0.0
+    for finding in findings:
+        new, old = finding.new, finding.old
+        seen, total = new.seen + old.seen, new.of + old.of
+        sign = 1 if finding.counted == "after" else -1
+        excess += sign * (new.seen - seen * new.of / total)
+        variance += new.of * old.of * seen * (total - seen) / (total**2 * (total - 1))
+    return 1 - NormalDist().cdf((excess - 0.5) / math.sqrt(variance)) if variance else 1.0
+
+
+def _summed(findings: Sequence[Finding]) -> Finding:
+    def total(counts: list[Count]) -> Count:
+        return Count(seen=sum(c.seen for c in counts), of=sum(c.of for c in counts))
+
+    sums = {"new": total([f.new for f in findings]), "old": total([f.old for f in findings])}
+    return findings[0].model_copy(update=sums)
