@@ -1,29 +1,24 @@
 """Which requests are model calls, and where each protocol keeps the parts of a conversation."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
 from agentbench.cassette.format import TOOLS, Request
-
-# These are also the tags by which `trace.formats` knows the protocols' messages.
-Protocol = Literal["openai-chat", "openai-responses", "anthropic"]
+from agentbench.protocols import ModelRequest, recognise
 
 PROVIDERS = ("openai", "azure", "anthropic")
 
 
-def protocol_of(request: Request) -> Protocol | None:
-    """None unless the request asks a model for a reply."""
-    body, path = request.body, request.path.rstrip("/")
-    if request.method != "POST" or request.service == TOOLS or not isinstance(body, dict):
+def model_request_of(request: Request) -> ModelRequest | None:
+    if request.service == TOOLS:
         return None
-    if path.endswith("/chat/completions"):
-        return "openai-chat"
-    # Other services have resources with these names too.
-    if path.endswith("/responses") and (request.service in PROVIDERS or "model" in body):
-        return "openai-responses"
-    if path.endswith("/messages") and "model" in body and "messages" in body:
-        return "anthropic"
-    return None
+    to_provider = request.service in PROVIDERS
+    return recognise(request.method, request.path, request.body, to_provider=to_provider)
+
+
+def protocol_of(request: Request) -> str | None:
+    found = model_request_of(request)
+    return found.protocol.name if found else None
 
 
 def objects(value: Any) -> list[dict[str, Any]]:

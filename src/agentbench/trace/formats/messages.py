@@ -17,7 +17,9 @@ from agentbench.trace.formats.conversation import Conversation
 from agentbench.trace.formats.shape import FormatError, Object, each, expect
 from agentbench.trace.model import AssistantStep, Trace, UserStep
 
-READERS: dict[str, Callable[[Conversation, Object], None]] = {
+Reader = Callable[[Conversation, Object], None]
+
+READERS: dict[str, Reader] = {
     "openai-chat": openai_chat.read_message,
     "openai-responses": openai_responses.read_message,
     "anthropic": anthropic.read_message,
@@ -33,12 +35,16 @@ def parse_messages(tag: str, messages: list[Any], source: str) -> list[UserStep 
         raise InvalidFileError(
             f"{source}: {tag!r} is not a message format. Use one of {', '.join(READERS)}."
         )
-    conversation, read = Conversation(), READERS[tag]
+    return read_steps(READERS[tag], messages, source)
+
+
+def read_steps(read: Reader, messages: list[Any], source: str) -> list[UserStep | AssistantStep]:
+    conversation = Conversation()
     try:
         each(expect(messages, list, "messages"), "messages", lambda m: read(conversation, m))
     except FormatError as error:
         raise error.in_file(source) from None
-    return list(validate(Trace, {"name": tag, "steps": conversation.steps}, source).steps)
+    return list(validate(Trace, {"name": "messages", "steps": conversation.steps}, source).steps)
 
 
 def read_any_message(conversation: Conversation, message: Object) -> None:

@@ -1,4 +1,4 @@
-"""Anthropic's messages."""
+"""Anthropic's Messages API."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -6,17 +6,68 @@ from typing import Any
 
 from agentbench.errors import InvalidFileError
 from agentbench.files import parse_json
-from agentbench.protocols.streams import sse
-from agentbench.protocols.streams.sse import Event
+from agentbench.models import table
+from agentbench.protocols.framing import Event, cut_short, failed, joined
+from agentbench.protocols.protocol import Ending, Protocol, ids, objects
+from agentbench.trace.formats import anthropic
+from agentbench.trace.formats.shape import Object
 
 # By a block's type: the keys whose text comes in deltas named after them.
 _TEXTS = {"text": ("text",), "thinking": ("thinking", "signature")}
 _ENDING = ("stop_reason", "stop_sequence", "stop_details")
 # Holds a tool's input for as long as it is not JSON, which it never becomes if max_tokens cuts it.
 _PARTIAL = "partial_json"
+# How the types of the tools that the agent runs begin. The provider runs all others.
+_AGENTS_TOOLS = ("custom", "bash_", "text_editor_", "computer_", "memory_")
 
 
-def assemble(stream: Iterable[Event]) -> dict[str, Any]:
+class Anthropic(Protocol):
+    name = "anthropic"
+    usage_format = ("anthropic", "default")
+    system_keys = ("system",)
+    state_keys = ("container",)
+    read_message = staticmethod(anthropic.read_message)
+
+    def recognises(self, path: str, body: Object, *, to_provider: bool) -> bool:
+        return path.endswith("/messages") and "model" in body and "messages" in body
+
+    def runs_tools(self, body: Object) -> bool:
+        kinds = (str(tool.get("type") or "custom") for tool in objects(body.get("tools")))
+        return bool(body.get("mcp_servers")) or not all(k.startswith(_AGENTS_TOOLS) for k in kinds)
+
+    def calls(self, message: Object) -> Iterator[tuple[str, str]]:
+        for block in objects(message.get("content")):
+            if str(block.get("type")).endswith("tool_use"):
+                yield str(block.get("id") or ""), str(block.get("name"))
+
+    def answered_call(self, item: Object) -> str | None:
+        return str(item.get("tool_use_id") or "") if item.get("type") == "tool_result" else None
+
+    def result_messages(self, results: list[Object]) -> list[Object]:
+        return [{"role": "user", "content": results}]
+
+    def output(self, response: Object) -> list[Object]:
+        if "content" not in response:
+            return []
+        return [{"role": "assistant", "content": response["content"]}]
+
+    def ending(self, response: Object) -> Ending:
+        reason = response.get("stop_reason")
+        if reason in ("max_tokens", "model_context_window_exceeded"):
+            return "cut_off"
+        return "refused" if reason == "refusal" else "complete"
+
+    def stored_ids(self, response: Object) -> set[str]:
+        return ids([table(response, "container")])
+
+    def assemble(self, events: Iterable[Event]) -> Object:
+        return _assemble(events)
+
+    def events(self, response: Object, body: Object) -> Iterator[Event]:
+        return _events(response)
+
+
+def _assemble(stream: Iterable[Event]) -> dict[str, Any]:
     message: dict[str, Any] = {}
     for event in stream:
         match event.get("type"):
@@ -33,8 +84,8 @@ def assemble(stream: Iterable[Event]) -> dict[str, Any]:
             case "message_stop":
                 return message | {"content": [_finished(block) for block in message["content"]]}
             case "error":
-                raise sse.failed(event.get("error"))
-    raise sse.cut_short()
+                raise failed(event.get("error"))
+    raise cut_short()
 
 
 def _add_delta(block: dict[str, Any], delta: dict[str, Any]) -> None:
@@ -42,9 +93,7 @@ def _add_delta(block: dict[str, Any], delta: dict[str, Any]) -> None:
         if key == "citation":
             block["citations"] = [*(block.get("citations") or ()), value]
         elif key != "type":
-            block[key] = (
-                sse.joined(block.get(key) or "", value) if isinstance(value, str) else value
-            )
+            block[key] = joined(block.get(key) or "", value) if isinstance(value, str) else value
 
 
 def _finished(block: dict[str, Any]) -> dict[str, Any]:
@@ -57,7 +106,7 @@ def _finished(block: dict[str, Any]) -> dict[str, Any]:
     return finished
 
 
-def events(message: dict[str, Any]) -> Iterator[Event]:
+def _events(message: dict[str, Any]) -> Iterator[Event]:
     ending = {key: message[key] for key in _ENDING if key in message}
     usage = message.get("usage") or {}
     # As from the provider, only the last event counts the output: some clients add the two up.

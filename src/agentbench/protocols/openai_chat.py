@@ -1,0 +1,184 @@
+"""OpenAI's chat completions, which most other providers offer too."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from agentbench.models import table
+from agentbench.protocols.framing import Event, cut_short, failed, joined
+from agentbench.protocols.protocol import Ending, Protocol, objects
+from agentbench.protocols.sse import DONE
+from agentbench.trace.formats import openai_chat
+from agentbench.trace.formats.shape import Object
+
+# Some providers repeat these in every chunk. All other text comes in pieces.
+_WHOLE = ("role", "id", "type", "name", "format")
+# These turn on a search by OpenAI, Azure, OpenRouter and xAI.
+_SEARCH_KEYS = ("web_search_options", "data_sources", "plugins", "search_parameters")
+
+
+class OpenAIChat(Protocol):
+    name = "openai-chat"
+    usage_format = ("openai", "chat")
+    read_message = staticmethod(openai_chat.read_message)
+
+    def recognises(self, path: str, body: Object, *, to_provider: bool) -> bool:
+        return path.endswith("/chat/completions")
+
+    def with_usage(self, body: Object) -> Object | None:
+        # Some clients stop asking for a stream's usage once they are given a base URL.
+        if not body.get("stream") or _wants_usage(body):
+            return None
+        return body | {"stream_options": table(body, "stream_options") | {"include_usage": True}}
+
+    def runs_tools(self, body: Object) -> bool:
+        kinds = (tool.get("type") for tool in objects(body.get("tools")))
+        return any(kind not in (None, "function", "custom") for kind in kinds) or any(
+            body.get(key) not in (None, []) for key in _SEARCH_KEYS
+        )
+
+    def calls(self, message: Object) -> Iterator[tuple[str, str]]:
+        for call in objects(message.get("tool_calls")):
+            named = table(call, "function") or table(call, "custom") or call
+            yield str(call.get("id") or ""), str(named.get("name"))
+        if legacy := table(message, "function_call"):
+            yield str(legacy.get("name")), str(legacy.get("name"))
+
+    def answered_call(self, item: Object) -> str | None:
+        if item.get("role") == "function":
+            return str(item.get("tool_call_id") or item.get("name"))
+        return str(item.get("tool_call_id") or "") if item.get("role") == "tool" else None
+
+    def output(self, response: Object) -> list[Object]:
+        return objects([_first_choice(response).get("message")])
+
+    def ending(self, response: Object) -> Ending:
+        choice = _first_choice(response)
+        reason = choice.get("finish_reason")
+        if reason == "content_filter" or table(choice, "message").get("refusal"):
+            return "refused"
+        return "cut_off" if reason in ("length", "model_length") else "complete"
+
+    def assemble(self, events: Iterable[Event]) -> Object:
+        return _assemble(events)
+
+    def events(self, response: Object, body: Object) -> Iterator[Event]:
+        return _events(response, usage=_wants_usage(body))
+
+
+def _first_choice(response: Object) -> Object:
+    return next(iter(objects(response.get("choices"))), {})
+
+
+def _wants_usage(body: Object) -> bool:
+    return bool(table(body, "stream_options").get("include_usage"))
+
+
+def _assemble(chunks: Iterable[Event]) -> dict[str, Any]:
+    response: dict[str, Any] = {}
+    choices: dict[int, dict[str, Any]] = {}
+    done = False
+    for chunk in chunks:
+        if done := chunk is DONE:
+            break
+        if chunk.get("error"):
+            raise failed(chunk["error"])
+        for key, value in chunk.items():
+            # Azure opens with a chunk whose id and model are empty.
+            if not response.get(key) or (key == "usage" and value):
+                response[key] = value
+        for piece in chunk.get("choices") or ():
+            index = piece.get("index", 0)
+            _add_piece(choices.setdefault(index, {"index": index, "message": {}}), piece)
+    if not choices or not (done or all(choice.get("finish_reason") for choice in choices.values())):
+        raise cut_short()
+    for choice in choices.values():
+        choice.setdefault("logprobs", None)
+        choice["message"].setdefault("role", "assistant")
+        for call in choice["message"].get("tool_calls") or ():
+            call.pop("index", None)
+    return response | {
+        "object": "chat.completion",
+        "choices": [choices[i] for i in sorted(choices)],
+    }
+
+
+def _add_piece(choice: dict[str, Any], piece: dict[str, Any]) -> None:
+    for key, value in piece.items():
+        if key == "delta":
+            _merge(choice["message"], value or {})
+        elif key == "logprobs":
+            _merge(choice, {key: value})
+        elif key != "message" and (value or key not in choice):
+            choice[key] = value
+
+
+def _merge(whole: dict[str, Any], delta: dict[str, Any]) -> None:
+    for key, value in delta.items():
+        held = whole.get(key)
+        if value is None:
+            whole[key] = held
+        elif isinstance(value, list):
+            whole[key] = held or []
+            for item in value:
+                _merge_item(whole[key], item, is_call=key == "tool_calls")
+        elif isinstance(value, dict):
+            whole[key] = held or {}
+            _merge(whole[key], value)
+        elif isinstance(value, str) and held:
+            if key not in _WHOLE or (key == "name" and value != held):
+                whole[key] = joined(held, value)
+        else:
+            whole[key] = value
+
+
+def _merge_item(items: list[Any], item: Any, *, is_call: bool) -> None:
+    if not (isinstance(item, dict) and (is_call or "index" in item)):
+        items.append(item)
+        return
+    held = next((old for old in reversed(items) if old.get("index") == item.get("index")), None)
+    # Some providers give every call the same index, or none, and tell them apart by id.
+    if held is None or any(
+        item.get(k) and held.get(k) and item[k] != held[k] for k in ("id", "type")
+    ):
+        items.append(held := {})
+    _merge(held, item)
+
+
+def _events(response: dict[str, Any], *, usage: bool) -> Iterator[Event]:
+    head = response | {"object": "chat.completion.chunk"}
+    if "usage" in head:
+        head["usage"] = None
+    for choice in response["choices"]:
+        for piece in _pieces(choice):
+            blank: dict[str, Any] = {
+                "index": choice["index"],
+                "delta": {},
+                "logprobs": None,
+                "finish_reason": None,
+            }
+            yield head | {"choices": [blank | piece]}
+    if usage and response.get("usage"):
+        yield head | {"choices": [], "usage": response["usage"]}
+    yield DONE
+
+
+def _pieces(choice: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    message = choice["message"]
+    parts = {key: value for key, value in message.items() if value and key != "role"}
+    opening = {key: value for key, value in message.items() if key not in parts}
+    yield {
+        "delta": opening
+        | ({"content": ""} if "content" in parts and isinstance(parts["content"], str) else {})
+    }
+    calls = parts.pop("tool_calls", ())
+    # Reasoning comes before the reply.
+    for key in sorted(parts, key=lambda key: key == "content"):
+        yield {"delta": {key: parts[key]}}
+    for index, call in enumerate(calls):
+        function = call.get("function") or {}
+        if arguments := function.get("arguments"):
+            begun = call | {"function": function | {"arguments": ""}}
+            yield {"delta": {"tool_calls": [{"index": index, **begun}]}}
+            call = {"function": {"arguments": arguments}}
+        yield {"delta": {"tool_calls": [{"index": index, **call}]}}
+    yield {key: value for key, value in choice.items() if key != "message"}

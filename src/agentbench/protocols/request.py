@@ -1,0 +1,193 @@
+"""A request to a model, in terms that are the same for every protocol."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from agentbench.compare.paths import Location
+from agentbench.errors import AgentbenchError
+from agentbench.protocols.framing import BrokenStreamError, Event
+from agentbench.protocols.protocol import Protocol, objects
+from agentbench.trace.formats.content import is_instruction
+from agentbench.trace.formats.messages import read_steps
+from agentbench.trace.formats.shape import Object
+from agentbench.trace.model import AssistantStep, ToolCall
+
+
+@dataclass(frozen=True)
+class ModelAnswer:
+    """What one response says and does."""
+
+    text: str
+    calls: tuple[ToolCall, ...]
+    refused: bool  # by the model or a filter, as the API reports it
+    cut_off: bool  # at a limit on tokens
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    """A request is settings (model, system prompt, tools, parameters) and a conversation."""
+
+    protocol: Protocol
+    path: str  # not percent-encoded
+    body: Object
+
+    @property
+    def url_path(self) -> str:
+        return self.protocol.url_path(self.path)
+
+    @property
+    def streams(self) -> bool:
+        return self.protocol.streams(self.path, self.body)
+
+    @property
+    def model(self) -> str | None:
+        return _name(self.protocol.model(self.path, self.body))
+
+    @property
+    def system_prompt(self) -> str | None:
+        parts = [self.body[key] for key in self.protocol.system_keys if self.body.get(key)]
+        parts += [message.get("content") for message in self.messages if _is_system(message)]
+        return "\n\n".join(map(self._text, parts)) if parts else None
+
+    @property
+    def tools(self) -> dict[str, Object]:
+        return self.protocol.tools(self.body)
+
+    @property
+    def parameters(self) -> Object:
+        """All of the body but its model, system prompt, tools and messages."""
+        protocol = self.protocol
+        named = ("model", protocol.messages_key, protocol.tools_key, *protocol.system_keys)
+        return {key: value for key, value in self.body.items() if key not in named}
+
+    @cached_property
+    def messages(self) -> list[Object]:
+        return self.protocol.messages(self.body)
+
+    @property
+    def conversation(self) -> list[Object]:
+        """The messages that are not system prompts."""
+        return [message for message in self.messages if not _is_system(message)]
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether sending it again has no effect but its cost."""
+        return not (
+            self.protocol.runs_tools(self.body)
+            or any(self.body.get(key) for key in self.protocol.state_keys)
+        )
+
+    @property
+    def has_fixed_seed(self) -> bool:
+        seed = self.protocol.seed(self.body)
+        return seed is not None and seed != -1  # llama.cpp and Ollama take -1 for a random one
+
+    def with_model(self, model: str) -> "ModelRequest":
+        return ModelRequest(self.protocol, *self.protocol.with_model(self.path, self.body, model))
+
+    def with_usage(self) -> "ModelRequest | None":
+        """The request changed so that its response reports usage, if it would not otherwise."""
+        body = self.protocol.with_usage(self.body)
+        return None if body is None else replace(self, body=body)
+
+    def with_settings_of(self, recorded: "ModelRequest") -> "ModelRequest | None":
+        """This conversation under another request's settings. None if their APIs differ."""
+        if recorded.protocol is not self.protocol:
+            return None
+        messages = self.conversation
+        for index, message in enumerate(recorded.messages):
+            if _is_system(message):
+                messages.insert(index, message)
+        key, state = self.protocol.messages_key, self.protocol.state_keys
+        body = {name: value for name, value in recorded.body.items() if name not in state}
+        body |= {name: self.body[name] for name in state if name in self.body}
+        body[key] = self.body.get(key) if messages == self.messages else messages
+        return replace(recorded, body=body)
+
+    def results(self) -> Iterator[tuple[str, Object]]:
+        """The tool results that the request carries, each with the id of its call."""
+        for message in self.messages:
+            for item in (message, *objects(message.get(self.protocol.blocks_key))):
+                if (call := self.protocol.answered_call(item)) is not None:
+                    yield call, item
+
+    def tool_names(self, messages: Iterable[Object]) -> dict[str, str]:
+        """By id, the tool of the latest call in `messages` that has that id."""
+        return dict(call for message in messages for call in self.protocol.calls(message))
+
+    def locate(self, message: Object, at: Location) -> tuple[str | None, Location]:
+        """For a place in a message: the call that it answers, and the place within the content."""
+        item: Any = message
+        blocks = message.get(self.protocol.blocks_key)
+        if len(at) > 2 and at[0] == self.protocol.blocks_key and isinstance(blocks, list):
+            item, at = blocks[int(at[1])], at[2:]
+        if at[:1] in (("content",), ("output",)):
+            at = at[1:]
+        if at in (("text",), (0, "text")):
+            at = ()
+        return self.protocol.answered_call(item) if isinstance(item, dict) else None, at
+
+    def served_model(self, response: Object) -> str | None:
+        return _name(self.protocol.served_model(response))
+
+    def steps(self, response: Object, results: list[Object]) -> tuple[AssistantStep, ...]:
+        """The response as steps of a trace. There are none if no client could have read it."""
+        protocol = self.protocol
+        messages = protocol.output(response) + (results and protocol.result_messages(results))
+        try:
+            steps = read_steps(protocol.read_message, messages, "")
+        except AgentbenchError:
+            return ()
+        return tuple(step for step in steps if isinstance(step, AssistantStep))
+
+    def answer(self, response: Object) -> ModelAnswer | None:
+        """None if the response holds neither an answer nor a reason for giving none."""
+        steps, ending = self.steps(response, []), self.protocol.ending(response)
+        if not steps and ending == "complete":
+            return None
+        return ModelAnswer(
+            text="\n\n".join(step.content for step in steps if step.content),
+            calls=tuple(call for step in steps for call in step.tool_calls),
+            refused=ending == "refused",
+            cut_off=ending == "cut_off",
+        )
+
+    def assemble(self, stream: bytes | Iterable[Event]) -> Object:
+        """Raises BrokenStreamError if the stream is cut short, malformed or reports an error."""
+        with self._in_format():
+            events = self.protocol.framing.read(stream) if isinstance(stream, bytes) else stream
+            response = self.protocol.assemble(events)
+        self.stream(response)  # what could not be served must not be recorded
+        return response
+
+    def stream(self, response: Object) -> bytes:
+        """Raises BrokenStreamError if `response` is not in the protocol's format."""
+        with self._in_format():
+            return self.protocol.framing.write(self.protocol.events(response, self.body))
+
+    @contextmanager
+    def _in_format(self) -> Iterator[None]:
+        try:
+            yield
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise BrokenStreamError(
+                f"sent a stream that is not in the {self.protocol.name} format"
+            ) from None
+
+    def _text(self, content: Any) -> str:
+        if isinstance(content, dict):
+            content = content.get(self.protocol.blocks_key)
+        if isinstance(content, str):
+            return content
+        return "\n".join(str(block["text"]) for block in objects(content) if "text" in block)
+
+
+def _is_system(message: Object) -> bool:
+    return is_instruction(message.get("role"))
+
+
+def _name(value: Any) -> str | None:
+    return value if value and isinstance(value, str) else None
