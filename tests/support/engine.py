@@ -13,7 +13,7 @@ hold the packages which a test asks for. A test reads the same on both:
 
     project.run("--runtime", "docker")
 
-Stand-ins are this machine's Python and the `node` on PATH, whatever version their tags name.
+A stand-in holds the version that its tag names. Only `python:3.12-slim` gets a test's wheels.
 """
 
 import contextlib
@@ -25,6 +25,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from functools import partial
 from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
@@ -33,24 +34,31 @@ import pytest
 
 from tests.support import standin
 from tests.support.needs import unavailable
+from tests.support.pythons import interpreter
 
 REPOSITORY = Path(__file__).parents[2]
 PYTHON = "python:3.12-slim"
 NODE = "node:22-slim"
 # `add_wheels` leaves this one alone, for tests that count builds while other tests add wheels.
 STEADY_PYTHON = "python:3.11-slim"
+NEWEST_PYTHON = "python:3.14-slim"  # call `pull` first
 # What the Action's image, build back ends and the runtime's own tests install.
 _ALWAYS = (
     ("-r", REPOSITORY / "requirements/runtime.txt", "pip", "setuptools", "hatchling", "editables"),
-    (f"uv=={version('uv')}", "six==1.16.0"),
     ("six==1.17.0",),
 )
+# Each of these has one wheel for every Python.
+_IN_EVERY_PYTHON = ("pip", f"uv=={version('uv')}", "six==1.16.0")
 
 
 def _run(*argv, **options):
     done = subprocess.run(list(map(str, argv)), capture_output=True, text=True, **options)
     assert done.returncode == 0, f"{argv}\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}"
     return done.stdout
+
+
+def _version(image):
+    return image.partition(":")[2].removesuffix("-slim")
 
 
 def _digest(*parts):
@@ -66,7 +74,10 @@ class TestedEngine:
         if state:
             self._wheels = state / "wheels"
             with self._alone():
-                self._make_python()
+                for arguments in (_IN_EVERY_PYTHON, *_ALWAYS):
+                    self._download(*arguments)
+                self._stock(PYTHON, self._bare_python(PYTHON), self._wheels)
+            self.pull(STEADY_PYTHON)
 
     @property
     def socket(self):
@@ -81,7 +92,7 @@ class TestedEngine:
         if self.state:
             with self._alone():
                 self._download(*arguments)
-                self._stock(PYTHON, "standin:python", self._wheels)
+                self._stock(PYTHON, self._bare_python(PYTHON), self._wheels)
 
     def mounts_for_wheels(self, *arguments):
         """Like `add_wheels`, for a container of the test's own: it leaves the images alone."""
@@ -98,7 +109,7 @@ class TestedEngine:
     @property
     def uv_env(self):
         """Our variables, with uv set to find packages where builds find them."""
-        env = {**os.environ, "UV_PYTHON": sys.executable}
+        env = {**os.environ, "UV_PYTHON": interpreter(_version(PYTHON))}
         if self.state:
             env |= {"UV_FIND_LINKS": str(self._wheels), "UV_OFFLINE": "1", "UV_NO_CACHE": "1"}
         return env
@@ -115,6 +126,9 @@ class TestedEngine:
             if folder:
                 _run(*npm, "install", "--package-lock-only", cwd=folder)
             return
+        found = _run("node", "--version").strip()
+        if not found.startswith(f"v{_version(NODE)}."):
+            unavailable(f"{NODE} cannot be made from {found}; .ci/frameworks.sh installs Node.js")
         cache = self.state / "npm"
         with self._alone(), tempfile.TemporaryDirectory() as scratch:
             (cache / "_cacache").mkdir(parents=True, exist_ok=True)
@@ -122,8 +136,7 @@ class TestedEngine:
                 copy = shutil.copytree(folder, Path(scratch, folder.name), symlinks=True)
                 _run(*npm, "install", "--prefer-offline", "--cache", cache, cwd=copy)
                 shutil.copy(copy / "package-lock.json", folder)
-            # One for each version, since tests may run with several on PATH.
-            bare = f"standin:node-{_run('node', '--version').strip()}"
+            bare = f"standin:node-{found}"
             if not self._label(bare):
                 registry = _run("npm", "config", "get", "registry").strip()
                 settings = {"offline": "true", "cache": cache, "registry": registry}
@@ -132,7 +145,10 @@ class TestedEngine:
 
     def pull(self, name):
         """Make sure that a base image is here, for a test that starts it by itself."""
-        if not self.client.images.list(name):
+        if self.state and name in (STEADY_PYTHON, NEWEST_PYTHON):
+            with self._alone():
+                self._stock(name, self._bare_python(name), self.state / "common", self._wheels)
+        elif not self.client.images.list(name):
             self.client.images.pull(name)
 
     def build(self, dockerfile, tag=None, files=None, **options):
@@ -155,32 +171,33 @@ class TestedEngine:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
-    def _make_python(self):
-        for arguments in _ALWAYS:
-            self._download(*arguments)
-        if not self._label("standin:python"):
+    def _bare_python(self, image):
+        """The name of an image with that tag's Python and pip, and no wheels."""
+        name = f"standin:python-{_version(image)}"
+        self._download(*_IN_EVERY_PYTHON, folder=self.state / "common")
+        if not self._label(name):
             settings = {"PIP_NO_INDEX": 1, "UV_OFFLINE": 1}
             settings |= dict.fromkeys(("PIP_FIND_LINKS", "UV_FIND_LINKS"), self._wheels)
-            self._import("standin:interpreter", standin.add_python, "", settings)
-            pip = max(self._wheels.glob("pip-*.whl"))
+            add_python = partial(standin.add_python, python=interpreter(_version(image)))
+            self._import(f"{name}-alone", add_python, "", settings)
+            pip = max(self.state.glob("common/pip-*.whl"))
             self.build(
-                f"FROM standin:interpreter\nCOPY pip.whl /{pip.name}\n"
+                f"FROM {name}-alone\nCOPY pip.whl /{pip.name}\n"
                 f"RUN python -B -m zipfile -e /{pip.name} /tmp/pip"
                 f" && PYTHONPATH=/tmp/pip python -B -m pip install -I --no-compile /{pip.name}"
                 f" && rm -r /tmp/pip /{pip.name}",
-                "standin:python",
+                name,
                 {"pip.whl": pip},
             )
-        self._stock(PYTHON, "standin:python", self._wheels)
-        if not self._label(STEADY_PYTHON):
-            self.client.images.get(PYTHON).tag(*STEADY_PYTHON.split(":"))
+        return name
 
     def _download(self, *arguments, folder=None):
         texts = [Path(a).read_text() if os.path.isfile(a) else str(a) for a in arguments]
-        done = self.state / f"downloaded-{_digest(*texts, folder)}"
+        done = self.state / f"downloaded-{_digest(*texts, folder, PYTHON)}"
         if not done.exists():
-            pip = [sys.executable, "-m", "pip", "download", "--only-binary", ":all:"]
-            _run(*pip, "--dest", folder or self._wheels, *arguments)
+            pip = [sys.executable, "-m", "pip", "--python", interpreter(_version(PYTHON))]
+            options = ["--only-binary", ":all:", "--dest", folder or self._wheels]
+            _run(*pip, "download", *options, *arguments)
             done.touch()
 
     def _import(self, name, add_language, prefix, settings):
@@ -194,11 +211,11 @@ class TestedEngine:
             changes += ["LABEL standin=bare"]
             self.client.api.import_image_from_file(file.name, *name.split(":"), changes=changes)
 
-    def _stock(self, name, bare, packages):
-        """Tag `bare` plus a copy of `packages`, at the same path, which lock files hold."""
+    def _stock(self, name, bare, packages, at=None):
+        """Tag `bare` plus a copy of `packages`, by default at the path that lock files hold."""
         listing = _digest(bare, sorted(str(p) for p in packages.rglob("*") if p.is_file()))
         if self._label(name) != listing:
-            recipe = f"FROM {bare}\nCOPY packages {packages}\nLABEL standin={listing}"
+            recipe = f"FROM {bare}\nCOPY packages {at or packages}\nLABEL standin={listing}"
             self.build(recipe, name, {"packages": packages})
 
     def _label(self, name):

@@ -7,8 +7,6 @@ import io
 import re
 import shutil
 import subprocess
-import sys
-import sysconfig
 import tarfile
 from pathlib import Path
 
@@ -68,11 +66,12 @@ class RootFiles:
         self.tar.addfile(info, io.BytesIO(data))
 
 
-def add_python(files):
-    """The interpreter that runs the tests, without bytecode, as the official image has none."""
-    name = f"python{sysconfig.get_python_version()}"
-    library = Path(sysconfig.get_path("stdlib"))
-    files.program(Path(sys.executable).resolve(), f"usr/local/bin/{name}")
+def add_python(files, python):
+    """That interpreter, without bytecode, as the official image has none."""
+    ask = "import os; print(os.path.dirname(os.__file__))"
+    library = Path(subprocess.check_output([python, "-c", ask], text=True).strip())
+    name = library.name
+    files.program(python, f"usr/local/bin/{name}")
     files.link("usr/local/bin/python3", name)
     files.link("usr/local/bin/python", name)
     files.tar.add(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from agentbench.errors import AgentbenchError
+from agentbench.trace.features import ALL_FEATURES, Features
 from agentbench.trace.model import AssistantStep
 
 
@@ -23,6 +24,7 @@ class Job:
     timeout_sec: float
     on_turn: Callable[[], None]  # called just before each input is sent
     on_home: Callable[[str], None]  # told the case's HOME before the agent starts
+    features: Features = ALL_FEATURES  # those that the case's baseline was made with
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from agentbench.sandbox.contract import Child, Sandbox
 from agentbench.sandbox.exits import describe_exit
 from agentbench.sandbox.log import Log
 from agentbench.sandbox.worker import frames
-from agentbench.sandbox.worker.case import home_variables
+from agentbench.sandbox.worker.case import OUR_FAULT, home_variables
 
 STARTUP_SEC = 300
 
@@ -58,6 +58,7 @@ class Worker:
         self._log = Log()
         self._case: ForkedCase | None = None
         self._code: int | None = None
+        self._traceback = b""  # of its own crash
         self._tasks = [asyncio.create_task(work) for work in (self._listen(), self._keep_log())]
 
     @classmethod
@@ -87,7 +88,9 @@ class Worker:
                 f"Importing the agent's framework took over {STARTUP_SEC} s. "
                 "Check that it imports in the agent's environment."
             ) from None
-        if self._code is not None:
+        if self._code is not None and self._traceback:
+            self._end_case(self._code)
+        elif self._code is not None:
             raise AgentbenchError(
                 f"The agent's Python {describe_exit(self._code)} while starting. "
                 f"It wrote: {self._log.last_line() or 'nothing'}"
@@ -113,10 +116,19 @@ class Worker:
         code = await self._child.wait()
         await asyncio.wait(self._tasks[1:], timeout=1)
         self._code = code
-        if self._case:
+        self._end_case(code)
+
+    def _end_case(self, code: int) -> None:
+        """The worker has ended under its case."""
+        if self._case and not self._case.ended.is_set():
+            if self._traceback:
+                self._case.stderr.feed_data(self._traceback)
+                self._case.stdout.feed_data(json.dumps({"error": OUR_FAULT}).encode() + b"\n")
             self._case.end(code)
 
     def _deliver(self, kind: bytes, data: bytes) -> None:
+        if kind == frames.CRASH:
+            self._traceback = data
         if self._case is None:
             return
         if kind == frames.START:

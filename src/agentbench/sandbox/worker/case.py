@@ -10,7 +10,7 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
 from typing import Any
 
 from .failures import describe_failure
@@ -18,6 +18,11 @@ from .loading import DriverError
 from .sources import Sources
 
 STACK_SIGNAL = signal.SIGUSR2  # logs where each thread is, then ends the process
+
+OUR_FAULT = (
+    "agentbench's own worker crashed. This is a bug in agentbench, not in the agent: please "
+    "report it with the traceback in the case's log."
+)
 
 _drivers: dict[str, Any] = {}
 
@@ -56,15 +61,33 @@ def main(inputs: str, replies: str) -> None:
     """For a case that was not forked."""
     for descriptor in (inputs, replies):
         os.set_inheritable(int(descriptor), False)
-    converse(int(inputs), int(replies), fresh=True)
-    os._exit(0)  # threads that the agent left running must not keep the case alive
+    with exit_afterwards(int(replies)):
+        converse(int(inputs), int(replies), fresh=True)
+
+
+@contextlib.contextmanager
+def exit_afterwards(replies: int) -> Iterator[None]:
+    """Ends the process, whatever threads the agent left running.
+
+    `converse` reports the agent's failures, so an exception that gets here is our own.
+    """
+    try:
+        yield
+        os._exit(0)
+    except BaseException:
+        import traceback
+
+        os.write(2, traceback.format_exc().encode("utf-8", "backslashreplace"))
+        os.write(replies, _encode({"error": OUR_FAULT}))
+    finally:
+        os._exit(1)
 
 
 def converse(inputs: int, replies: int, *, fresh: bool = False) -> None:
     faulthandler.enable(2)
     faulthandler.register(STACK_SIGNAL, 2, chain=True)
     own_id, loop, loaded = os.getpid(), _Loop(), False
-    with open(inputs, "rb") as lines, open(replies, "wb") as channel:
+    with open(inputs, "rb") as lines, open(replies, "wb", closefd=False) as channel:
 
         def send(reply: Any) -> None:
             if os.getpid() != own_id:

@@ -75,13 +75,13 @@ def end_by_home(scratch: str) -> None:
             kill(int(line.split()[0]))
 
 
-def watch_children() -> int:
-    """A descriptor that becomes readable when a child ends."""
+def watch_children() -> tuple[int, int]:
+    """The two ends of a pipe that becomes readable when a child ends."""
     readable, writable = os.pipe()
     os.set_blocking(writable, False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
-    return readable
+    return readable, writable
 
 
 def exit_code(pid: int) -> int | None:

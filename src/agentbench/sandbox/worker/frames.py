@@ -15,6 +15,7 @@ KILL = b"K"  # asks it to log its stack and end; one that does not is swept with
 # From the worker.
 REPLY = b"R"
 LOG = b"L"
+CRASH = b"!"  # the worker's own traceback, as it ends
 EXIT = b"X"  # the exit code; by now all that the case started is gone
 
 

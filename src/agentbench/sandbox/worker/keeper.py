@@ -23,7 +23,7 @@ def main(scratch: str) -> None:
     """`scratch` is removed at the end, and holds the programs' homes. It may be empty."""
     lifeline = socket.socket(fileno=0)
     adopting = adopt_orphans()
-    woken = watch_children()
+    woken, _ = watch_children()
     # A supervisor that signals every process must not leave a program without its keeper.
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)

@@ -60,16 +60,25 @@ def main(adapter: str, root: str) -> None:
     runner = _Runner()
     with contextlib.suppress(_RunnerGoneError):
         runner.send(frames.GREETING)
-        adopt_orphans()
-        warmth = Warmth(adapter, root)
-        woken = watch_children()
-        while True:
-            kind, data = runner.receive()
-            if kind == frames.START:  # any other was meant for a case that has since ended
-                _serve(runner, warmth, woken, json.loads(data))
+        try:
+            adopt_orphans()
+            warmth = Warmth(adapter, root)
+            wakeup = watch_children()
+            while True:
+                kind, data = runner.receive()
+                if kind == frames.START:  # any other was meant for a case that has since ended
+                    _serve(runner, warmth, wakeup, json.loads(data))
+        except _RunnerGoneError:
+            raise
+        except Exception:
+            import traceback
+
+            text = traceback.format_exc().encode("utf-8", "backslashreplace")
+            runner.send(frames.frame(frames.CRASH, text))
+            os._exit(1)
 
 
-def _serve(runner: _Runner, warmth: Warmth, woken: int, env: dict[str, str]) -> None:
+def _serve(runner: _Runner, warmth: Warmth, wakeup: tuple[int, int], env: dict[str, str]) -> None:
     home = env["HOME"]
     os.mkdir(home, 0o700)
     forking = warmth.ready_to_fork()
@@ -78,27 +87,26 @@ def _serve(runner: _Runner, warmth: Warmth, woken: int, env: dict[str, str]) -> 
     if not forking:
         pid = _start_afresh(env, inputs, replies, output)
     elif not (pid := os.fork()):
-        try:
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            ours = (runner.incoming, runner.outgoing, woken, signal.set_wakeup_fd(-1))
-            os.setpgid(0, 0)
+        with case.exit_afterwards(replies):
             os.dup2(output, 1)
             os.dup2(output, 2)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            signal.set_wakeup_fd(-1)
+            os.setpgid(0, 0)
+            ours = (runner.incoming, runner.outgoing, *wakeup)
             for descriptor in (*ours, to_case, from_case, log, output, lessons):
                 os.close(descriptor)
             case.forget_worker(env)
             case.converse(inputs, replies)
-            os.write(notes, warmth.notes())
-            os._exit(0)
-        finally:
-            os._exit(1)
+            with contextlib.suppress(OSError):  # the agent may have closed it
+                os.write(notes, warmth.notes())
     for descriptor in (inputs, replies, output, notes):
         os.close(descriptor)
     relay = _Relay(runner, to_case, {from_case: frames.REPLY, log: frames.LOG, lessons: None})
     code = None
     try:
         runner.send(frames.frame(frames.START))
-        code = relay.until_exit(pid, woken)
+        code = relay.until_exit(pid, wakeup[0])
     finally:
         kill(-pid)
         if code is None:
