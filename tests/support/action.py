@@ -60,9 +60,13 @@ def perform(job, *, env=None, upload=True, timeout=60, on_sleep=None, **inputs):
     given = {"runtime": "process"} | {key.replace("_", "-"): v for key, v in inputs.items()}
     machine = {name: os.environ[name] for name in _MACHINE if name in os.environ}
     log, slept, start = io.StringIO(), [], len(job.hub.requests)
-    patience = Patience(timeout, on_sleep or slept.append)
+
+    def sleep(seconds):
+        job.hub.seconds += seconds
+        (on_sleep or slept.append)(seconds)
+
     with chdir(job.workspace):
-        code = act(machine | job.environment(given) | (env or {}), log, patience)
+        code = act(machine | job.environment(given) | (env or {}), log, Patience(timeout, sleep))
     assert "This is a bug in agentbench" not in log.getvalue(), log.getvalue()
     done = Done(job, code, log.getvalue(), job.hub.requests[start:], slept)
     done.artifact = job.finish(code) if upload else None

@@ -46,6 +46,7 @@ class FakeGitHub:
 
     name = "acme/agents"
     id = 4200
+    TIME_LIMIT = 10
 
     def __init__(self, folder: Path, *, listener=None, url=None, enterprise=False):
         listener = listener or socket.create_server(("127.0.0.1", 0))
@@ -60,6 +61,9 @@ class FakeGitHub:
         self.statuses, self.reactions = defaultdict(list), defaultdict(set)
         self.requests, self.faults, self.violations = [], [], []
         self.tree_limit = 100_000
+        # Time is counted, not taken: a request adds its cost, and a test's client its pauses.
+        self.seconds, self.slowness = 0.0, 1
+        self.slow_commits_land = False  # whether a commit that timed out is made all the same
         self._counter = itertools.count(1000)
         self._server = Server(self, listener)
 
@@ -71,6 +75,9 @@ class FakeGitHub:
         self._server.shutdown()
         self._server.server_close()
         assert not self.violations, "\n".join(self.violations)
+
+    def is_too_slow(self, request):
+        return request.seconds * self.slowness > self.TIME_LIMIT
 
     def next_id(self):
         return next(self._counter)
@@ -102,7 +109,7 @@ class FakeGitHub:
 
     def status(self, sha, context="agentbench"):
         """The status that counts, or an empty one."""
-        return next((s for s in self.statuses[sha] if s["context"] == context), {})
+        return next((s for s in self.statuses[sha] if s["context"].lower() == context), {})
 
     def state(self, pull, context="agentbench"):
         return self.status(self.head(pull), context).get("state")
@@ -112,6 +119,7 @@ class FakeGitHub:
         names = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
         shown = [name for name in names if not any(part[0] == "." for part in name.parts)]
         assert not [name for name in shown if set(str(name)) & set('":<>|*?\r\n')]
+        assert not set(name) & set('":<>|*?\\/\r\n'), "not a valid name for an artifact"
         data = zipped({name.as_posix(): (folder / name).read_bytes() for name in shown})
         source = {"id": run["id"], "head_sha": run["head_sha"], "repository_id": self.id}
         source["head_repository_id"] = run["head_repository"]["id"]

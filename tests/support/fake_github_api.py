@@ -8,6 +8,22 @@ from dataclasses import dataclass, field
 ROUTES = []
 _MAX_COMMENT = 65_536
 _MAX_GRAPHQL_TEXT = 512_000
+_MAX_STATUSES = 1000
+_MAX_COMPARED_FILES = 300
+# What work costs on the fake's own clock, where a request is ended after 10 s. So a request may
+# write or diff 200 files, which is where GitHub's are reported to time out.
+_SECONDS_A_FILE = 0.05
+_SECONDS_A_MIB = 0.25
+
+_VIEWER = "query{viewer{login}}"
+_COMMIT = (
+    "mutation($input:CreateCommitOnBranchInput!){createCommitOnBranch(input:$input){commit{oid}}}"
+)
+_BLOB = r'(\w+):object\(oid:"([0-9a-f]{40})"\)\{\.\.\.onBlob\{text\}\}'
+_BLOBS = (
+    r"query\(\$owner:String!,\$name:String!\)"
+    rf"\{{repository\(owner:\$owner,name:\$name\)\{{(?:{_BLOB})+\}}\}}"
+)
 
 
 @dataclass
@@ -72,6 +88,8 @@ def comments(hub, request, issue_number):
 
 
 def _checked_body(request):
+    if not request.body["body"].strip():
+        refuse(422, "Body cannot be blank")
     if len(request.body["body"]) > _MAX_COMMENT:
         refuse(422, "Body is too long (maximum is 65536 characters)")
     return request.body["body"]
@@ -123,8 +141,13 @@ def create_status(hub, request, sha):
     description = request.body.get("description") or ""
     if len(description) > 140 or any(ord(character) > 0xFFFF for character in description):
         refuse(422, "Validation Failed: description")
-    if not hub.repository.resolve(f"{sha}^{{commit}}"):
+    if not re.match(r"https?://", request.body.get("target_url") or "http://"):
+        refuse(422, "Validation Failed: target_url must use http(s) scheme")
+    if not (re.fullmatch(r"[0-9a-f]{40}", sha) and hub.repository.resolve(f"{sha}^{{commit}}")):
         refuse(422, f"No commit found for SHA: {sha}")
+    context = request.body["context"].lower()
+    if sum(s["context"].lower() == context for s in hub.statuses[sha]) >= _MAX_STATUSES:
+        refuse(422, "This SHA and context has reached the maximum number of statuses.")
     hub.statuses[sha].insert(0, request.body | {"creator": {"login": request.token.login}})
     return Reply(201, hub.statuses[sha][0])
 
@@ -143,6 +166,8 @@ def reference(hub, request, ref):
 @route("GET", "/git/trees/{tree_sha}", "contents")
 def tree(hub, request, tree_sha):
     recursive = "recursive" in request.query
+    if not hub.repository.resolve(f"{tree_sha}^{{tree}}"):
+        refuse(404, "Not Found")
     entries = hub.repository.tree(tree_sha, recursive=recursive)
     truncated = recursive and len(entries) > hub.tree_limit
     shown = entries[: hub.tree_limit] if truncated else entries
@@ -158,8 +183,14 @@ def blob(hub, request, file_sha):
 
 @route("GET", "/compare/{basehead}", "contents")
 def compare(hub, request, basehead):
-    base, head = (hub.repository.resolve(ref) for ref in basehead.split("..."))
-    return Reply(200, {"merge_base_commit": {"sha": hub.repository.merge_base(base, head)}})
+    base, head = (hub.repository.resolve(f"{ref}^{{commit}}") for ref in basehead.split("..."))
+    if not (base and head):
+        refuse(404, "Not Found")
+    common = hub.repository.merge_base(base, head) or refuse(404, "No common ancestor")
+    if int(request.query.get("page", 1)) == 1:
+        diffed = hub.repository.changed(common, head)[:_MAX_COMPARED_FILES]
+        request.seconds += len(diffed) * _SECONDS_A_FILE
+    return Reply(200, {"merge_base_commit": {"sha": common}})
 
 
 @route("GET", "/actions/runs/{run_id}", "actions")
@@ -183,12 +214,15 @@ def artifacts(hub, request, run_id):
 def download(hub, request, artifact_id, archive_format):
     if _by_id(hub.artifacts, artifact_id)["expired"]:
         refuse(410, "Artifact has expired")
-    return Reply(302, headers={"Location": f"{hub.url}/storage/{artifact_id}?sig=signature"})
+    address = f"{hub.url}/storage/{artifact_id}?sig=signature&se={hub.seconds + 60}"
+    return Reply(302, headers={"Location": address})
 
 
 def storage(hub, request):
     """Stands for another host, which must never be sent the token."""
     assert request.token is None, "the token was sent to the artifact store"
+    if float(request.query["se"]) < hub.seconds:
+        refuse(403, "Signed expiry time must be after signed start time")
     return Reply(200, _by_id(hub.artifacts, request.path.rpartition("/")[2])["zip"])
 
 
@@ -197,25 +231,32 @@ def digest(data):
 
 
 def graphql(hub, request):
-    query, variables = request.body["query"], request.body["variables"]
-    if "viewer" in query:
+    """Knows three documents. Any other fails the test, since nothing here could validate it."""
+    query, variables = re.sub(r"\s", "", request.body["query"]), request.body["variables"]
+    if query == _VIEWER:
         return Reply(200, {"data": {"viewer": {"login": request.token.login}}})
-    mutation = "createCommitOnBranch" in query
-    if not request.token.allows("contents", write=mutation):
+    if not request.token.allows("contents", write=query == _COMMIT):
         return _graphql_error("FORBIDDEN", "Resource not accessible by integration")
-    if mutation:
-        return _create_commit(hub, request.token, variables["input"])
+    if query == _COMMIT:
+        return _create_commit(hub, request, variables["input"])
+    assert re.fullmatch(_BLOBS, query), "not a document that the fake knows"
     assert f"{variables['owner']}/{variables['name']}" == hub.name
-    wanted = dict(re.findall(r'(\w+): object\(oid: "(\w+)"\)', query))
-    found = map(_blob_text, hub.repository.blobs(list(wanted.values())))
-    return Reply(200, {"data": {"repository": dict(zip(wanted, found, strict=True))}})
+    wanted = dict(re.findall(_BLOB, query))
+    blobs = hub.repository.blobs(list(wanted.values()))
+    request.seconds += _seconds_for(blobs)
+    found = dict(zip(wanted, map(_blob_text, blobs), strict=True))
+    return Reply(200, {"data": {"repository": found}})
+
+
+def _seconds_for(contents):
+    return sum(_SECONDS_A_FILE + len(data or b"") / 2**20 * _SECONDS_A_MIB for data in contents)
 
 
 def _blob_text(data):
     return {"text": None if b"\0" in data else data[:_MAX_GRAPHQL_TEXT].decode(errors="replace")}
 
 
-def _create_commit(hub, token, given):
+def _create_commit(hub, request, given):
     assert set(given) == {"branch", "expectedHeadOid", "message", "fileChanges"}
     assert given["branch"]["repositoryNameWithOwner"] == hub.name
     branch, changes = given["branch"]["branchName"], given["fileChanges"]
@@ -228,11 +269,20 @@ def _create_commit(hub, token, given):
     present = {entry["path"] for entry in hub.repository.tree(head)}
     files = {item["path"]: None for item in changes["deletions"]}
     assert set(files) <= present, "GitHub refuses to delete a file that is not there"
-    assert not set(files) & {item["path"] for item in changes["additions"]}
-    files |= {item["path"]: base64.b64decode(item["contents"]) for item in changes["additions"]}
+    paths = [item["path"] for item in (*changes["deletions"], *changes["additions"])]
+    assert len(set(paths)) == len(paths), "GitHub refuses a path that is given twice"
+    assert not any({"", ".", "..", ".git"} & set(path.split("/")) for path in paths)
+    assert given["message"]["headline"].strip() and "\n" not in given["message"]["headline"]
+    if any(path.startswith(".github/workflows/") for path in paths):
+        return _graphql_error("FORBIDDEN", "refusing to update a workflow without permission")
+    for item in changes["additions"]:
+        files[item["path"]] = base64.b64decode(item["contents"], validate=True)
+    request.seconds += _seconds_for(files.values())
+    if hub.is_too_slow(request) and not hub.slow_commits_land:
+        return Reply(502)
     message = "{headline}\n\n{body}".format(**given["message"])
     sha = hub.repository.commit(branch, files, message=message)
-    hub.committers[sha] = token.login
+    hub.committers[sha] = request.token.login
     return Reply(200, {"data": {"createCommitOnBranch": {"commit": {"oid": sha}}}})
 
 

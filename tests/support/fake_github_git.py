@@ -103,7 +103,7 @@ class Repository:
         return self.git("log", "-1", "--format=%B", ref).decode()
 
     def merge_base(self, one, other):
-        return self.git("merge-base", one, other).decode().strip()
+        return self.git("merge-base", one, other, check=False).decode().strip()
 
     def check_out(self, sha, folder: Path):
         """As actions/checkout leaves a workspace: the files, and a detached HEAD."""

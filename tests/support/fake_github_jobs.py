@@ -119,7 +119,8 @@ class Job:
 
     @property
     def summary(self):
-        return self._written("STEP_SUMMARY")
+        text = self._written("STEP_SUMMARY")
+        return text if len(text.encode()) <= 1 << 20 else ""  # the runner drops a larger one
 
     def finish(self, code=0):
         """The workflow's upload step, and the end of the run. Returns the artifact, if any."""

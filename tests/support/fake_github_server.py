@@ -7,7 +7,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
@@ -16,12 +16,15 @@ from tests.support import fake_github_api as api
 from tests.support.fake_github_api import Reply, refuse
 
 FAULTS = ("403", "rate limit", "time-out before", "time-out after", "502 before", "502 after")
+_MAX_REQUEST_BYTES = 40 << 20
+_WRITES_A_MINUTE = 80
 
 
 @dataclass
 class Token:
     login: str
     permissions: dict
+    wrote_at: list = field(default_factory=list)
 
     def allows(self, permission, *, write):
         return self.permissions.get(permission) in (("write",) if write else ("read", "write"))
@@ -34,6 +37,7 @@ class Request:
     query: dict
     body: dict | None
     token: Token | None
+    seconds: float = 0.0  # how long it would take, on the fake's own clock
 
     @property
     def writes(self):
@@ -103,7 +107,8 @@ class _Handler(BaseHTTPRequestHandler):
     def serve(self):
         hub, url = self.server.hub, urlsplit(self.path)
         raw = self.rfile.read(int(self.headers.get("Content-Length") or 0))
-        token = hub.tokens.get(self.headers.get("Authorization", "").partition(" ")[2])
+        scheme, _, credential = self.headers.get("Authorization", "").partition(" ")
+        token = hub.tokens.get(credential) if scheme.lower() in ("token", "bearer") else None
         path = url.path.removeprefix(hub.prefix)
         body = json.loads(raw) if raw else None
         request = Request(self.command, path, dict(parse_qsl(url.query)), body, token)
@@ -115,6 +120,9 @@ class _Handler(BaseHTTPRequestHandler):
                 kind = ""
             if not kind or kind.endswith("after"):
                 reply = self._answer(hub, request, url.path, raw)
+                if hub.is_too_slow(request):
+                    reply = Reply(502, {"message": "We couldn't respond to your request in time."})
+                hub.seconds += min(request.seconds * hub.slowness, hub.TIME_LIMIT)
         if kind.startswith("time-out"):
             self.close_connection = True
             with suppress(OSError):
@@ -122,7 +130,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(_FAULTY[kind.removesuffix(" before").removesuffix(" after")] or reply)
 
-    do_GET = do_POST = do_PATCH = do_DELETE = serve
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve
 
     def _answer(self, hub, request, full_path, raw):
         try:
@@ -130,6 +138,7 @@ class _Handler(BaseHTTPRequestHandler):
                 return api.storage(hub, request)
             if request.token is None:
                 refuse(401, "Bad credentials")
+            self._check_limits(hub, request, raw)
             if full_path == hub.prefix.removesuffix("/v3") + "/graphql":
                 return api.graphql(hub, request)
             return self._route(hub, request, full_path, raw)
@@ -138,6 +147,17 @@ class _Handler(BaseHTTPRequestHandler):
         except Exception:
             hub.violations.append(f"{request.method} {self.path}\n{traceback.format_exc()}")
             return Reply(400, {"message": "the fake GitHub refused this request"})
+
+    def _check_limits(self, hub, request, raw):
+        assert self.headers.get("User-Agent"), "GitHub refuses a request with no User-Agent"
+        assert self.headers.get("X-GitHub-Api-Version", "2022-11-28") == "2022-11-28"
+        if len(raw) > _MAX_REQUEST_BYTES:
+            refuse(413, "Request body is too large")
+        if request.writes:
+            recent = [moment for moment in request.token.wrote_at if moment > hub.seconds - 60]
+            if len(recent) >= _WRITES_A_MINUTE:
+                raise Reply(403, _FAULTY["rate limit"].body, {"Retry-After": 60})
+            request.token.wrote_at = [*recent, hub.seconds]
 
     def _route(self, hub, request, full_path, raw):
         repository = f"/repos/{hub.name}"

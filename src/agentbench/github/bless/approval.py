@@ -26,7 +26,11 @@ _RERUN = "Re-run the check, then bless the report that it posts."
 
 
 class RefusalError(Exception):
-    """Nothing is committed. The message is Markdown that says why and what to do."""
+    """The bless stops. The message is Markdown that says why and what to do."""
+
+    def __init__(self, message: str, committed: int = 0) -> None:
+        super().__init__(message)
+        self.committed = committed  # how many cases were committed before it stopped
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,23 @@
 """Commits an approved report's bytes, unchanged, to the pull request's branch."""
 
 import shlex
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePosixPath
 
 from agentbench.errors import AgentbenchError
 from agentbench.files import git_blob_id
 from agentbench.github.bless.approval import Approval, RefusalError
+from agentbench.github.bless.batches import (
+    BlobIds,
+    BranchMovedError,
+    CaseFiles,
+    commit_in_batches,
+    differs_only_by,
+    holds_all,
+)
 from agentbench.github.bless.command import Command
-from agentbench.github.client.api import ATTEMPTS, ForbiddenError, GitHubError, UnansweredError
+from agentbench.github.client.api import GitHubError
 from agentbench.github.client.layout import Layout, read_layout, source_of
 from agentbench.github.client.tree import Contents, Tree
 from agentbench.github.comment.next_steps import local_bless
@@ -23,9 +31,6 @@ from agentbench.review.report import Report
 # GitHub takes 40 MiB in one request, and base64 adds a third.
 MAX_COMMIT_BYTES = 28 << 20
 _MOST_NAMED_CASES = 50
-
-# Each file's blob id once it is blessed, or None once it is deleted.
-Files = Mapping[PurePosixPath, str | None]
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ def commit_approved(job: Job, approval: Approval) -> Blessed:
     if source is None or not any(case.blessable for case in report.result.cases):
         raise RefusalError(
             "the report has no case that can be blessed. A crash, a stale cassette or a broken "
-            "expectation is mended by a change to the code or the case."
+            "expectation is fixed by a change to the code or the case."
         )
     _check_names(report, request.command.names)
     reviewed = Tree(job.client, approval.sticky.marker.head_sha)
@@ -54,8 +59,8 @@ def commit_approved(job: Job, approval: Approval) -> Blessed:
         # What the label's event saw must be the reviewed code too, or the report came after it.
         seen = {request.head_sha or tip} - {tip, reviewed.commit}
         for tree in (head, *(Tree(job.client, sha) for sha in seen)):
-            if not _follows_by(job, reviewed, tree, everything):
-                raise _pushed()
+            if not differs_only_by(job, reviewed, tree, everything):
+                raise BranchMovedError
         plan = plan_bless(report, request.command.names, layout.folder_of, head.blob_id)
     except GitHubError:
         raise
@@ -69,18 +74,25 @@ def commit_approved(job: Job, approval: Approval) -> Blessed:
             "the report does not fit this branch. Re-run the check, then bless the report that "
             f"it posts.\n\n{fence(str(error))}"
         ) from None
-    planned = {path: everything[path] for path in (*plan.deletions, *plan.writes)}
-    for path in planned:
-        _check_path(head, path)
-    changing = [name for name, files in offered.items() if files.keys() & planned.keys()]
-    message = _message(job, approval, changing)
-    sha = _commit(job, approval, head, plan, planned, message) if planned else tip
-    in_place = (
-        name
-        for name, files in offered.items()
-        if all(path in planned or _holds(head, path, blob) for path, blob in files.items())
-    )
+    changing = _by_case(plan, offered)
+    for case in changing:
+        _check_size(job, approval, case)
+        for path in case.files:
+            _check_path(head, path)
+    message = partial(_message, job, approval)
+    sha = commit_in_batches(job, approval.pull.head.ref, head, changing, message)
+    committed = {case.name for case in changing}
+    in_place = (n for n, files in offered.items() if n in committed or holds_all(head, files))
     return Blessed(sha, tuple(in_place))
+
+
+def _by_case(plan: Plan, offered: dict[str, BlobIds]) -> list[CaseFiles]:
+    planned: dict[PurePosixPath, bytes | None] = {**dict.fromkeys(plan.deletions), **plan.writes}
+    cases = (
+        CaseFiles(case.name, {p: planned.pop(p) for p in offered[case.name] if p in planned})
+        for case in plan.cases
+    )
+    return [case for case in cases if case.files]
 
 
 def _check_names(report: Report, names: tuple[str, ...]) -> None:
@@ -100,8 +112,8 @@ def _check_names(report: Report, names: tuple[str, ...]) -> None:
         raise RefusalError(f"the command names only cases that already pass. {remedy}")
 
 
-def _offered(report: Report, layout: Layout) -> dict[str, Files]:
-    offered: dict[str, Files] = {}
+def _offered(report: Report, layout: Layout) -> dict[str, BlobIds]:
+    offered: dict[str, BlobIds] = {}
     for case in (case for case in report.result.cases if case.blessable):
         files: dict[PurePosixPath, str | None] = {}
         for change in case.files:
@@ -110,25 +122,6 @@ def _offered(report: Report, layout: Layout) -> dict[str, Files]:
             files[path] = None if data is None else git_blob_id(data)
         offered[case.name] = files
     return offered
-
-
-def _holds(tree: Tree, path: PurePosixPath, blob: str | None) -> bool:
-    return tree.obstacle(path) is None and tree.blob_id(path) == blob
-
-
-def _follows_by(job: Job, old: Tree, new: Tree, files: Files) -> bool:
-    """Whether `new` descends from `old` with no change but some of `files`."""
-    if new is old:
-        return True
-    only_those = all(p in files and _holds(new, p, files[p]) for p in old.changes_to(new))
-    return only_those and job.client.merge_base(old.commit, new.commit) == old.commit
-
-
-def _pushed() -> RefusalError:
-    return RefusalError(
-        "the branch has changed since this report was made. Wait for the check of the new "
-        "commit (approve its run if GitHub holds it), then bless that report."
-    )
 
 
 def _check_path(head: Tree, path: PurePosixPath) -> None:
@@ -145,41 +138,14 @@ def _check_path(head: Tree, path: PurePosixPath) -> None:
         )
 
 
-def _commit(
-    job: Job, approval: Approval, head: Tree, plan: Plan, planned: Files, message: str
-) -> str:
-    if sum(map(len, plan.writes.values())) > MAX_COMMIT_BYTES:
+def _check_size(job: Job, approval: Approval, case: CaseFiles) -> None:
+    if case.size > MAX_COMMIT_BYTES:
         command = Command(names=approval.request.command.names)
         raise RefusalError(
-            f"the files come to over {MAX_COMMIT_BYTES >> 20} MiB, which is too much for one "
-            "commit through the API. Name fewer agents or cases at a time, or bless locally:\n\n"
+            f"the files of {code(case.name)} come to over {MAX_COMMIT_BYTES >> 20} MiB, which is "
+            "too much for a commit through the API. Bless locally:\n\n"
             + local_bless(job.settings, approval.sticky.marker, command)
         )
-    branch = approval.pull.head.ref
-    writes = {str(path): data for path, data in plan.writes.items()}
-    deletions = [str(path) for path in plan.deletions]
-    attempt = 0
-    while True:
-        try:
-            return job.committer.commit(branch, head.commit, message, writes, deletions)
-        except GitHubError as error:
-            unanswered = isinstance(error, UnansweredError)
-            if unanswered:
-                job.client.api.back_off(attempt)
-            # The head moved either by this very commit or by a push. Never rebase onto a push.
-            if (tip := job.client.tip(branch)) != head.commit:
-                now = Tree(job.client, tip)
-                landed = all(_holds(now, path, blob) for path, blob in planned.items())
-                if landed and _follows_by(job, head, now, planned):
-                    return tip
-                raise _pushed() from None
-            if isinstance(error, ForbiddenError) and job.inputs.commit_token:
-                raise GitHubError(
-                    f"The `commit-token` may not commit to the branch ({error.reason}). "
-                    "Give its App write access to this repository's contents."
-                ) from None
-            if not unanswered or (attempt := attempt + 1) == ATTEMPTS:
-                raise
 
 
 def _message(job: Job, approval: Approval, cases: list[str]) -> str:

@@ -26,20 +26,22 @@ def bless(job: Job, request: Request, reply_key: str) -> bool:
         job.step.output("commit", blessed.sha)
         _announce(job, approval, blessed)
     except RefusalError as refusal:
-        answer = f"**Nothing was blessed:** {refusal}"
-        job.step.error(f"Nothing was blessed: {refusal}")
+        partly = f"The bless stopped after {plural(refusal.committed, 'case')}:"
+        heading = partly if refusal.committed else "Nothing was blessed:"
+        answer = f"**{heading}** {refusal}"
+        job.step.error(f"{heading} {refusal}")
         job.step.summary(answer)
         if size(answer) > COMMENT_LIMIT:
             run = job.settings.run_url(job.settings.run_id, job.settings.run_attempt)
-            answer = f"**Nothing was blessed:** [the job's summary]({run}) says why, at length."
+            answer = f"**{heading}** [the job's summary]({run}) says why, at length."
         thread.reply(reply_key, answer)
         return False
     except GitHubError as error:
         with suppress(GitHubError):
             thread.reply(
                 reply_key,
-                "**The bless did not finish.** Re-run its job or ask again: nothing is "
-                f"committed twice.\n\n{fence(str(error))}",
+                "**The bless did not finish.** Re-run its job or ask again, which commits "
+                f"whatever is left.\n\n{fence(str(error))}",
             )
         raise
     done = f"{plural(len(blessed.cases), 'case')} blessed as of {blessed.sha}."

@@ -81,7 +81,7 @@ class Api:
             retry=None,
             user_agent="agentbench",
             api_version="2022-11-28",
-            # A job makes a handful of writes, far below the limits that these pauses respect.
+            # Most jobs make a handful of writes. A large bless waits when GitHub tells it to.
             seconds_between_requests=None,
             seconds_between_writes=None,
         ).requester

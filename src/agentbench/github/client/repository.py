@@ -1,7 +1,7 @@
 """Every operation that the Action performs on a repository, with typed answers."""
 
 import base64
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import islice
 from typing import Any, Literal
@@ -106,7 +106,9 @@ class Client:
 
     def merge_base(self, base: str, head: str) -> str:
         path = f"{self._path}/compare/{quote(base)}...{head}"
-        return str(self.api.get(_READ_FILES, path, per_page=1)["merge_base_commit"]["sha"])
+        # Every page names the merge base. The first also diffs 300 files, which can time out.
+        answer = self.api.get(_READ_FILES, path, per_page=1, page=2)
+        return str(answer["merge_base_commit"]["sha"])
 
     def tree(self, sha: str, *, recursive: bool) -> TreeListing:
         query = {"recursive": "1"} if recursive else {}
@@ -123,24 +125,21 @@ class Client:
         return found
 
     def commit(
-        self,
-        branch: str,
-        parent: str,
-        message: str,
-        writes: Mapping[str, bytes],
-        deletions: Sequence[str],
+        self, branch: str, parent: str, message: str, files: Mapping[str, bytes | None]
     ) -> str:
-        """Make one commit, provided that `branch` still points at `parent`."""
+        """Make one commit, provided that `branch` still points at `parent`. None deletes a file."""
         headline, _, body = message.partition("\n\n")
         additions = [
             {"path": path, "contents": base64.b64encode(data).decode()}
-            for path, data in writes.items()
+            for path, data in files.items()
+            if data is not None
         ]
+        deletions = [{"path": path} for path, data in files.items() if data is None]
         given = {
             "branch": {"repositoryNameWithOwner": self._repository, "branchName": branch},
             "expectedHeadOid": parent,
             "message": {"headline": headline, "body": body},
-            "fileChanges": {"additions": additions, "deletions": [{"path": p} for p in deletions]},
+            "fileChanges": {"additions": additions, "deletions": deletions},
         }
         purpose = Purpose("commit to the branch", "contents: write")
         answer = self.api.graphql(purpose, _COMMIT, {"input": given}, repeat=False)
