@@ -11,6 +11,7 @@ RUN pip install --no-cache-dir --no-compile --no-deps --only-binary :all: \
         > "$(python -c 'import site; print(site.getsitepackages()[0])')/agentbench.pth" \
     && printf '#!/bin/sh\nexec python -I /opt/agentbench/entrypoint.py post\n' \
         > /usr/local/bin/agentbench-post \
+    && ln -s /opt/agentbench/entrypoint.py /usr/local/bin/agentbench-action \
     && chmod +x /usr/local/bin/agentbench-post
 
 # .dockerignore admits only the source, entrypoint.py, and the pins of the `semantic` extra,

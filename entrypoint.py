@@ -1,3 +1,4 @@
+#!/usr/local/bin/python -I
 """Starts the GitHub Action. Run it with `python -I`, so that the checkout is not importable."""
 
 import os

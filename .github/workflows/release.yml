@@ -40,4 +40,6 @@ jobs:
             docker tag agentbench "$image:$tag"
             docker push "$image:$tag"
           done
-          docker inspect --format 'uses: docker://{{index .RepoDigests 0}}' agentbench >>"$GITHUB_STEP_SUMMARY"
+          # Engine 29 also lists the local name, which nobody can pull.
+          pushed=$(docker inspect --format '{{join .RepoDigests "\n"}}' agentbench | grep --fixed-strings "$image@")
+          echo "uses: docker://$pushed" >>"$GITHUB_STEP_SUMMARY"

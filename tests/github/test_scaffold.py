@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import subprocess
@@ -8,18 +9,37 @@ import pytest
 import yaml
 
 from agentbench.errors import AgentbenchError
-from agentbench.github.scaffold import ACTION, write_workflows
+from agentbench.github.action_reference import PLACEHOLDER
+from agentbench.github.scaffold import write_workflows
 from tests.support.fake_github_jobs import BLESS, CHECK
 from tests.support.needs import unavailable
 
 ROOT = Path(__file__).parents[2]
+COMMIT = "0123456789abcdef" * 2 + "01234567"
+ACTION = "OWNER/agentbench@REF"  # as the docs write it
+FORMS = (ACTION, f"acme/tools@{COMMIT}", "docker://registry.test/acme/agentbench:v1", "./")
 
 
 @pytest.fixture
 def workflows(tmp_path):
-    """Those that users are given, those in the docs, and this repository's own."""
-    written = [path for path in write_workflows(tmp_path, force=False) if path.suffix == ".yml"]
+    """Those that users are given, for each form of `--action`, and this repository's own."""
+    written = [
+        path
+        for number, action in enumerate(FORMS)
+        for path in write_workflows(tmp_path / str(number), action, force=False)
+        if path.suffix == ".yml"
+    ]
     return [*written, *(ROOT / ".github/workflows").glob("*.yml")]
+
+
+def steps(root, name):
+    workflow = yaml.safe_load((root / ".github/workflows" / name).read_text())
+    return [step for job in workflow["jobs"].values() for step in job["steps"]]
+
+
+def actions_used(root):
+    used = {s["uses"] for p in (root / ".github/workflows").iterdir() for s in steps(root, p.name)}
+    return {name for name in used if not name.startswith("actions/")}
 
 
 def documented():
@@ -89,3 +109,77 @@ def test_pushes_to_the_clones_default_branch_are_checked(tmp_path):
     (tmp_path / ".git/refs/remotes/origin").mkdir(parents=True)
     (tmp_path / ".git/refs/remotes/origin/HEAD").write_text("ref: refs/remotes/origin/trunk\n")
     assert 'branches: ["trunk"]' in write_workflows(tmp_path, force=False)[0].read_text()
+
+
+def test_an_image_is_given_the_token_and_an_entrypoint(project):
+    assert project.cli("init", "--github", "--action", FORMS[2]).code == 0
+    for name in ("agentbench.yml", "agentbench-bless.yml", "agentbench-forks.yml"):
+        ours = [step["with"] for step in steps(project.root, name) if step["uses"] == FORMS[2]]
+        assert {given["github-token"] for given in ours} == {"${{ github.token }}"}
+        assert {given["entrypoint"] for given in ours} == {"/usr/local/bin/agentbench-action"}
+
+
+@pytest.mark.parametrize("submodule", [False, True])
+def test_jobs_that_can_write_take_a_local_action_from_the_default_branch(project, submodule):
+    project.write("tools/agentbench/action.yml", "name: agentbench")
+    if submodule:
+        project.write("tools/agentbench/.git", "gitdir: ../../.git/modules/agentbench")
+    assert project.cli("init", "--github", "--action", "./tools/agentbench/").code == 0
+    for name in ("agentbench-bless.yml", "agentbench-forks.yml"):
+        checkout, action = steps(project.root, name)
+        assert checkout["with"]["ref"] == "${{ github.event.repository.default_branch }}"
+        assert checkout["with"].get("submodules", False) == submodule
+        assert action["uses"] == "./tools/agentbench"
+    assert steps(project.root, "agentbench.yml")[0]["with"].get("submodules", False) == submodule
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [
+        ("acme/agentbench", "OWNER/REPO@REF"),
+        ("https://github.com/acme/agentbench@v1", "OWNER/REPO@REF"),
+        ("acme/agentbench@v1\n  run: id", "OWNER/REPO@REF"),
+        ("docker://", "docker://IMAGE"),
+        ("", "OWNER/REPO@REF"),
+        ("acme/agentbench@0123abc", "all 40 characters"),
+        ("./missing", "has no action.yml"),
+        ("./../other", "outside the repository"),
+    ],
+)
+def test_an_action_that_github_could_not_use_is_refused(project, action, message):
+    ran = project.cli("init", "--github", "--action", action)
+    assert (ran.code, project.snapshot()) == (2, {})
+    assert message in ran.err
+
+
+def test_with_no_known_action_nothing_can_resolve_until_one_is_given(project):
+    ran = project.cli("init", "--github")
+    assert (ran.code, actions_used(project.root)) == (0, {PLACEHOLDER})
+    assert not set(PLACEHOLDER) & set("/@:")
+    assert "cannot run yet" in ran.err and "--action REF" in ran.err
+    assert project.cli("init", "--github", "--action", ACTION).code == 0
+    assert "up to date" in project.cli("init", "--github").err
+    assert actions_used(project.root) == {ACTION}
+
+
+GIT = {"vcs_info": {"vcs": "git", "commit_id": COMMIT, "requested_revision": "main"}}
+
+
+@pytest.mark.parametrize(
+    ("url", "details", "repository"),
+    [
+        ("https://github.com/acme/agent.bench.git", GIT, "acme/agent.bench"),
+        ("ssh://git@github.com/acme/mono", GIT | {"subdirectory": "ab"}, "acme/mono/ab"),
+        (f"https://github.com/acme/ab/archive/{COMMIT}.zip", {"archive_info": {}}, "acme/ab"),
+        ("https://github.com/acme/ab/archive/main.zip", {"archive_info": {}}, None),
+        ("https://github.com.other.test/acme/ab.git", GIT, None),
+        ("file:///home/acme/ab", GIT, None),
+    ],
+)
+def test_the_default_is_the_commit_that_pip_installed(project, tmp_path, url, details, repository):
+    record = tmp_path / "site/agentbench_ci-1.0.dist-info"
+    record.mkdir(parents=True)
+    (record / "METADATA").write_text("Name: agentbench-ci\nVersion: 1.0\n")
+    (record / "direct_url.json").write_text(json.dumps({"url": url, **details}))
+    assert project.cli("init", "--github", env={"PYTHONPATH": str(record.parent)}).code == 0
+    assert actions_used(project.root) == {f"{repository}@{COMMIT}" if repository else PLACEHOLDER}

@@ -17,24 +17,54 @@ from agentbench.registry.load import repository_root
 @click.argument("name", required=False)
 @click.option("-o", "--out", type=PATH, help="The bench's folder.  [default: NAME, or else bench]")
 @click.option("--github", is_flag=True, help="Write the GitHub workflows instead of a bench.")
+@click.option(
+    "--action",
+    metavar="REF",
+    help="Where the workflows find the Action: OWNER/REPO@REF, docker://IMAGE or ./path.  "
+    "[default: the GitHub commit that agentbench was installed from]",
+)
 @click.option("--force", is_flag=True, help="Replace bench.json or the workflows. Traces are kept.")
-def command(name: str | None, out: Path | None, github: bool, force: bool) -> None:
+def command(
+    name: str | None, out: Path | None, github: bool, action: str | None, force: bool
+) -> None:
     """Create a bench: bench.json, baselines/ and recordings/.
 
     A bench holds traces that your own harness writes. To have agentbench run the agent instead,
     start with `agentbench agent add`.
     """
     if not github:
+        if action is not None:
+            raise click.UsageError("--action goes with --github.")
         _create_bench(name, out or Path(name or "bench"), force=force)
         return
     if name:
         raise click.UsageError("--github takes no NAME. Create the bench with a second command.")
-    from agentbench.github.scaffold import write_workflows
+    _write_workflows(out or repository_root(Path.cwd()), action, force=force)
 
-    written = write_workflows(out or repository_root(Path.cwd()), force=force)
+
+def _write_workflows(root: Path, given: str | None, *, force: bool) -> None:
+    from agentbench.github import action_reference as reference
+    from agentbench.github.scaffold import present_reference, write_workflows
+
+    if given is None:
+        action = reference.installed_reference() or present_reference(root) or reference.PLACEHOLDER
+    else:
+        action = reference.checked_reference(given, root)
+    written = write_workflows(root, action, force=force)
     for path in written:
         note(f"Wrote {shown(path)}.")
-    if written:
+    if action == reference.PLACEHOLDER:
+        note(
+            "The workflows cannot run yet: their `uses:` lines do not name the Action, because "
+            "this copy of agentbench was not installed from GitHub.\n"
+            "Run `agentbench init --github --action REF`, where REF is one of:\n"
+            "  OWNER/REPO@REF   a GitHub repository that holds agentbench, and a commit or tag\n"
+            "  docker://IMAGE   an image built from agentbench's Dockerfile\n"
+            "  ./path           a copy of agentbench inside this repository\n"
+            "The Action is given your provider keys, so name only one that you trust."
+        )
+    elif written:
+        note(f"They use the Action at {action}.")
         note("Commit these to the default branch: GitHub reads the /bless workflow from there.")
     else:
         note("The workflows are up to date.")

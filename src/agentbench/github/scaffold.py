@@ -1,26 +1,40 @@
 """Writes the workflows and the .gitattributes that a repository needs."""
 
 import json
+import re
 from importlib.resources import files
 from pathlib import Path
 
 from agentbench.errors import AgentbenchError
 from agentbench.files import is_inside, read_if_present, shown, write_atomic
-
-ACTION = "agentbench-ci/agentbench@v0"
+from agentbench.github.action_reference import PLACEHOLDER, is_pinned
 
 _WORKFLOWS = ("agentbench.yml", "agentbench-bless.yml", "agentbench-forks.yml")
 _UNPINNED = "# zizmor: ignore[unpinned-uses] follows fixes; pin a SHA if you prefer"
 _ATTRIBUTES = b"**/cassettes/**/*.json linguist-generated=true merge=binary eol=lf"
 _ATTRIBUTES_NOTE = b"# Fold cassettes in diffs, and never merge two recordings line by line."
+# A `docker://` step has no action.yml to give these. Kubernetes runners need the entrypoint.
+_IMAGE_INPUTS = """\
+          entrypoint: /usr/local/bin/agentbench-action
+          github-token: ${{ github.token }}
+"""
+_DEFAULT_BRANCH_CHECKOUT = """\
+      # For the Action's own files. Never the pull request's, since this job can write.
+      - uses: actions/checkout@v7 __UNPINNED__
+        with:
+          ref: ${{ github.event.repository.default_branch }}
+          persist-credentials: false
+__SUBMODULES__
+"""
+_OUR_STEP = re.compile(rb"^ +(?:- )?uses: (?!actions/)(\S+)", re.MULTILINE)
 
 
-def write_workflows(root: Path, *, force: bool) -> list[Path]:
+def write_workflows(root: Path, action: str = PLACEHOLDER, *, force: bool) -> list[Path]:
     """Returns the files that changed. Nothing is written if an edited workflow is in the way."""
-    branch = _default_branch(root)
-    wanted = {root / ".github/workflows" / name: workflow(name, branch) for name in _WORKFLOWS}
-    present = {path: read_if_present(path) for path in wanted}
-    edited = [shown(path) for path, data in present.items() if data not in (None, wanted[path])]
+    paths = [root / ".github/workflows" / name for name in _WORKFLOWS]
+    wanted = {path: _workflow(root, path.name, action) for path in paths}
+    present = {path: read_if_present(path) for path in paths}
+    edited = [shown(p) for p, data in present.items() if data and _is_edited(root, p.name, data)]
     if edited and not force:
         raise AgentbenchError(
             f"{', '.join(edited)} would be overwritten. Pass --force to replace your version."
@@ -37,10 +51,45 @@ def write_workflows(root: Path, *, force: bool) -> list[Path]:
     return list(changes)
 
 
-def workflow(name: str, branch: str = "main") -> bytes:
+def present_reference(root: Path) -> str | None:
+    """The Action that the repository's check already uses, if this version wrote that workflow."""
+    data = read_if_present(root / ".github/workflows" / _WORKFLOWS[0])
+    return _reference_in(data) if data and not _is_edited(root, _WORKFLOWS[0], data) else None
+
+
+def _reference_in(workflow: bytes) -> str:
+    match = _OUR_STEP.search(workflow)
+    return match[1].decode(errors="replace") if match else PLACEHOLDER
+
+
+def _is_edited(root: Path, name: str, data: bytes) -> bool:
+    """Naming another Action is no edit, so that `--action` can change it."""
+    return data.replace(b"\r\n", b"\n") != _workflow(root, name, _reference_in(data))
+
+
+def _workflow(root: Path, name: str, action: str) -> bytes:
     text = (files(__package__) / "workflows" / name).read_text(encoding="utf-8")
-    text = text.replace("__ACTION__", ACTION).replace("__UNPINNED__", _UNPINNED)
-    return text.replace("__BRANCH__", json.dumps(branch)).encode()
+    local, image = action.startswith("./"), action.startswith("docker://")
+    # A submodule has a file named .git, where a clone has a folder.
+    submodule = local and action != "./" and (root / action / ".git").is_file()
+    replacements = {
+        "__CHECKOUT__\n": _DEFAULT_BRANCH_CHECKOUT * local,
+        "__SUBMODULES__\n": "          submodules: true\n" * submodule,
+        "__IMAGE_INPUTS__\n": _IMAGE_INPUTS * image,
+        "        with:\n        env:": "        env:",
+        "__ACTION__": action + _waiver(action),
+        "__UNPINNED__": _UNPINNED,
+        "__BRANCH__": json.dumps(_default_branch(root)),
+    }
+    for placeholder, value in replacements.items():
+        text = text.replace(placeholder, value)
+    return text.encode()
+
+
+def _waiver(action: str) -> str:
+    if action.startswith("./"):
+        return " # zizmor: ignore[self-repository] actionlint does not know `$/` yet"
+    return "" if is_pinned(action) or action == PLACEHOLDER else f" {_UNPINNED}"
 
 
 def _default_branch(root: Path) -> str:

@@ -1,4 +1,4 @@
-# Commits the reviewed files on `/bless` or the label. It checks nothing out and runs no agent.
+# Commits the reviewed files on `/bless` or the label. It runs none of the pull request's code.
 name: agentbench bless
 
 on: # zizmor: ignore[dangerous-triggers] none of the pull request's code runs here
@@ -24,6 +24,8 @@ jobs:
       pull-requests: write # for the comment, reaction and label
       statuses: write # for the new commit's status
     steps:
-      - uses: __ACTION__ __UNPINNED__
+__CHECKOUT__
+      - uses: __ACTION__
         with:
+__IMAGE_INPUTS__
           workflow: agentbench.yml

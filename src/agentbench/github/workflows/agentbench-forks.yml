@@ -1,7 +1,7 @@
 # Posts the comment and status for forks and Dependabot, whose own runs cannot.
 name: agentbench forks
 
-on: # zizmor: ignore[dangerous-triggers] the run's report is read as data, and no code is checked out
+on: # zizmor: ignore[dangerous-triggers] the run's report is read as data, and its code is not checked out
   workflow_run:
     workflows: [agentbench]
     types: [completed]
@@ -21,6 +21,8 @@ jobs:
       pull-requests: write # for the comment
       statuses: write # for the status
     steps:
-      - uses: __ACTION__ __UNPINNED__
+__CHECKOUT__
+      - uses: __ACTION__
         with:
+__IMAGE_INPUTS__
           workflow: agentbench.yml

@@ -27,8 +27,11 @@ jobs:
           # The head, not the merge commit, so that a bless adds to exactly what was tested.
           ref: ${{ github.event.pull_request.head.sha || github.sha }}
           persist-credentials: false
+__SUBMODULES__
       - id: agentbench
-        uses: __ACTION__ __UNPINNED__
+        uses: __ACTION__
+        with:
+__IMAGE_INPUTS__
         env:
           # Optional. A key is used only to record a case whose cassette no longer fits.
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
