@@ -65,7 +65,7 @@ class Worker:
     async def start(cls, sandbox: Sandbox, adapter: str, env: Mapping[str, str], cwd: str) -> Self:
         """`env` is what all of its cases share."""
         home = await sandbox.fresh_home()
-        start = (sandbox.python, f"{sandbox.drivers}/start.py")
+        start = (sandbox.python, f"{sandbox.package}/sandbox/worker/start.py")
         argv = (*start, "worker", adapter, sandbox.root)
         return cls(await sandbox.spawn(argv, {**env, **home_variables(home)}, cwd), env, home)
 

@@ -17,7 +17,7 @@ from agentbench.files import sha256
 from agentbench.sandbox.docker.api import Api
 from agentbench.sandbox.docker.context import pack
 from agentbench.sandbox.docker.image import Image
-from agentbench.sandbox.docker.sidecar.messages import LENT, SCRATCH
+from agentbench.sandbox.docker.sidecar.messages import CAT_FOLDER, SCRATCH
 from agentbench.sandbox.docker.stream import Stream
 
 RUN_LABEL = "agentbench.run"
@@ -45,9 +45,13 @@ def create_for_agent(
 ) -> str:
     """Its one program waits on stdin, so the container ends even if the runner is killed.
 
-    `cat` is a tar file from the lender for an image that lacks that program, and else empty.
+    `cat` is a tar file from `create_cat_copier` if the image lacks that program, else empty.
     """
-    program = [f"{LENT}/loader", "--library-path", LENT, f"{LENT}/cat"] if cat else ["cat"]
+    program = (
+        [f"{CAT_FOLDER}/loader", "--library-path", CAT_FOLDER, f"{CAT_FOLDER}/cat"]
+        if cat
+        else ["cat"]
+    )
     container = _create(
         client,
         {"image": image.id, "entrypoint": program, "user": image.user, "hostname": "agent"},
@@ -83,12 +87,14 @@ def create_sidecar(
     )
 
 
-def create_lender(client: docker.APIClient, image: str, labels: dict[str, str]) -> str:
-    return _create(client, _our_program(image, "sidecar.lend"), labels, network_mode="none")
+def create_cat_copier(client: docker.APIClient, image: str, labels: dict[str, str]) -> str:
+    return _create(
+        client, _our_program(image, "sidecar.copy_cat_binary"), labels, network_mode="none"
+    )
 
 
 def _our_program(image: str, module: str) -> dict[str, Any]:
-    argv = ["python", "-E", "-S", "-B", "-m", f"agentbench.docker.{module}"]
+    argv = ["python", "-E", "-S", "-B", "-m", f"agentbench.sandbox.docker.{module}"]
     return {"image": image, "entrypoint": argv, "user": "0", "working_dir": "/"}
 
 
@@ -133,12 +139,13 @@ async def start(api: Api, container: str) -> Stream:
 @functools.cache
 def _our_files() -> bytes:
     """The drivers and the sidecar, as a tar file that unpacks to /agentbench."""
-    sandbox = Path(__file__).parents[1]
-    paths = (*sandbox.glob("worker/*"), *sandbox.glob("docker/sidecar/*"))
+    package = Path(__file__).parents[2]
+    patterns = ("sandbox/__init__.py", "sandbox/worker/**/*", "sandbox/docker/sidecar/*")
     entries = {
-        f"agentbench/{path.relative_to(sandbox).as_posix()}": path.read_bytes()
-        for path in paths
-        if path.is_file()
+        f"agentbench/{path.relative_to(package).as_posix()}": path.read_bytes()
+        for pattern in (*patterns, "adapters/**/*")
+        for path in package.glob(pattern)
+        if path.is_file() and "__pycache__" not in path.parts
     }
     pack(entries, data := io.BytesIO())
     return data.getvalue()

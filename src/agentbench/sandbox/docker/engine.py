@@ -37,7 +37,7 @@ class Engine:
         if job := containers.job_key(environ):
             self._labels[containers.JOB_LABEL] = job
         self._images: dict[str, Image] = {}
-        self._lent: dict[str, bytes] = {}
+        self._cat_binaries: dict[str, bytes] = {}
         self._unfit: dict[str, str] = {}  # why, so that no later case starts containers in vain
 
     async def __aenter__(self) -> Self:
@@ -69,11 +69,15 @@ class Engine:
         try:
             return await self._open(agent)
         except NoCatError:
-            lender = await self._api.call(
+            copier = await self._api.call(
                 "create a container",
-                partial(containers.create_lender, image=self._setting.image, labels=self._labels),
+                partial(
+                    containers.create_cat_copier, image=self._setting.image, labels=self._labels
+                ),
             )
-            self._lent[agent.id] = await (await containers.start(self._api, lender)).stdout.read()
+            self._cat_binaries[agent.id] = await (
+                await containers.start(self._api, copier)
+            ).stdout.read()
             return await self._open(agent)
 
     async def _open(self, agent: Agent) -> Sandbox:
@@ -84,7 +88,7 @@ class Engine:
             networks = await self._api.call("find the job's network", containers.job_networks)
         sandbox = ContainerSandbox(self._setting, agent, self._images[agent.id])
         try:
-            await sandbox.open(networks, self._lent.get(agent.id, b""))
+            await sandbox.open(networks, self._cat_binaries.get(agent.id, b""))
         except BaseException as error:
             if isinstance(error, UnfitImageError):
                 self._unfit[agent.id] = str(error)

@@ -1,4 +1,4 @@
-"""A Sandbox made of two containers: the agent's, and a sidecar that minds it."""
+"""A Sandbox made of two containers: the agent's, and a sidecar that supervises it."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,7 @@ from agentbench.sandbox.docker.sidecar import messages
 from agentbench.sandbox.docker.stream import Stream
 
 _POLL_SEC = 0.02
-_LAST_WORDS_SEC = 3
+_LAST_OUTPUT_SEC = 3
 _NEEDS_NO_PYTHON = ("command", "acp", "mastra")
 
 
@@ -75,7 +75,8 @@ class Exec:
 
 
 class ContainerSandbox:
-    drivers = "/agentbench/worker"
+    package = "/agentbench"
+    drivers = "/agentbench/sandbox/worker"
     scratch = messages.SCRATCH
     gateway = f"http://127.0.0.1:{messages.GATEWAY_PORT}"
     folder: str
@@ -92,10 +93,10 @@ class ContainerSandbox:
         self._containers: list[str] = []  # the agent's, then the sidecar's
         self._streams: list[Stream] = []  # likewise
         self._execs: list[Stream] = []
-        self._soiled = False
+        self._dirty = False
 
     async def open(self, networks: list[str], cat: bytes) -> None:
-        """Raises NoCatError if the image needs to be lent that program."""
+        """Raises NoCatError if the image needs a copy of that program."""
         setting, image = self._setting, self._image
         labels = {**setting.labels, containers.AGENT_LABEL: self._agent.id}
         own = await self._create(containers.create_for_agent, image, networks, labels, cat)
@@ -136,15 +137,15 @@ class ContainerSandbox:
         return await self._ask(messages.HOME)
 
     async def sweep(self) -> None:
-        self._soiled |= bool(await self._ask(messages.SWEEP))
+        self._dirty |= bool(await self._ask(messages.SWEEP))
         for stream in self._execs:
             with contextlib.suppress(TimeoutError):  # its last output may still be on its way
-                await asyncio.wait_for(stream.ended.wait(), _LAST_WORDS_SEC)
+                await asyncio.wait_for(stream.ended.wait(), _LAST_OUTPUT_SEC)
             stream.close()
         self._execs.clear()
 
     async def reusable(self) -> bool:
-        return not (await self._ask(messages.CHANGED) or self._soiled)
+        return not (await self._ask(messages.CHANGED) or self._dirty)
 
     async def close(self) -> None:
         removals = [
@@ -193,10 +194,10 @@ class ContainerSandbox:
             raise await self._explain_loss(stopped) from None
 
     async def _explain_loss(self, otherwise: AgentbenchError) -> AgentbenchError:
-        """From the last words of whichever container failed."""
+        """From the last output of whichever container failed."""
         for stream in self._streams:
             with contextlib.suppress(TimeoutError):
-                said = await asyncio.wait_for(stream.stderr.read(1 << 16), _LAST_WORDS_SEC)
+                said = await asyncio.wait_for(stream.stderr.read(1 << 16), _LAST_OUTPUT_SEC)
                 if b"exec cat failed" in said:
                     return NoCatError(f"The image of {self._agent.id} cannot run `cat`. Add it.")
                 if lines := said.decode(errors="replace").strip().splitlines():

@@ -12,7 +12,7 @@ from agentbench.files import shown
 from agentbench.registry.agent import Agent
 from agentbench.registry.tables.values import is_withheld
 from agentbench.sandbox.log import Log
-from agentbench.sandbox.process.keeper import Keeper, StartError
+from agentbench.sandbox.process.supervisor_client import StartError, Supervisor
 
 INSTALL_SEC = 1800
 
@@ -59,11 +59,11 @@ class Installer:
             shutil.copyfile(file, self.copy_of(file))
 
     async def run(self, *argv: str | Path) -> None:
-        keeper, log = Keeper(), Log()
+        supervisor, log = Supervisor(), Log()
         cwd, program = self.copy_of(self.project.root), Path(argv[0]).name
         try:
             async with asyncio.timeout(INSTALL_SEC):
-                child = await keeper.start([str(word) for word in argv], self.env, str(cwd))
+                child = await supervisor.start([str(word) for word in argv], self.env, str(cwd))
                 child.close_stdin()
                 await asyncio.gather(log.collect(child.stdout), log.collect(child.stderr))
                 if await child.wait() == 0:
@@ -75,7 +75,7 @@ class Installer:
         except TimeoutError:
             reason = f"{program} took over {INSTALL_SEC // 60} minutes. Check the network."
         finally:
-            await keeper.close()
+            await supervisor.close()
         raise AgentbenchError(
             f"The dependencies in {shown(self.project.manifest)} cannot be installed. "
             + _URL_PASSWORD.sub("", reason)

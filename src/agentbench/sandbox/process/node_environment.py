@@ -12,7 +12,7 @@ from agentbench.environments.node import install_command, package_without_script
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.process.cache import cached
 from agentbench.sandbox.process.installer import Installer, in_copy
-from agentbench.sandbox.process.keeper import DRIVERS
+from agentbench.sandbox.process.supervisor_client import DRIVERS
 
 
 async def node_environment(

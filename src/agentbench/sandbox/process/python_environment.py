@@ -20,7 +20,7 @@ from agentbench.environments.requirements import local_requirement
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.process.cache import cached
 from agentbench.sandbox.process.installer import Installer
-from agentbench.sandbox.process.keeper import DRIVERS
+from agentbench.sandbox.process.supervisor_client import DRIVERS
 
 _PYTHON = "venv/bin/python"
 _STARTUP = DRIVERS / "startup.py"

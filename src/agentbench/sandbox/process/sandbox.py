@@ -8,7 +8,7 @@ from typing import Self
 from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.contract import Child
-from agentbench.sandbox.process.keeper import DRIVERS, Keeper, StartError
+from agentbench.sandbox.process.supervisor_client import DRIVERS, StartError, Supervisor
 from agentbench.sandbox.process.toolchain import Toolchain
 from agentbench.sandbox.worker.folders import remove_folder
 
@@ -17,12 +17,13 @@ class ProcessSandbox:
     def __init__(self, agent: Agent, toolchain: Toolchain, gateway_port: int) -> None:
         self.folder = str(agent.folder)
         self.root = str(agent.root)
+        self.package = str(DRIVERS.parents[1])
         self.drivers = str(DRIVERS)
         self.scratch = _new_folder(prefix="agentbench-")
         self.python = toolchain.python
         self.env = toolchain.env
         self.gateway = f"http://127.0.0.1:{gateway_port}"
-        self._keeper = Keeper(self.scratch)
+        self._supervisor = Supervisor(self.scratch)
 
     @classmethod
     async def open(cls, agent: Agent, toolchain: Toolchain, gateway_port: int) -> Self:
@@ -32,7 +33,7 @@ class ProcessSandbox:
         if not os.path.isdir(cwd):
             raise AgentbenchError(f"{cwd} is not a folder. Correct adapter.cwd in agent.toml.")
         try:
-            return await self._keeper.start(argv, env, cwd)
+            return await self._supervisor.start(argv, env, cwd)
         except StartError as error:
             raise AgentbenchError(
                 f"{argv[0]!r} cannot be started: {error}. Check that it is installed and "
@@ -43,15 +44,15 @@ class ProcessSandbox:
         return _new_folder(prefix="home-", parent=self.scratch)
 
     async def sweep(self) -> None:
-        await self._keeper.stop()
+        await self._supervisor.stop()
         for name in os.listdir(self.scratch) if os.path.isdir(self.scratch) else ():
             remove_folder(os.path.join(self.scratch, name))
 
     async def reusable(self) -> bool:
-        return self._keeper.alive and os.path.isdir(self.scratch)
+        return self._supervisor.alive and os.path.isdir(self.scratch)
 
     async def close(self) -> None:
-        await self._keeper.close()
+        await self._supervisor.close()
         remove_folder(self.scratch)
 
 

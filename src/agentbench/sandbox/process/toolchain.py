@@ -12,7 +12,7 @@ from agentbench.errors import AgentbenchError
 from agentbench.files import shown
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.contract import RuntimeUnavailableError
-from agentbench.sandbox.process.keeper import library_variables
+from agentbench.sandbox.process.supervisor_client import library_variables
 
 # Version managers' shims and `pip install --user` depend on HOME, which each case gets anew.
 _UNDER_HOME = {

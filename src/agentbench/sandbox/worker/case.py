@@ -5,16 +5,14 @@ from __future__ import annotations
 import atexit
 import contextlib
 import faulthandler
-import importlib
 import json
 import os
 import signal
 import sys
-from collections.abc import Awaitable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from .failures import describe_failure
-from .loading import DriverError
+from . import driver
 from .sources import Sources
 
 STACK_SIGNAL = signal.SIGUSR2  # logs where each thread is, then ends the process
@@ -24,27 +22,9 @@ OUR_FAULT = (
     "report it with the traceback in the case's log."
 )
 
-_drivers: dict[str, Any] = {}
-
 
 def home_variables(home: str) -> dict[str, str]:
     return {"HOME": home, "TMPDIR": home, "CREWAI_STORAGE_DIR": f"{home}/.crewai"}
-
-
-def load_driver(adapter: str) -> Any:
-    """The adapter's module, with its framework imported."""
-    if adapter not in _drivers:
-        try:
-            driver = importlib.import_module(f".{adapter.replace('-', '_')}_driver", __package__)
-            driver.preload()
-        except ModuleNotFoundError as error:
-            raise DriverError(
-                f"The {adapter} adapter needs the module {error.name!r}, which the agent's "
-                f"environment lacks. Add {adapter} to the agent's requirements.txt or "
-                "pyproject.toml, or name an interpreter that has it in [runtime] python."
-            ) from error
-        _drivers[adapter] = driver
-    return _drivers[adapter]
 
 
 def forget_worker(env: dict[str, str]) -> None:
@@ -78,7 +58,7 @@ def exit_afterwards(replies: int) -> Iterator[None]:
         import traceback
 
         os.write(2, traceback.format_exc().encode("utf-8", "backslashreplace"))
-        os.write(replies, _encode({"error": OUR_FAULT}))
+        os.write(replies, driver.encode({"error": OUR_FAULT}))
     finally:
         os._exit(1)
 
@@ -86,62 +66,20 @@ def exit_afterwards(replies: int) -> Iterator[None]:
 def converse(inputs: int, replies: int, *, fresh: bool = False) -> None:
     faulthandler.enable(2)
     faulthandler.register(STACK_SIGNAL, 2, chain=True)
-    own_id, loop, loaded = os.getpid(), _Loop(), False
+    own_id = os.getpid()
     with open(inputs, "rb") as lines, open(replies, "wb", closefd=False) as channel:
 
         def send(reply: Any) -> None:
             if os.getpid() != own_id:
                 os._exit(0)  # the agent forked, and its copy ran on to here
-            channel.write(_encode(reply))
+            channel.write(driver.encode(reply))
             channel.flush()
 
         setup = json.loads(lines.readline())
-        try:
-            if fresh:
-                Sources(setup["root"]).install()
-            session = load_driver(setup["adapter"]["type"]).Session(setup)
-            loaded = True
-            send({"ready": True})
-            for line in lines:
-                send(loop.resolve(session.respond(json.loads(line)["input"])))
-            if hasattr(session, "close"):
-                loop.resolve(session.close())
-        except BaseException as error:
-            send({"error": describe_failure(error, setup["root"], loaded)})
+        if fresh:
+            Sources(setup["root"]).install()
+        driver.serve(setup, lines, send)
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
-
-
-class _Loop:
-    """One event loop for the case, running only while a reply is awaited.
-
-    So an async agent keeps its clients between turns, and a sync one can call `asyncio.run`.
-    """
-
-    _loop: Any = None
-
-    def resolve(self, value: Any) -> Any:
-        if not isinstance(value, Awaitable):
-            return value
-        import asyncio
-
-        if self._loop is None:
-            self._loop = asyncio.new_event_loop()
-        asyncio.set_event_loop(self._loop)
-        return self._loop.run_until_complete(value)
-
-
-def _encode(reply: Any) -> bytes:
-    try:
-        return _ENCODER.encode(reply).encode() + b"\n"
-    except (TypeError, ValueError, RecursionError) as error:
-        reason = "it holds NaN or Infinity" if "Out of range" in str(error) else str(error)
-        raise DriverError(
-            f"The agent's reply is not JSON: {reason}. Return only strings, finite numbers, "
-            "booleans, None, lists and dicts."
-        ) from None
-
-
-_ENCODER = json.JSONEncoder(allow_nan=False)

@@ -8,7 +8,7 @@ import sys
 import time
 
 _PR_SET_CHILD_SUBREAPER = 36
-_PATIENCE_SEC = 5
+_TIMEOUT_SEC = 5
 
 
 def adopt_orphans() -> bool:
@@ -33,7 +33,7 @@ def kill(pid: int) -> None:
 
 def end_children() -> None:
     """Kill until none is left. With `adopt_orphans`, each death hands over the next generation."""
-    deadline = time.monotonic() + _PATIENCE_SEC
+    deadline = time.monotonic() + _TIMEOUT_SEC
     while time.monotonic() < deadline:
         try:
             while os.waitpid(-1, os.WNOHANG)[0]:

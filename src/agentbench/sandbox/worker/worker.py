@@ -16,7 +16,7 @@ import sys
 from . import case, frames
 from .descendants import adopt_orphans, end_children, exit_code, kill, watch_children
 from .folders import remove_folder
-from .warmth import Warmth
+from .preload import Preloader
 
 _CHUNK = 1 << 16
 
@@ -62,12 +62,12 @@ def main(adapter: str, root: str) -> None:
         runner.send(frames.GREETING)
         try:
             adopt_orphans()
-            warmth = Warmth(adapter, root)
+            preloader = Preloader(adapter, root)
             wakeup = watch_children()
             while True:
                 kind, data = runner.receive()
                 if kind == frames.START:  # any other was meant for a case that has since ended
-                    _serve(runner, warmth, wakeup, json.loads(data))
+                    _serve(runner, preloader, wakeup, json.loads(data))
         except _RunnerGoneError:
             raise
         except Exception:
@@ -78,14 +78,16 @@ def main(adapter: str, root: str) -> None:
             os._exit(1)
 
 
-def _serve(runner: _Runner, warmth: Warmth, wakeup: tuple[int, int], env: dict[str, str]) -> None:
+def _serve(
+    runner: _Runner, preloader: Preloader, wakeup: tuple[int, int], env: dict[str, str]
+) -> None:
     home = env["HOME"]
     os.mkdir(home, 0o700)
-    forking = warmth.ready_to_fork()
+    forking = preloader.ready_to_fork()
     (inputs, to_case), (from_case, replies) = os.pipe(), os.pipe()
-    (log, output), (lessons, notes) = os.pipe(), os.pipe()
+    (log, output), (imports_in, imports_out) = os.pipe(), os.pipe()
     if not forking:
-        pid = _start_afresh(env, inputs, replies, output)
+        pid = _start_new_process(env, inputs, replies, output)
     elif not (pid := os.fork()):
         with case.exit_afterwards(replies):
             os.dup2(output, 1)
@@ -94,15 +96,15 @@ def _serve(runner: _Runner, warmth: Warmth, wakeup: tuple[int, int], env: dict[s
             signal.set_wakeup_fd(-1)
             os.setpgid(0, 0)
             ours = (runner.incoming, runner.outgoing, *wakeup)
-            for descriptor in (*ours, to_case, from_case, log, output, lessons):
+            for descriptor in (*ours, to_case, from_case, log, output, imports_in):
                 os.close(descriptor)
             case.forget_worker(env)
             case.converse(inputs, replies)
             with contextlib.suppress(OSError):  # the agent may have closed it
-                os.write(notes, warmth.notes())
-    for descriptor in (inputs, replies, output, notes):
+                os.write(imports_out, preloader.newly_loaded())
+    for descriptor in (inputs, replies, output, imports_out):
         os.close(descriptor)
-    relay = _Relay(runner, to_case, {from_case: frames.REPLY, log: frames.LOG, lessons: None})
+    relay = _Relay(runner, to_case, {from_case: frames.REPLY, log: frames.LOG, imports_in: None})
     code = None
     try:
         runner.send(frames.frame(frames.START))
@@ -115,10 +117,10 @@ def _serve(runner: _Runner, warmth: Warmth, wakeup: tuple[int, int], env: dict[s
         remove_folder(home)
     relay.finish()
     runner.send(frames.frame(frames.EXIT, b"%d" % code))
-    warmth.learn(relay.notes)
+    preloader.schedule(relay.imports)
 
 
-def _start_afresh(env: dict[str, str], inputs: int, replies: int, output: int) -> int:
+def _start_new_process(env: dict[str, str], inputs: int, replies: int, output: int) -> int:
     start = os.path.join(os.path.dirname(__file__), "start.py")
     os.set_inheritable(inputs, True)
     os.set_inheritable(replies, True)
@@ -135,27 +137,27 @@ class _Relay:
     """Moves bytes between the runner and one case's pipes, and never waits on the case."""
 
     def __init__(self, runner: _Runner, to_case: int, sources: dict[int, bytes | None]) -> None:
-        self.notes = b""
+        self.imports = b""
         self._runner = runner
-        self._sources = sources  # each pipe's kind of frame; None for the notes
+        self._sources = sources  # each pipe's kind of frame; None for the list of imports
         self._to_case = [to_case]  # empty once closed
         self._unsent = b""
         self._closing = False
         os.set_blocking(to_case, False)
 
-    def until_exit(self, pid: int, woken: int) -> int:
+    def until_exit(self, pid: int, wakeup: int) -> int:
         while True:
-            watched = [self._runner.incoming, woken, *self._sources]
+            watched = [self._runner.incoming, wakeup, *self._sources]
             readable = select.select(watched, self._to_case if self._unsent else [], [])[0]
             for descriptor in readable:
                 if descriptor in self._sources:
                     self._forward(descriptor)
-                elif descriptor == woken:
-                    os.read(woken, _CHUNK)
+                elif descriptor == wakeup:
+                    os.read(wakeup, _CHUNK)
                     if (code := exit_code(pid)) is not None:
                         return code
                 else:
-                    self._obey(pid, *self._runner.receive())
+                    self._handle(pid, *self._runner.receive())
             self._feed()
 
     def finish(self) -> None:
@@ -166,7 +168,7 @@ class _Relay:
         for descriptor in (*self._sources, *self._to_case):
             os.close(descriptor)
 
-    def _obey(self, pid: int, kind: bytes, data: bytes) -> None:
+    def _handle(self, pid: int, kind: bytes, data: bytes) -> None:
         if kind == frames.INPUT:
             self._unsent += data
         elif kind == frames.CLOSE:
@@ -193,4 +195,4 @@ class _Relay:
         elif kind:
             self._runner.send(frames.frame(kind, data))
         else:
-            self.notes += data
+            self.imports += data

@@ -17,4 +17,4 @@ ANSWER = b"a"
 # Below the range from which the system hands out ports, and no well-known service's.
 GATEWAY_PORT = 28471
 SCRATCH = "/agentbench/scratch"
-LENT = "/agentbench/lent"  # see lend.py
+CAT_FOLDER = "/agentbench/cat"  # see copy_cat_binary.py

@@ -4,7 +4,7 @@ import os
 import time
 
 _SIGKILL = 9
-_PATIENCE_SEC = 5
+_TIMEOUT_SEC = 5
 _AT_START = 3  # the engine's init, the program that keeps the container up, and the sidecar
 
 
@@ -25,7 +25,7 @@ class Processes:
 
     def end_the_rest(self) -> bool:
         """Kill all that were not here at the start. False if some would not go."""
-        deadline = time.monotonic() + _PATIENCE_SEC
+        deadline = time.monotonic() + _TIMEOUT_SEC
         while others := _living() - self._spared:
             if time.monotonic() > deadline:
                 return False

@@ -10,7 +10,7 @@ import os
 import stat
 import sys
 
-from .case import load_driver
+from . import driver
 from .sources import Sources
 
 # Libraries that may be imported ahead once a case has used them: importing them neither talks to
@@ -25,31 +25,32 @@ _NEVER = frozenset({"__main__", "antigravity", "multiprocessing", "readline", "t
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
-class Warmth:
+class Preloader:
     def __init__(self, adapter: str, root: str) -> None:
         self._sources = Sources(root)
         self._sockets = _open_sockets()
-        self._lesson = b""
+        self._libraries = _LIBRARIES
+        self._pending = b""
         self._known: set[str] = set()
         self._forking = hasattr(os, "fork") and not os.environ.get("AGENTBENCH_NO_FORK")
         if self._forking:
             self._sources.install()
             try:
-                load_driver(adapter)
+                self._libraries |= driver.preload(adapter)
             except BaseException:
                 self._forking = False  # each case then fails the same way, and says why
-            self._settle()
+            self._check_fork_safety()
 
     def ready_to_fork(self) -> bool:
         """Load what the last case had to load for itself. False if cases need new processes."""
-        lesson, self._lesson = self._lesson, b""
-        if lesson:
+        pending, self._pending = self._pending, b""
+        if pending:
             with contextlib.suppress(ValueError):  # cut short, if the case was killed
-                self._load(*json.loads(lesson))
-            self._settle()
+                self._load(*json.loads(pending))
+            self._check_fork_safety()
         return self._forking
 
-    def notes(self) -> bytes:
+    def newly_loaded(self) -> bytes:
         """Called in a case's process as it ends: what the worker should load for the next."""
         new = [name for name in list(sys.modules) if name not in self._known]
         if "gevent" in new or "eventlet" in new:
@@ -58,9 +59,9 @@ class Warmth:
         compiled = self._sources.newly_compiled
         return json.dumps([modules, compiled]).encode() if modules or compiled else b""
 
-    def learn(self, notes: bytes) -> None:
-        """The work is put off, since this case may have been the last."""
-        self._lesson = notes
+    def schedule(self, newly_loaded: bytes) -> None:
+        """The loading waits for the next case, since this one may have been the last."""
+        self._pending = newly_loaded
 
     def _load(self, modules: list[str], paths: list[str]) -> None:
         self._known.update(modules)
@@ -73,10 +74,10 @@ class Warmth:
         package = name.partition(".")[0]
         origin = getattr(getattr(sys.modules.get(package), "__spec__", None), "origin", None) or ""
         if "-packages" + os.sep in origin:
-            return package in _LIBRARIES
+            return package in self._libraries
         return origin.startswith(_STANDARD_LIBRARY) and package not in _NEVER
 
-    def _settle(self) -> None:
+    def _check_fork_safety(self) -> None:
         # A fork keeps only the calling thread, and shares each connection with every case.
         threading = sys.modules.get("threading")
         if (threading and threading.active_count() > 1) or _open_sockets() > self._sockets:

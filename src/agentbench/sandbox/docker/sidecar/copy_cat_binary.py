@@ -5,11 +5,11 @@ import subprocess
 import sys
 import tarfile
 
-from .messages import LENT
+from .messages import CAT_FOLDER
 
 if __name__ == "__main__":
     maps = subprocess.check_output(["/bin/cat", "/proc/self/maps"], env={}, text=True)
     with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as tar:
         for path in sorted({word for word in maps.split() if word.startswith("/")}):
             name = os.path.basename(path)
-            tar.add(path, f"{LENT}/{'loader' if name.startswith('ld') else name}")
+            tar.add(path, f"{CAT_FOLDER}/{'loader' if name.startswith('ld') else name}")

@@ -1,4 +1,4 @@
-"""The runner's end of a keeper (worker/keeper.py), through which it starts every program."""
+"""The runner's end of a supervisor (worker/supervisor.py), which starts every program."""
 
 import asyncio
 import contextlib
@@ -26,7 +26,7 @@ class StartError(AgentbenchError):
     """The message is the system's reason alone."""
 
 
-class KeptChild:
+class LocalChild:
     """A Child on this machine."""
 
     exit: asyncio.Task[int]
@@ -68,20 +68,20 @@ class KeptChild:
         return await asyncio.shield(self.exit)
 
 
-class Keeper:
+class Supervisor:
     """Runs one program at a time. Call `close` whatever happens."""
 
     def __init__(self, scratch: str = "") -> None:
-        """The keeper removes `scratch` as it ends, which it does even if the runner is killed."""
+        """The supervisor removes `scratch` as it ends, even if the runner is killed."""
         self._scratch = scratch
-        self._heard = b""
-        self._child: KeptChild | None = None
+        self._received = b""
+        self._child: LocalChild | None = None
         self._exit: asyncio.Task[int] | None = None
         try:
-            self._lifeline, theirs = socket.socketpair()
+            self._control, theirs = socket.socketpair()
             with theirs:
                 self._process = subprocess.Popen(
-                    [sys.executable, "-I", "-S", DRIVERS / "start.py", "keeper", scratch],
+                    [sys.executable, "-I", "-S", DRIVERS / "start.py", "supervisor", scratch],
                     stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
@@ -92,19 +92,19 @@ class Keeper:
             raise AgentbenchError(
                 f"No process can be started: {error.strerror}. Try a lower --jobs."
             ) from None
-        self._lifeline.setblocking(False)
+        self._control.setblocking(False)
         self.alive = True
 
-    async def start(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> KeptChild:
+    async def start(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> LocalChild:
         await self.stop()
-        child = self._child = KeptChild()
+        child = self._child = LocalChild()
         theirs: list[int] = []
         try:
             await child.connect(theirs)
-            socket.send_fds(self._lifeline, [b"\n"], theirs)
-            order = marshal.dumps((list(argv), dict(env), cwd))
-            await asyncio.get_running_loop().sock_sendall(self._lifeline, order)
-            answer = await self._hear()
+            socket.send_fds(self._control, [b"\n"], theirs)
+            request = marshal.dumps((list(argv), dict(env), cwd))
+            await asyncio.get_running_loop().sock_sendall(self._control, request)
+            answer = await self._read_line()
         except OSError as error:
             self.alive = False
             raise StartError(error.strerror) from None
@@ -120,7 +120,7 @@ class Keeper:
         """Kill the program and all that it started. Output already written stays readable."""
         if self._exit and not self._exit.done():
             with contextlib.suppress(OSError):
-                self._lifeline.send(b"\n")
+                self._control.send(b"\n")
             if not (await asyncio.wait((self._exit,), timeout=_END_SEC))[0]:
                 self._process.kill()
                 await asyncio.wait((self._exit,))
@@ -130,7 +130,7 @@ class Keeper:
 
     async def close(self) -> None:
         await self.stop()
-        self._lifeline.close()
+        self._control.close()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_END_SEC):
                 while self._process.poll() is None:
@@ -138,21 +138,21 @@ class Keeper:
         self._process.kill()
         self._process.wait()
 
-    async def _hear(self) -> str:
-        """The keeper's next line, or nothing if it is gone."""
-        while b"\n" not in self._heard and self.alive:
+    async def _read_line(self) -> str:
+        """The supervisor's next line, or nothing if it is gone."""
+        while b"\n" not in self._received and self.alive:
             data = b""
             with contextlib.suppress(OSError):
-                data = await asyncio.get_running_loop().sock_recv(self._lifeline, 1024)
-            self._heard += data
+                data = await asyncio.get_running_loop().sock_recv(self._control, 1024)
+            self._received += data
             self.alive = bool(data)
-        line, _, self._heard = self._heard.partition(b"\n")
+        line, _, self._received = self._received.partition(b"\n")
         return line.decode()
 
     async def _watch(self, pid: int) -> int:
-        if code := await self._hear():
+        if code := await self._read_line():
             return int(code)
-        kill(-pid)  # the keeper was killed, and can no longer do it
+        kill(-pid)  # the supervisor was killed, and can no longer do it
         if self._scratch:
             end_by_home(self._scratch)
         return -signal.SIGKILL
