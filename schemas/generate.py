@@ -10,18 +10,17 @@ from pydantic_core import core_schema
 from agentbench.cassette.format import Cassette
 from agentbench.files import dump_json, write_atomic
 from agentbench.registry.bench import BenchFile
-from agentbench.registry.cases import CasesFile
 from agentbench.registry.entries import RegistryFile
-from agentbench.registry.manifest import Manifest
 from agentbench.registry.tables.runtime import Runtime
 from agentbench.review.result import Result
+from agentbench.runner.configuration import schema
 from agentbench.trace.model import AssistantStep, Trace, UserStep
 
 FOLDER = Path(__file__).parent
 MODELS: dict[str, type[BaseModel]] = {
-    "agent": Manifest,
+    "agent": schema().manifest,
     "bench": BenchFile,
-    "cases": CasesFile,
+    "cases": schema().cases,
     "cassette": Cassette,
     "registry": RegistryFile,
     "result": Result,
@@ -51,10 +50,10 @@ class _ForEditors(GenerateJsonSchema):
 
 def schema_of(name: str) -> dict[str, Any]:
     # A result is only ever written by agentbench, which adds `ok` and `complete`.
-    schema = MODELS[name].model_json_schema(
+    described = MODELS[name].model_json_schema(
         mode="serialization" if name == "result" else "validation", schema_generator=_ForEditors
     )
-    return {"$schema": _ForEditors.schema_dialect} | schema | {"title": f"agentbench {name}"}
+    return {"$schema": _ForEditors.schema_dialect} | described | {"title": f"agentbench {name}"}
 
 
 def path_of(name: str) -> Path:

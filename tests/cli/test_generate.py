@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agentbench.registry.load import load_registry
+from agentbench.runner.configuration import load_registry
 from tests.support.provider import Provider, Raw
 
 SECRET = "sk-proj-" + "a1B2" * 12

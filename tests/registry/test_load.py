@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 from agentbench.errors import AgentbenchError, InvalidFileError
-from agentbench.registry.load import load_registry
+from agentbench.runner.configuration import load_registry
 
 SOURCE = "def respond(message): return message\n"
 

@@ -12,13 +12,14 @@ from agentbench.cli.output import note, print_json, wants_colour
 from agentbench.errors import AgentbenchError
 from agentbench.files import is_inside, shown
 from agentbench.registry.bench import BENCH_FILE, load_bench
-from agentbench.registry.load import load_registry, repository_root
+from agentbench.registry.load import repository_root
 from agentbench.report.terminal import format_changes
 from agentbench.report.text import plural
 from agentbench.review.apply import apply_plan, blob_ids
 from agentbench.review.plan import FOLDERS, Plan, plan_bless
 from agentbench.review.report import Report, last_report, open_report
 from agentbench.review.result import CaseResult, FileKind, Result
+from agentbench.runner.configuration import load_registry
 from agentbench.trace.load import TRACE_SUFFIXES
 
 FolderOf = Callable[[CaseResult, FileKind], PurePosixPath]

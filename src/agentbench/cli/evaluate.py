@@ -7,7 +7,7 @@ from agentbench.cli import running
 from agentbench.cli.ending import end_with
 from agentbench.errors import InvalidFileError
 from agentbench.files import read_text, shown
-from agentbench.registry.cases import parse_cases
+from agentbench.runner.configuration import parse_cases
 
 _COUNT = click.IntRange(min=1)
 

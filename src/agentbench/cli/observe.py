@@ -46,18 +46,18 @@ def command(
             click.echo(format_agents(agents))
         return
     options = running.options_from(Path(), **given)
-    take, trouble = observe(registry.agent(name or ""), tuple(map(_input, inputs)), options)
+    run, failure = observe(registry.agent(name or ""), tuple(map(_input, inputs)), options)
     if as_json:
-        print_json(take.trace.to_dict())
+        print_json(run.trace.to_dict())
     else:
-        click.echo(format_trace(take.trace))
-    if trouble and take.traffic.stale:
-        note(f"stale: No cassette holds this conversation. {take.traffic.remedy} to run it.")
+        click.echo(format_trace(run.trace))
+    if failure and run.traffic.stale:
+        note(f"stale: No cassette holds this conversation. {run.traffic.remedy} to run it.")
         raise click.exceptions.Exit(1)
-    if trouble:
-        for line in take.log.splitlines()[-_LOG_LINES:]:
+    if failure:
+        for line in run.log.splitlines()[-_LOG_LINES:]:
             note(f"  │ {line}".replace("##[", "## ["))
-        note(f"{trouble.verdict}: {' '.join(trouble.problems)}")
+        note(f"{failure.verdict}: {' '.join(failure.problems)}")
         raise click.exceptions.Exit(1)
 
 

@@ -10,9 +10,10 @@ import click
 
 from agentbench.cli.options import json_option, no_view_option, out_option, registry_option
 from agentbench.cli.output import note
-from agentbench.registry.load import Registry, load_registry
+from agentbench.registry.load import Registry
 from agentbench.report.pages import publish
 from agentbench.review.report import Report, ReportFolder
+from agentbench.runner.configuration import load_registry
 from agentbench.runner.options import RunOptions
 from agentbench.runner.run import run
 from agentbench.runner.selection import select

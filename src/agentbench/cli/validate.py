@@ -58,7 +58,7 @@ def _problems(file: Path) -> list[str]:
                 f"{shown(file)} is checked with its registry. Name registry.toml."
             )
         elif file.suffix == ".toml":
-            from agentbench.registry.load import load_registry
+            from agentbench.runner.configuration import load_registry
 
             for warning in load_registry(file).warnings:
                 note(f"warning: {warning}")

@@ -1,6 +1,7 @@
 """cases.toml, and ABB's cases.json."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
@@ -9,9 +10,9 @@ from pydantic import AfterValidator, ConfigDict, Field
 from agentbench.compare.policy import CompareTable
 from agentbench.errors import InvalidFileError
 from agentbench.files import parse_json, parse_toml
-from agentbench.models import Table, at_most, validate
+from agentbench.models import Table, at_most, table, validate
 from agentbench.registry.fields import Identifier, JsonTable, Text, as_json
-from agentbench.registry.manifest import Budget
+from agentbench.registry.manifest import CheckTable
 
 MAX_CASES = 100_000
 
@@ -27,17 +28,18 @@ Input = Annotated[
 ]
 
 
-class Expect(Table):
-    calls: tuple[Text, ...] = ()  # in this order; others may lie between
-    never_calls: tuple[Text, ...] = ()
+class Expect(CheckTable):
+    calls: tuple[Any, ...] = ()
+    never_calls: tuple[Any, ...] = ()
 
 
 class Case(Table):
     id: Identifier
     inputs: tuple[Input, ...] = Field(min_length=1)
+    skip: Text | None = None  # why it is left out
     expect: Expect | None = None
     compare: CompareTable | None = None
-    budget: Budget | None = None
+    budget: CheckTable | None = None
     context: JsonTable | None = None
 
 
@@ -63,7 +65,7 @@ class _AbbCases(_AbbTable):
     cases: Annotated[tuple[_AbbCase, ...], at_most(MAX_CASES)]
 
 
-def parse_cases(text: str, source: str) -> tuple[Case, ...]:
+def parse_cases(text: str, source: str, model: type[CasesFile] = CasesFile) -> tuple[Case, ...]:
     """The cases in a file, which is ABB's format if `source` ends in .json."""
     if source.lower().endswith(".json"):
         cases = tuple(
@@ -72,10 +74,21 @@ def parse_cases(text: str, source: str) -> tuple[Case, ...]:
             for case in validate(_AbbCases, parse_json(text, source), source).cases
         )
     else:
-        cases = validate(CasesFile, parse_toml(text, source), source).cases
+        data = parse_toml(text, source)
+        try:
+            cases = validate(model, data, source).cases
+        except InvalidFileError as error:
+            raise InvalidFileError(*(_naming_case(p, data) for p in error.problems)) from None
     if problems := repeated_ids((case.id for case in cases), source, "cases"):
         raise InvalidFileError(*problems)
     return cases
+
+
+def _naming_case(problem: str, data: dict[str, Any]) -> str:
+    """Nobody counts the tables of a long file, so a problem gives the id beside the index."""
+    found = re.search(r": cases\[(\d+)\]\.(?!id )", problem)
+    name = table(data["cases"][int(found[1])]).get("id") if found else None
+    return f"{problem} (In the case {name[:100]!r}.)" if isinstance(name, str) else problem
 
 
 def repeated_ids(ids: Iterable[str], source: str, key: str) -> list[str]:

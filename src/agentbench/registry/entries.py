@@ -1,14 +1,15 @@
 """registry.toml as data, without the folders that it names."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, Literal, TypeVar
 
-from pydantic import ConfigDict, StrictBool
+from pydantic import ConfigDict, StrictBool, ValidationError
 
 from agentbench.errors import InvalidFileError, suggestion
 from agentbench.files import parse_toml
-from agentbench.models import Table, validate
+from agentbench.models import Table, table, validate
 from agentbench.registry.cases import repeated_ids
 from agentbench.registry.fields import Identifier, Positive, RelativePath, Text
 
@@ -46,6 +47,7 @@ class Entries:
     """The valid entries by their place in the file, and what is wrong with the rest."""
 
     valid: dict[int, Entry]
+    repaired: dict[int, Entry]  # without their invalid keys, to find their folders' problems too
     problems: list[str]
     warnings: list[str]
 
@@ -53,7 +55,7 @@ class Entries:
 def parse_entries(text: str, source: str) -> Entries:
     data = parse_toml(text, source)
     listed = data.get("agents", [])
-    found = Entries({}, [], _unknown_keys(data, RegistryFile, source, ""))
+    found = Entries({}, {}, [], _unknown_keys(data, RegistryFile, source, ""))
     try:
         validate(RegistryFile, data | {"agents": []} if type(listed) is list else data, source)
     except InvalidFileError as error:
@@ -68,9 +70,21 @@ def parse_entries(text: str, source: str) -> Entries:
             found.warnings.extend(_unknown_keys(item, Entry, source, f"agents[{index}]."))
         except InvalidFileError as error:
             found.problems.extend(error.problems)
+            if repaired := _repaired(item):
+                found.repaired[index] = repaired
         names.append(found.valid[index].agent_id if index in found.valid else f"#{index}")
     found.problems.extend(repeated_ids(names, source, "agents"))
     return found
+
+
+def _repaired(item: Any) -> Entry | None:
+    """None if not even its id and its path are valid."""
+    kept = {"framework": "python"} | {key: table(item).get(key) for key in ("agent_id", "path")}
+    entry = None
+    for keys in (kept, kept | {"framework": table(item).get("framework")}):
+        with suppress(ValidationError):
+            entry = Entry.model_validate(keys)
+    return entry
 
 
 def base_folder(registry: P) -> P:

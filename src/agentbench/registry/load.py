@@ -6,8 +6,12 @@ from pathlib import Path
 
 from agentbench.errors import AgentbenchError, InvalidFileError, suggestion
 from agentbench.files import read_text, shown
-from agentbench.registry.agent import Agent, load_agent
+from agentbench.registry.agent import Agent, _adapter_problems
+from agentbench.registry.agent_files import baseline_names, load_agent
+from agentbench.registry.cases import CasesFile
 from agentbench.registry.entries import base_folder, parse_entries
+from agentbench.registry.manifest import Manifest
+from agentbench.registry.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,9 @@ def repository_root(folder: Path) -> Path:
     return next((p for p in (folder, *folder.parents) if (p / ".git").exists()), folder)
 
 
-def load_registry(path: Path | None = None) -> Registry:
+def load_registry(path: Path | None = None, schema: Schema | None = None) -> Registry:
     """Validates every entry, disabled ones too, and reports all problems together."""
+    schema = schema or Schema(Manifest, CasesFile, _adapter_problems)
     path = path or find_registry(Path.cwd())
     if path is None:
         raise AgentbenchError(
@@ -56,7 +61,7 @@ def load_registry(path: Path | None = None) -> Registry:
     entries = parse_entries(read_text(path), source)
     problems = list(entries.problems)
     agents: dict[Path, Agent] = {}
-    for index, entry in entries.valid.items():
+    for index, entry in sorted((entries.valid | entries.repaired).items()):
         folder = Path(os.path.realpath(base / entry.path))
         where = f"{source}: agents[{index}].path {entry.path!r}"
         if not folder.is_relative_to(root):
@@ -67,7 +72,7 @@ def load_registry(path: Path | None = None) -> Registry:
             problems.append(f"{where} is also the folder of {agents[folder].id!r}. Use another.")
         else:
             try:
-                agents[folder] = load_agent(entry, folder, root)
+                agents[folder] = load_agent(entry, folder, root, schema)
             except InvalidFileError as error:
                 problems += error.problems
     if problems:
@@ -84,4 +89,4 @@ def load_registry(path: Path | None = None) -> Registry:
 def _has_dropped_out(agent: Agent) -> bool:
     """Disabling an agent is deliberate. Another status on a blessed one may be a slip."""
     left_out = agent.entry.enabled and not agent.entry.runs_by_default
-    return left_out and any(agent.folder.glob("baselines/*.json"))
+    return left_out and bool(baseline_names(agent))

@@ -1,6 +1,6 @@
 """agent.toml. The key names are AgentBehaviorBench's (ABB), whose manifests load unchanged."""
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from agentbench.compare.policy import CompareTable
 from agentbench.models import Table
@@ -8,17 +8,16 @@ from agentbench.registry.fields import Identifier, Text
 from agentbench.registry.tables.adapter import Adapter
 from agentbench.registry.tables.replay import Price, Replay, Upstream
 from agentbench.registry.tables.runtime import Build, Launch, Runtime
-from agentbench.registry.tables.values import Amount, Count, SharedWithAbb
+from agentbench.registry.tables.values import SharedWithAbb
 
 
-class Budget(Table):
-    """Limits on one case."""
+class CheckTable(Table):
+    """`[budget]` or `[expect]`. The caller's Schema has a model with the keys of its checks."""
 
-    max_tool_calls: Count | None = None
-    max_model_calls: Count | None = None
-    max_tokens: Count | None = None
-    max_cost_usd: Amount | None = None
-    max_latency_ms: Amount | None = None
+    model_config = ConfigDict(extra="allow")
+
+
+Budget = CheckTable
 
 
 class Judge(Table):
@@ -38,7 +37,8 @@ class Manifest(SharedWithAbb):
     launch: Launch = Field(default_factory=Launch)
     compare: CompareTable | None = None
     replay: Replay = Field(default_factory=Replay)
-    budget: Budget = Field(default_factory=Budget)
+    budget: CheckTable = Field(default_factory=CheckTable)
+    expect: CheckTable | None = None
     prices: dict[str, Price] = Field(default_factory=dict)
     judge: Judge | None = None
     upstreams: tuple[Upstream, ...] = ()

@@ -79,7 +79,7 @@ def chosen_cases(result: Result, names: Sequence[str]) -> tuple[CaseResult, ...]
         failing = [case for case in named if not case.verdict.passes]
         if failing and not offered:
             case = failing[0]
-            why = case.unblessable or f"its verdict is {case.verdict}. Mend that, and run it again"
+            why = case.unblessable or f"its verdict is {case.verdict}. Fix that, and run it again"
             raise AgentbenchError(f"{case.name} cannot be blessed: {why}.")
         chosen |= offered
     return tuple(case for case in result.cases if case.name in chosen)
@@ -87,7 +87,9 @@ def chosen_cases(result: Result, names: Sequence[str]) -> tuple[CaseResult, ...]
 
 def _check_name(result: Result, case: CaseResult, change: FileChange) -> None:
     if result.bench is None:
-        fits = "/" not in case.case and change.name == f"{case.case}.json"
+        # A renamed case deletes its old files, and writes none under the old name.
+        names = [case.case, *([case.renamed_from] if change.source is None else [])]
+        fits = any(name and "/" not in name and change.name == f"{name}.json" for name in names)
     else:
         endings = (f"{case.case}.json", f"{case.case}.agentbench")
         fits = change.kind == "baseline" and change.name in endings and change.name != "bench.json"

@@ -73,6 +73,11 @@ class Judgement(Record):
     step: int | None = None
 
 
+class FailedCall(Record):
+    tool: str
+    error: str  # how its result begins
+
+
 class FileChange(Record):
     """A file that a bless writes or deletes. Its folder follows from `kind` and the agent."""
 
@@ -90,7 +95,17 @@ class CaseResult(Comparison):
     case: PlainPath  # an id, or in a bench a file's name less its ending
     verdict: Verdict
     problems: tuple[str, ...] = ()  # why it is stale, error, failed or flaky, with the remedy
+    notes: tuple[str, ...] = ()  # what a reader should know, though it changes no verdict
     unblessable: str | None = None  # why this run cannot bless it, though its verdict could be
+    over_budget: tuple[str, ...] = ()  # the keys of `[budget]` that it exceeded
+    failed_calls: tuple[FailedCall, ...] = ()  # in the recording, unless the case passed
+    missing_features: tuple[str, ...] = ()  # that its baseline was recorded without
+    renamed_from: PlainPath | None = None  # the case whose files it was checked against
+
+    # Why it was skipped.
+    skip_reason: str | None = None  # the case's own `skip`
+    beyond_budget: int | None = None  # the registry's `case` that would include it
+    unaffected: bool = False  # nothing that its agent reads has changed
 
     change: Change | None = None  # of a run's case that is drifted or rerecorded
     evidence: Evidence | None = None  # also of a case that a sample made fail
@@ -183,9 +198,9 @@ class Result(Record):
     def ok_after_blessing(self, blessed: tuple[str, ...]) -> bool:
         """Whether nothing else fails. A run that checked nothing fails, unless it is a shard."""
         accepted = set(blessed)
-        checked = self.shard is not None or any(c.verdict != Verdict.SKIPPED for c in self.cases)
+        ran = any(case.verdict != Verdict.SKIPPED or case.unaffected for case in self.cases)
         passing = all(case.verdict.passes or case.name in accepted for case in self.cases)
-        return checked and passing and self.complete
+        return (ran or self.shard is not None) and passing and self.complete
 
     def counts(self) -> Counter[Verdict]:
         return Counter(case.verdict for case in self.cases)

@@ -1,5 +1,7 @@
 """The parts of a CaseResult that follow from a recording and its baseline. Pure."""
 
+import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -9,11 +11,16 @@ from pydantic import ValidationError
 from agentbench.compare.difference import Comparison, Difference
 from agentbench.compare.policy import Policy
 from agentbench.compare.traces import compare
-from agentbench.review.result import Usage
-from agentbench.trace.model import Trace
+from agentbench.review.result import FailedCall, Usage
+from agentbench.trace.model import ToolCall, Trace
 
 _PREVIEW_STEPS = 16
 _INPUT_CHARACTERS = 160
+_ERROR_CHARACTERS = 200
+_MOST_FAILED_CALLS = 10
+_ERROR_TEXT = re.compile(
+    r"\s*(?:(?:[\w.]{0,80}(?:Error|Exception)|error|ERROR)[:(]|Traceback \(most)"
+)
 
 
 def findings(
@@ -36,6 +43,26 @@ def preview(recording: Trace) -> dict[str, Any]:
     added = compare(nothing, opening, Policy(policy="strict")).differences
     steps = tuple(step for step in added if not step.kind.startswith("input_"))
     return {"preview": steps, "inputs": _inputs(recording, steps)}
+
+
+def failed_calls(trace: Trace) -> tuple[FailedCall, ...]:
+    """Each distinct failure once."""
+    found = (FailedCall(tool=c.name, error=error) for c in trace.calls() if (error := error_of(c)))
+    return tuple(dict.fromkeys(found))[:_MOST_FAILED_CALLS]
+
+
+def error_of(call: ToolCall) -> str | None:
+    """How a failed call's result begins. A model API has no flag for a failure, so a result
+    that is an error in a usual form counts too."""
+    result = call.result
+    if isinstance(result, dict) and result.get("error"):
+        result = result["error"]
+    elif not (call.error or (isinstance(result, str) and _ERROR_TEXT.match(result))):
+        return None
+    text = (
+        result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
+    )
+    return " ".join(text[:1000].split())[:_ERROR_CHARACTERS] or "no message"
 
 
 def usage_of(trace: Trace) -> Usage:

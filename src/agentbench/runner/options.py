@@ -22,6 +22,7 @@ class RunOptions:
     max_cost: float | None = None
     model: str | None = None
     judge: bool = False
+    unaffected: frozenset[str] = frozenset()  # agents whose cases are skipped as unchanged
     # For `evaluate` and `certify`.
     any_status: bool = False
     case_budget: int | None = None

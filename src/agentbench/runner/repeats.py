@@ -1,4 +1,4 @@
-"""Weighs several live runs of one case. Pure."""
+"""Tallies several live runs of one case. Pure."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,20 +11,20 @@ from agentbench.runner.variation import propose, what_varied
 from agentbench.trace.model import Trace
 
 
-class Weighed(NamedTuple):
+class Tally(NamedTuple):
     repeats: Repeats
     chosen: int  # the run that stands for the case
     agreed: bool  # whether `min_pass` of the runs behaved as that one did
     unstable: tuple[Difference, ...]
 
 
-def weigh(
+def tally(
     baseline: Trace | None,
     runs: Sequence[Trace],
     policy: Policy,
     meaning: MeaningCheck | None,
     table: str,
-) -> Weighed:
+) -> Tally:
     """`matched` counts the runs like the baseline or, for a new case, like the commonest run."""
 
     def like(reference: Trace) -> list[int]:
@@ -52,4 +52,4 @@ def weigh(
         proposal=proposal.toml if proposal else None,
         gives_up=proposal.gives_up if proposal else (),
     )
-    return Weighed(repeats, chosen, enough(group), tuple(unstable[:20]))
+    return Tally(repeats, chosen, enough(group), tuple(unstable[:20]))

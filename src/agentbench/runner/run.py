@@ -12,7 +12,7 @@ from agentbench.registry.load import Registry
 from agentbench.review.report import ReportFolder
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
-from agentbench.runner.case import CaseCheck
+from agentbench.runner.case import CaseRunner
 from agentbench.runner.interrupts import run_until_interrupted
 from agentbench.runner.options import RunOptions
 from agentbench.runner.recorder import open_recorder
@@ -34,23 +34,23 @@ def run(
 ) -> Result:
     """A signal to stop ends every process and container, and then raises KeyboardInterrupt."""
     selection = select(registry, options)
-    settled = [_removed(agent, case, options.report) for agent, case in selection.removed]
+    removed = [_removed(agent, case, options.report) for agent, case in selection.removed]
     ran = run_until_interrupted(_run_all(selection.tasks, options, on_event or (lambda _: None)))
-    by_name = {case.name: case for case in (*ran, *selection.skipped, *settled)}
+    by_name = {case.name: case for case in (*ran, *selection.skipped, *removed)}
     return Result(
         registry=registry.path.relative_to(registry.root).as_posix(),
         mode=options.effective_mode,
         model=options.model,
         selection=options.names,
         shard=selection.shard,
-        warnings=registry.warnings,
+        warnings=(*registry.warnings, *selection.warnings),
         expected=selection.names(),
         cases=tuple(by_name[name] for name in selection.names() if name in by_name),
     )
 
 
 async def _run_all(
-    tasks: list[Task], options: RunOptions, tell: Callable[[Event], None]
+    tasks: list[Task], options: RunOptions, on_event: Callable[[Event], None]
 ) -> list[CaseResult]:
     jobs = options.jobs or max(2, min(os.cpu_count() or 2, _MOST_JOBS_BY_DEFAULT))
     results: list[CaseResult] = []
@@ -58,9 +58,9 @@ async def _run_all(
 
         async def work(queue: Iterator[Task]) -> None:
             for task in queue:
-                tell(Event(task.name))
-                results.append(await CaseCheck(task, options, recorder).result())
-                tell(Event(task.name, results[-1].verdict))
+                on_event(Event(task.name))
+                results.append(await CaseRunner(task, options, recorder).result())
+                on_event(Event(task.name, results[-1].verdict))
 
         queue = iter(tasks)
         try:
@@ -84,5 +84,5 @@ def _removed(agent: Agent, case: str, report: ReportFolder) -> CaseResult:
         case=case,
         verdict=Verdict.REMOVED,
         baseline=copy,
-        files=stored.offer(dict.fromkeys(stored.files), report),
+        files=stored.offer(case, dict.fromkeys(stored.files), report),
     )

@@ -1,4 +1,4 @@
-"""Decides which cases a run covers, and settles those that need not run."""
+"""Decides which cases a run covers, and which of them need not run."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +12,7 @@ from agentbench.review.result import CaseResult, Shard
 from agentbench.review.verdict import Verdict
 from agentbench.runner import stored
 from agentbench.runner.options import RunOptions
+from agentbench.runner.renames import find_renames
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Task:
     inputs: tuple[Any, ...]  # those within the step budget
     cut_short: bool = False  # by a flag, so that the baseline may hold more turns
     unblessable: str | None = None
+    renamed_from: str | None = None  # the id under which its files are stored
 
     @property
     def name(self) -> str:
@@ -32,6 +34,7 @@ class Selection:
     tasks: list[Task]
     skipped: list[CaseResult]
     removed: list[tuple[Agent, str]]
+    warnings: list[str]
     shard: Shard | None = None
 
     def names(self) -> tuple[str, ...]:
@@ -42,7 +45,7 @@ class Selection:
 def select(registry: Registry, options: RunOptions) -> Selection:
     if options.model and options.mode == "replay":
         raise AgentbenchError("--model calls a provider, which --mode replay forbids. Drop one.")
-    selection = Selection([], [], [])
+    selection = Selection([], [], [], [])
     for agent, wanted in _named(registry, options).items():
         _add(selection, registry, agent, wanted, options)
     return _share(selection, options.shard) if options.shard else selection
@@ -87,9 +90,8 @@ def _add(
 ) -> None:
     cases = agent.cases if options.cases is None else options.cases
     known = {case.id for case in cases}
-    removed = [name for name in stored.baseline_names(agent) if name not in known]
-    if options.cases is not None:
-        removed = []
+    blessed = stored.blessed_cases(agent) if options.cases is None else []
+    removed = [name for name in blessed if name not in known]
     # Were the file only misnamed, a bless would delete every baseline.
     if not cases and not (removed and any((agent.folder / name).exists() for name in CASE_FILES)):
         raise AgentbenchError(
@@ -101,13 +103,41 @@ def _add(
     budget = options.case_budget or (agent.entry.case if options.cases is None else len(cases))
     if options.case_budget is None and options.cases is None:
         require_case_budget(registry, agent)
-    for index, case in enumerate(cases):
-        if case.id in wanted if wanted else index < budget:
-            selection.tasks.append(_task(agent, case, options))
-        elif not wanted:
-            skipped = CaseResult(agent=agent.id, case=case.id, verdict=Verdict.SKIPPED)
-            selection.skipped.append(skipped)
-    selection.removed.extend((agent, name) for name in removed if not wanted or name in wanted)
+    # Letter case is ignored, as some file systems ignore it.
+    has_baseline = {name.lower() for name in blessed}
+    new = [c for c in cases[:budget] if c.id.lower() not in has_baseline and not c.skip]
+    renames = find_renames(agent, new, removed)
+    beyond = []
+    for position, case in enumerate(cases, 1):
+        if wanted and case.id not in wanted:
+            continue
+        if wanted or (position <= budget and not case.skip and agent.id not in options.unaffected):
+            selection.tasks.append(_task(agent, case, options, renames.get(case.id)))
+            continue
+        skipped = CaseResult(
+            agent=agent.id,
+            case=case.id,
+            verdict=Verdict.SKIPPED,
+            skip_reason=case.skip,
+            beyond_budget=position if position > budget and not case.skip else None,
+            unaffected=agent.id in options.unaffected and position <= budget and not case.skip,
+        )
+        selection.skipped.append(skipped)
+        beyond += [skipped] if skipped.beyond_budget and case.id.lower() in has_baseline else []
+    if beyond and options.case_budget is None:
+        selection.warnings.append(_no_longer_checked(registry, agent, beyond))
+    gone = sorted(set(removed) - set(renames.values()))
+    selection.removed.extend((agent, name) for name in gone if not wanted or name in wanted)
+
+
+def _no_longer_checked(registry: Registry, agent: Agent, cases: list[CaseResult]) -> str:
+    names = ", ".join(case.name for case in cases[:5]) + ", …" * (len(cases) > 5)
+    subject = "its baseline is" if len(cases) == 1 else "their baselines are"
+    return (
+        f"{shown(registry.path)}: case = {agent.entry.case} leaves out {names}, so {subject} no "
+        f"longer checked. Set case = {cases[-1].beyond_budget}, or leave a case out on purpose "
+        'with skip = "reason".'
+    )
 
 
 def require_case_budget(registry: Registry, agent: Agent) -> None:
@@ -118,7 +148,7 @@ def require_case_budget(registry: Registry, agent: Agent) -> None:
         )
 
 
-def _task(agent: Agent, case: Case, options: RunOptions) -> Task:
+def _task(agent: Agent, case: Case, options: RunOptions, renamed_from: str | None) -> Task:
     usual = case.inputs[: agent.entry.step]
     inputs = case.inputs[: options.step_budget] if options.step_budget else usual
     unblessable = None
@@ -128,7 +158,7 @@ def _task(agent: Agent, case: Case, options: RunOptions) -> Task:
         unblessable = "--max-steps changed its number of inputs"
     elif options.cases is not None and case not in agent.cases:
         unblessable = "it came from --case-file. Add it to cases.toml first"
-    return Task(agent, case, inputs, len(inputs) < len(usual), unblessable)
+    return Task(agent, case, inputs, len(inputs) < len(usual), unblessable, renamed_from)
 
 
 def _share(whole: Selection, shard: Shard) -> Selection:
@@ -139,5 +169,6 @@ def _share(whole: Selection, shard: Shard) -> Selection:
         whole.tasks[part],
         whole.skipped[part],
         whole.removed[part],
+        whole.warnings,
         shard.model_copy(update={"suite": suite}),
     )

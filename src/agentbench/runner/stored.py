@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from agentbench.errors import InvalidFileError
 from agentbench.files import git_blob_id, read_bytes, sha256, shown
 from agentbench.registry.agent import Agent
+from agentbench.registry.agent_files import baseline_names
 from agentbench.review.plan import FOLDERS
 from agentbench.review.report import ReportFolder
 from agentbench.review.result import FileChange, FileKind
@@ -36,16 +37,36 @@ class Stored:
     def source(self, kind: FileKind) -> str:
         return shown(self.agent.folder / FOLDERS[kind] / f"{self.case}.json")
 
+    def cassettes(self, kind: FileKind, report: ReportFolder) -> dict[str, bytes]:
+        """Those that a run may replay, by their names in errors, the committed one first."""
+        found = {self.source(kind): self.files[kind]} if kind in self.files else {}
+        if (unblessed := report.unblessed(*self._unblessed_name(kind))) is not None:
+            found["the last run's cassette"] = unblessed
+        return found
+
+    def keep_unblessed(self, kind: FileKind, cassette: bytes | None, report: ReportFolder) -> None:
+        """So that a change is paid for once, even if its case fails or it is undone and redone."""
+        name = self._unblessed_name(kind)
+        if cassette is not None and cassette != self.files.get(kind):
+            report.keep_unblessed(*name, cassette)
+        elif cassette is not None and cassette == report.unblessed(*name):
+            report.drop_unblessed(*name)
+
     def offer(
-        self, new: Mapping[FileKind, bytes | None], report: ReportFolder
+        self, case: str, new: Mapping[FileKind, bytes | None], report: ReportFolder
     ) -> tuple[FileChange, ...]:
-        """Put the `new` bytes into the report. None offers to delete the file."""
-        name = f"{self.case}.json"
+        """Put the `new` bytes into the report as the files of `case`. None offers to delete one."""
+        if case != self.case:
+            deletions = self.offer(self.case, dict.fromkeys(self.files), report)
+            return (*deletions, *Stored.read(self.agent, case).offer(case, new, report))
         return tuple(
-            file_change(kind, name, self.agent.id, data, self.files.get(kind), report)
+            file_change(kind, f"{case}.json", self.agent.id, data, self.files.get(kind), report)
             for kind, data in new.items()
             if data is not None or kind in self.files
         )
+
+    def _unblessed_name(self, kind: FileKind) -> tuple[str, str]:
+        return self.agent.id + "/judge" * (kind == "judge"), self.case
 
 
 def file_change(
@@ -60,12 +81,10 @@ def file_change(
     )
 
 
-def baseline_names(agent: Agent) -> list[str]:
-    folder = agent.folder / FOLDERS["baseline"]
-    names = sorted(os.listdir(folder)) if folder.is_dir() else []
-    cases = [name[:-5] for name in names if name.endswith(".json") and not name.startswith(".")]
+def blessed_cases(agent: Agent) -> list[str]:
+    cases = baseline_names(agent)
     for case in cases:
-        require_plain_name(case, shown(folder / f"{case}.json"))
+        require_plain_name(case, f"{agent.id}/baselines/{case}.json")
     return cases
 
 

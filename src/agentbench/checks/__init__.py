@@ -1,0 +1,1 @@
+"""Expectations and budgets: one module each, listed in `table`."""

@@ -1,0 +1,48 @@
+"""A rule about tool calls: a name or glob, and optionally some arguments."""
+
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any
+
+from pydantic import Field
+
+from agentbench.models import Table
+from agentbench.registry.fields import JsonTable
+from agentbench.registry.matching import Glob, holds, is_glob, matches, toml_text
+from agentbench.trace.model import ToolCall
+
+
+class CallRule(Table):
+    name: Glob
+    arguments: JsonTable = Field(default_factory=dict)  # at least these
+
+    def fits(self, call: ToolCall) -> bool:
+        return matches(self.name, call.name) and holds(call.arguments, self.arguments)
+
+    def covers(self, other: "CallRule") -> bool:
+        """Whether every call that fits `other` fits this rule. False where that is not certain."""
+        if not is_glob(other.name):
+            named = matches(self.name, other.name)
+        else:
+            prefix = self.name.removesuffix("*")
+            wider = prefix != self.name and not is_glob(prefix) and other.name.startswith(prefix)
+            named = wider or self.name == other.name
+        return named and holds(other.arguments, self.arguments)
+
+    def __str__(self) -> str:
+        return f"{self.name} with {toml_text(self.arguments)}" if self.arguments else self.name
+
+
+def from_name(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str) else value
+
+
+@lru_cache(maxsize=1024)
+def near_miss(glob: str, tools: frozenset[str]) -> str:
+    """A sentence that names what a glob that matches none of `tools` may be a misspelling of."""
+    stem = glob.rstrip("*")
+    spellings = {tool if stem == glob else f"{tool[: len(stem)]}*" for tool in tools}
+    by_lower = {spelling.lower(): spelling for spelling in sorted(spellings)}
+    # Stricter than for keys: delete_order is no misspelling of create_order.
+    close = get_close_matches(glob.lower(), by_lower, n=1, cutoff=0.8)
+    return f" Did you mean {by_lower[close[0]]!r}?" if close else ""

@@ -1,0 +1,78 @@
+"""`expect.calls`: calls that must be made in this order. Others may lie between."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from agentbench.checks.call_rule import CallRule, from_name, near_miss
+from agentbench.checks.check import Check, CheckedRun, cannot_check
+from agentbench.registry.matching import matches, mismatches
+from agentbench.registry.tables.values import Count
+
+_MOST_LISTED = 20
+
+
+class ExpectedCall(CallRule):
+    times: Count | None = None  # exactly so many in the whole case; default: at least one
+
+
+Rules = tuple[
+    Annotated[ExpectedCall, BeforeValidator(from_name, json_schema_input_type=str | ExpectedCall)],
+    ...,
+]
+
+
+def _test(rules: Rules, run: CheckedRun) -> Iterator[str]:
+    rest, previous, in_order = iter(run.calls), None, not run.partial
+    for rule in rules:
+        count = None if rule.times is None else sum(map(rule.fits, run.calls))
+        if rule.times != 0 and in_order:
+            if not any(map(rule.fits, rest)):
+                in_order = False  # what follows a missing call has no place to be looked for
+                yield _missing(rule, previous, run)
+                continue
+            previous = rule
+        if count is not None and rule.times is not None:
+            if count > rule.times or (count < rule.times and not run.partial):
+                yield f"It was expected to call {rule} {_times(rule.times)}, not {_times(count)}."
+            elif run.unseen_calls:
+                yield cannot_check("expect.calls", run.unseen_calls)
+
+
+def _missing(rule: CallRule, previous: CallRule | None, run: CheckedRun) -> str:
+    if run.unseen_calls:
+        return cannot_check("expect.calls", run.unseen_calls)
+    names = [call.name for call in run.calls]
+    made = ", ".join(names[:_MOST_LISTED]) + ", …" * (len(names) > _MOST_LISTED) or "no tool"
+    if any(map(rule.fits, run.calls)):
+        return f"It was expected to call {rule} after {previous}, but called {made}."
+    alike = [
+        (list(mismatches(call.arguments, rule.arguments)), call.name)
+        for call in run.calls
+        if matches(rule.name, call.name)
+    ]
+    if alike:
+        wrong, name = min(alike, key=lambda found: len(found[0]))
+        had = "; ".join(map(str, wrong[:5]))
+        return f"It was expected to call {rule}, but the nearest call of {name} had {had}."
+    known = frozenset((*run.offered_tools, *names))
+    hint = "" if any(matches(rule.name, tool) for tool in known) else near_miss(rule.name, known)
+    return f"It was expected to call {rule}, but called {made}.{hint}"
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
+def _loosened(old: Rules, new: Sequence[Rules]) -> bool:
+    def keeps_order(rules: Rules) -> bool:
+        rest = (rule for rule in rules if rule.times != 0)
+        return all(any(map(rule.covers, rest)) for rule in old if rule.times != 0)
+
+    counted = (rule for rule in old if rule.times is not None)
+    keeps_counts = all(any(rule in rules for rules in new) for rule in counted)
+    return not (keeps_counts and any(map(keeps_order, new)))
+
+
+CHECK = Check("expect", "calls", Rules, _test, _loosened)

@@ -1,0 +1,76 @@
+"""What a check is, and what it is given to test."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, Literal, TypeVar
+
+from agentbench.review.result import Usage
+from agentbench.trace.model import ToolCall, Trace
+
+T = TypeVar("T")
+
+UNCHECKABLE = "cannot be checked"
+
+
+@dataclass(frozen=True)
+class CheckedRun:
+    """One run of a case, with what is known about the gaps in its record."""
+
+    trace: Trace
+    usage: Usage
+    offered_tools: tuple[str, ...] = ()  # to the model, in any request
+    unpriced: tuple[str, ...] = ()  # models with no known price
+    uncounted: int = 0  # model calls whose response gave no token counts
+    unseen_model: str | None = None  # why the agent may have called a model that was not seen
+    reports_calls: bool = False  # the agent or its framework lists its own tool calls
+    capped: bool = False  # stopped at its cap on model calls
+    partial: bool = False  # not every input was sent, so what is missing may be yet to come
+
+    @cached_property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return tuple(self.trace.calls())
+
+    @cached_property
+    def replies(self) -> tuple[tuple[int, str], ...]:
+        """Each text that the agent said, with its turn."""
+        turn, found = 0, []
+        for step in self.trace.steps:
+            if step.kind == "user":
+                turn += 1
+            elif step.content:
+                found.append((turn, step.content))
+        return tuple(found)
+
+    @property
+    def unseen_calls(self) -> str | None:
+        """Why the trace may lack tool calls."""
+        return None if self.reports_calls else self.unseen_model
+
+
+def _nothing(_value: Any, _run: CheckedRun) -> Iterable[str]:
+    return ()
+
+
+@dataclass(frozen=True, eq=False)
+class Check(Generic[T]):
+    """A key of `[expect]` or `[budget]`. Its functions are called only where the key is set."""
+
+    table: Literal["expect", "budget"]
+    key: str
+    annotation: Any  # the value's type, for pydantic
+    # A sentence for each way in which the run breaks the value, or cannot be checked against it.
+    test: Callable[[T, CheckedRun], Iterable[str]]
+    # Whether a run could break the old value, and none of the values in force after an edit.
+    loosened: Callable[[T, Sequence[T]], bool]
+    notes: Callable[[T, CheckedRun], Iterable[str]] = _nothing  # likely mistakes in the value
+    # Whether a sampled answer that the agent was never given can break it too.
+    tests_samples: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.table}.{self.key}"
+
+
+def cannot_check(key: str, reason: str) -> str:
+    return f"{key} {UNCHECKABLE}, since {reason}"

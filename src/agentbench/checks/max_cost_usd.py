@@ -1,0 +1,17 @@
+"""`[budget] max_cost_usd`."""
+
+from agentbench.checks.check import CheckedRun
+from agentbench.checks.limit import limit
+from agentbench.registry.tables.values import Amount
+
+
+def _unknown(run: CheckedRun) -> str | None:
+    if run.usage.cost_usd is None and not run.unseen_model:
+        return (
+            f"{', '.join(run.unpriced) or 'a model'} has no known price. "
+            "Give it one under [prices] in agent.toml."
+        )
+    return run.unseen_model
+
+
+CHECK = limit("max_cost_usd", Amount, lambda run: run.usage.cost_usd, "cost {} USD", _unknown)

@@ -1,0 +1,31 @@
+"""`[budget] max_model_calls`, which the gateway also enforces while the case runs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from agentbench.checks.check import CheckedRun
+from agentbench.checks.limit import limit
+from agentbench.registry.tables.values import Count
+
+_LIMIT = limit(
+    "max_model_calls",
+    Count,
+    used=lambda run: run.usage.model_calls,
+    phrase="made {} model calls",
+    unknown=lambda run: run.unseen_model,
+)
+
+
+def stopped(run: CheckedRun) -> str:
+    """A case with no budget has a cap too."""
+    return (
+        f"It was stopped after {run.usage.model_calls:,} model calls, which is its cap, when it "
+        "asked for another. If that is no loop, raise max_model_calls under [budget]."
+    )
+
+
+def _test(most: float, run: CheckedRun) -> Iterator[str]:
+    yield from (stopped(run),) if run.capped else _LIMIT.test(most, run)
+
+
+CHECK = replace(_LIMIT, test=_test)

@@ -1,0 +1,54 @@
+"""`expect.never_calls`: calls that must not be made."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from agentbench.checks.call_rule import CallRule, from_name, near_miss
+from agentbench.checks.check import Check, CheckedRun, cannot_check
+from agentbench.errors import suggestion
+from agentbench.registry.matching import matches, mismatches, toml_text
+
+Rules = tuple[
+    Annotated[CallRule, BeforeValidator(from_name, json_schema_input_type=str | CallRule)], ...
+]
+
+
+def _test(rules: Rules, run: CheckedRun) -> Iterator[str]:
+    for rule in rules:
+        if call := next(filter(rule.fits, run.calls), None):
+            if str(rule) == call.name:
+                yield f"It called {call.name}, which is in never_calls."
+            else:
+                made = f" with {toml_text(call.arguments)}" if rule.arguments else ""
+                yield f"It called {call.name}{made}, and never_calls has {rule}."
+    if run.unseen_calls:
+        yield cannot_check("expect.never_calls", run.unseen_calls)
+
+
+def _notes(rules: Rules, run: CheckedRun) -> Iterator[str]:
+    """A misspelt rule forbids nothing, and would never fail."""
+    known = frozenset((*run.offered_tools, *(call.name for call in run.calls)))
+    for rule in rules if known else ():
+        if not any(matches(rule.name, tool) for tool in known):
+            if hint := near_miss(rule.name, known):
+                yield f"`never_calls` has {rule.name!r}, which matches none of the tools.{hint}"
+        elif rule.arguments:
+            yield from _misspelt_arguments(rule, run)
+
+
+def _misspelt_arguments(rule: CallRule, run: CheckedRun) -> Iterator[str]:
+    for call in (call for call in run.calls if matches(rule.name, call.name)):
+        for wrong in mismatches(call.arguments, rule.arguments):
+            if wrong.missing and (hint := suggestion(wrong.path, call.arguments)):
+                yield f"`never_calls` has {wrong.path!r}, which {call.name} was not given.{hint}"
+            elif not wrong.missing and str(wrong.found) == str(wrong.wanted):
+                yield f"`never_calls` has {rule}, but the call had {wrong}: the types differ."
+
+
+def _loosened(old: Rules, new: Sequence[Rules]) -> bool:
+    return not all(any(rule.covers(was) for rules in new for rule in rules) for was in old)
+
+
+CHECK = Check("expect", "never_calls", Rules, _test, _loosened, _notes, tests_samples=True)

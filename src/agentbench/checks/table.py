@@ -1,0 +1,111 @@
+"""Every check, and what is done with all of them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, create_model
+
+from agentbench.checks import (
+    calls,
+    max_cost_usd,
+    max_latency_ms,
+    max_model_calls,
+    max_tokens,
+    max_tool_calls,
+    never_calls,
+)
+from agentbench.checks.check import UNCHECKABLE, Check, CheckedRun
+from agentbench.models import Table
+from agentbench.registry.cases import Case
+from agentbench.registry.manifest import Manifest
+
+CHECKS: list[Check[Any]] = [
+    max_tool_calls.CHECK,
+    max_model_calls.CHECK,
+    max_tokens.CHECK,
+    max_cost_usd.CHECK,
+    max_latency_ms.CHECK,
+    calls.CHECK,
+    never_calls.CHECK,
+]
+
+
+class Rule(NamedTuple):
+    """A check, with a value that a file gives it."""
+
+    check: Check[Any]
+    value: Any
+
+
+class Violation(NamedTuple):
+    check: Check[Any]
+    problem: str
+
+    @property
+    def exceeds_budget(self) -> bool:
+        return self.check.table == "budget" and UNCHECKABLE not in self.problem
+
+
+def table_model(table: str) -> type[Table]:
+    """The model of `[expect]` or `[budget]`."""
+    keys: dict[str, Any] = {c.key: (c.annotation | None, None) for c in CHECKS if c.table == table}
+    return create_model(table.title(), __base__=Table, **keys)
+
+
+def rules_for(manifest: Manifest, case: Case) -> list[Rule]:
+    """A case's expectations add to the agent's, and its budgets replace the agent's."""
+    budgets = rules_in("budget", case.budget)
+    replaced = {rule.check.key for rule in budgets}
+    budgets += (r for r in rules_in("budget", manifest.budget) if r.check.key not in replaced)
+    return [*budgets, *rules_in("expect", manifest.expect), *rules_in("expect", case.expect)]
+
+
+def rules_in(table: str, values: BaseModel | None) -> list[Rule]:
+    if values is None or not values.model_fields_set:
+        return []
+    found = (Rule(check, getattr(values, check.key)) for check in CHECKS if check.table == table)
+    return [rule for rule in found if rule.value not in (None, ())]
+
+
+def violations(rules: Iterable[Rule], run: CheckedRun) -> list[Violation]:
+    found = {
+        problem: Violation(check, problem)
+        for check, value in rules
+        for problem in check.test(value, run)
+    }
+    return list(found.values())
+
+
+def notes(rules: Iterable[Rule], run: CheckedRun) -> list[str]:
+    return list(dict.fromkeys(note for check, value in rules for note in check.notes(value, run)))
+
+
+def loosenings(
+    old_manifest: Manifest, old_case: Case, new_manifest: Manifest, new_case: Case
+) -> list[tuple[str, Any, Any]]:
+    """Each key that lets more through after an edit, with its values before and after."""
+    before, after = rules_for(old_manifest, old_case), rules_for(new_manifest, new_case)
+    found = []
+    for check in CHECKS:
+        old, new = ([r.value for r in rules if r.check is check] for rules in (before, after))
+        if any(check.loosened(value, new) for value in old):
+            found.append((check.name, _written(check, old), _written(check, new)))
+    return found
+
+
+def _written(check: Check[Any], values: Sequence[Any]) -> Any:
+    if check.table == "budget":
+        return values[0] if values else None
+    return list(_items(values))
+
+
+def _items(values: Iterable[Any]) -> Iterator[Any]:
+    for value in values:
+        if isinstance(value, tuple):
+            yield from _items(value)
+        elif isinstance(value, BaseModel):
+            keys = value.model_dump(exclude_defaults=True)
+            # A rule with only its first key is written as that key's value.
+            yield keys.get(next(iter(type(value).model_fields))) or keys if len(keys) == 1 else keys
+        else:
+            yield value

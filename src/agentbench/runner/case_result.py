@@ -1,0 +1,114 @@
+"""Writes a case's files into the report folder, and makes its entry in the Result."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentbench.cassette.miss import Cause
+from agentbench.checks.table import rules_for
+from agentbench.compare.policy import Policy
+from agentbench.files import encode
+from agentbench.gateway.contract import Traffic
+from agentbench.review.report import ReportFolder
+from agentbench.review.result import CaseResult, FileKind
+from agentbench.review.verdict import Verdict
+from agentbench.runner.case_run import CaseRun, total_spent
+from agentbench.runner.findings import failed_calls, findings, preview
+from agentbench.runner.options import RunOptions
+from agentbench.runner.selection import Task
+from agentbench.runner.stored import Stored
+from agentbench.runner.verdict import CaseRuns
+from agentbench.trace.model import Trace
+from agentbench.trace.redaction import Redactor
+
+
+@dataclass
+class CaseState:
+    """What the report needs of a case besides its verdict. It is filled in as the case runs."""
+
+    stored: Stored
+    policy: Policy
+    baseline: Trace | None = None
+    run: CaseRun | None = None  # the one that is shown, and offered for a bless
+    traffic: list[Traffic] = field(default_factory=list)  # of all that may have cost something
+    judge_cassette: bytes | None = None
+    fields: dict[str, Any] = field(default_factory=dict)  # of the CaseResult
+
+
+def write_result(
+    task: Task,
+    options: RunOptions,
+    state: CaseState,
+    known: CaseRuns,
+    verdict: Verdict,
+    problems: tuple[str, ...],
+) -> CaseResult:
+    rules = rules_for(task.agent.manifest, task.case)
+    budget = {check.key: value for check, value in rules if check.table == "budget"}
+    policy = {"policy": state.policy.policy} | state.policy.model_dump(exclude_defaults=True)
+    fields = {
+        "unblessable": task.unblessable if verdict.blessable else None,
+        "renamed_from": task.renamed_from,
+        "inputs_left_out": len(task.case.inputs) - len(task.inputs),
+        "configuration": {"compare": policy, "budget": budget},
+    }
+    if run := state.run:
+        fields |= _about(run, state, known, verdict)
+        fields |= _write_traces(task, run, state, known, verdict, options.report)
+        if options.effective_mode != "live" and not task.cut_short:
+            state.stored.keep_unblessed("cassette", run.traffic.cassette, options.report)
+            state.stored.keep_unblessed("judge", state.judge_cassette, options.report)
+    fields |= state.fields
+    return CaseResult(
+        agent=task.agent.id, case=task.case.id, verdict=verdict, problems=problems, **fields
+    )
+
+
+def _about(run: CaseRun, state: CaseState, known: CaseRuns, verdict: Verdict) -> dict[str, Any]:
+    sources = {traffic.source for traffic in state.traffic}
+    if verdict is Verdict.STALE:
+        sources.discard("replayed")  # it stopped where its cassette did not fit
+    misses = [run.traffic.miss, *(t.miss for t in state.traffic if t.stale)]
+    if verdict in (Verdict.ERROR, Verdict.FAILED, Verdict.FLAKY):
+        # That it was recorded for the first time is not why it went wrong.
+        misses = [m for m in misses if m and m.causes != (Cause(subject="no_cassette"),)]
+    exceeded = (v.check.key for v in run.violations if v.exceeds_budget)
+    return {
+        **findings(state.baseline, run.trace, known.comparison),
+        **(preview(run.trace) if verdict is Verdict.NEW else {}),
+        "usage": run.usage,
+        "notes": run.notes,
+        "failed_calls": () if verdict.passes else failed_calls(run.trace),
+        "over_budget": tuple(exceeded) if verdict is Verdict.FAILED else (),
+        "miss": None if verdict.passes else next(filter(None, misses), None),
+        "traffic": next((s for s in ("live", "replayed") if s in sources), "none"),
+        "spent_usd": total_spent(traffic.spent_usd for traffic in state.traffic),
+        "replayed_tools": run.traffic.replayed_tools,
+        "timeline": run.traffic.timeline,
+    }
+
+
+def _write_traces(
+    task: Task,
+    run: CaseRun,
+    state: CaseState,
+    known: CaseRuns,
+    verdict: Verdict,
+    report: ReportFolder,
+) -> dict[str, Any]:
+    agent, case, recording = task.agent.id, task.case.id, run.trace.to_bytes()
+    written: dict[str, Any] = {
+        "recording": report.write(f"{agent}/recordings/{case}.json", recording)
+    }
+    if run.log:
+        written["log"] = report.write(f"{agent}/logs/{case}.log", encode(run.log))
+    if state.baseline and (not verdict.passes or (known.comparison and known.comparison.reworded)):
+        baseline = Redactor().trace(state.baseline).to_bytes()
+        written["baseline"] = report.write(f"{agent}/baselines/{case}.json", baseline)
+    if verdict.blessable and not task.unblessable:
+        new: dict[FileKind, bytes | None] = {
+            "baseline": recording,
+            "cassette": run.traffic.cassette,
+            "judge": state.judge_cassette,
+        }
+        written["files"] = state.stored.offer(case, new, report)
+    return written

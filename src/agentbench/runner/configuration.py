@@ -1,0 +1,54 @@
+"""Reads the user's files with the keys of every adapter and check.
+
+registry/ lies below the tables of adapters and checks, so this module hands them to it.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, create_model
+
+from agentbench.checks.table import CHECKS, table_model
+from agentbench.models import at_most, validate
+from agentbench.registry import cases, load
+from agentbench.registry.agent import _adapter_problems as adapter_problems
+from agentbench.registry.cases import MAX_CASES, Case, CasesFile
+from agentbench.registry.load import Registry
+from agentbench.registry.manifest import Manifest
+from agentbench.registry.schema import Schema
+
+
+def load_registry(path: Path | None = None) -> Registry:
+    return load.load_registry(path, schema())
+
+
+def parse_manifest(data: Any, source: str) -> Manifest:
+    return validate(schema().manifest, data, source)
+
+
+def parse_cases(text: str, source: str) -> tuple[Case, ...]:
+    return cases.parse_cases(text, source, schema().cases)
+
+
+def schema() -> Schema:
+    return _schema(tuple(CHECKS))
+
+
+@cache
+def _schema(_entries: tuple[object, ...]) -> Schema:
+    """Built once for each content of the tables."""
+    budget: Any = table_model("budget")
+    expect: Any = table_model("expect")
+    manifest = create_model(
+        "Manifest",
+        __base__=Manifest,
+        budget=(budget, Field(default_factory=budget)),
+        expect=(expect | None, None),
+    )
+    case: Any = create_model(
+        "Case", __base__=Case, budget=(budget | None, None), expect=(expect | None, None)
+    )
+    listed = Annotated[tuple[case, ...], at_most(MAX_CASES)]
+    file = create_model("CasesFile", __base__=CasesFile, cases=(listed, ()))
+    return Schema(manifest, file, adapter_problems)

@@ -1,0 +1,64 @@
+"""Makes a trace of what the agent answered and what the gateway saw. Pure."""
+
+from typing import Any
+
+from agentbench.compare.moments import Clock
+from agentbench.gateway.contract import Traffic
+from agentbench.registry.agent import Agent
+from agentbench.registry.cases import input_text
+from agentbench.review.result import Usage
+from agentbench.runner.selection import Task
+from agentbench.sandbox.contract import Outcome
+from agentbench.trace.model import SCHEMA, AssistantStep, Step, Trace, UserStep
+
+
+def trace_of(task: Task, outcome: Outcome, traffic: Traffic, clock: Clock) -> tuple[Trace, Usage]:
+    """The trace is not redacted yet."""
+    steps = _steps(task, outcome, traffic)
+    usage = _usage(steps, outcome, traffic)
+    meta = _meta(clock, usage, traffic)
+    return Trace(name=task.case.id, model=traffic.model, steps=steps, meta=meta), usage
+
+
+def reports_calls(agent: Agent, reply: str | tuple[AssistantStep, ...]) -> bool:
+    """An empty `toolCalls` says that there were none, and so does a framework's silence."""
+    if isinstance(reply, str):
+        return False
+    always = agent.adapter not in ("python", "command")
+    return always or any("tool_calls" in step.model_fields_set for step in reply)
+
+
+def _steps(task: Task, outcome: Outcome, traffic: Traffic) -> tuple[Step, ...]:
+    steps: list[Step] = []
+    # The input that went unanswered is kept, with whatever the agent did about it.
+    for turn, given in enumerate(task.inputs[: len(outcome.replies) + 1], 1):
+        steps.append(UserStep(content=input_text(given)))
+        from_model = traffic.steps.get(turn, ())
+        if turn > len(outcome.replies):
+            return (*steps, *from_model)
+        reply = outcome.replies[turn - 1]
+        if not reports_calls(task.agent, reply):
+            steps += (step for step in from_model if step.tool_calls)
+        steps += (AssistantStep(content=reply),) if isinstance(reply, str) else reply
+    return tuple(steps)
+
+
+def _usage(steps: tuple[Step, ...], outcome: Outcome, traffic: Traffic) -> Usage:
+    calls = sum(len(step.tool_calls) for step in steps if step.kind == "assistant")
+    latency = traffic.usage.latency_ms or 0.0
+    if traffic.source != "replayed":
+        latency = max(latency, outcome.latency_ms)
+    return traffic.usage.model_copy(update={"tool_calls": calls, "latency_ms": round(latency, 1)})
+
+
+def _meta(clock: Clock, usage: Usage, traffic: Traffic) -> dict[str, Any]:
+    meta: dict[str, Any] = {
+        "schema": SCHEMA,
+        **clock.to_meta(),
+        "now": traffic.now.isoformat(),
+        "latencyMs": usage.latency_ms,
+    }
+    if usage.model_calls:
+        meta["usage"] = usage.model_dump(include={"model_calls", "input_tokens", "output_tokens"})
+        meta["costUsd"] = usage.cost_usd
+    return meta
