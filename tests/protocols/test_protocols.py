@@ -160,10 +160,11 @@ def test_azure_gets_its_own_url_and_key_header_and_replays_with_no_variables():
 @pytest.mark.parametrize("path", ["/messages", "/v1/messages"])
 @pytest.mark.parametrize("suffix", ["", "/v1"])
 def test_anthropic_base_urls_work_with_and_without_v1(path, suffix):
-    body = {"model": "m", "messages": QUESTION}
+    body = {"model": "m", "max_tokens": 9, "messages": QUESTION}
+    headers = {"anthropic-version": "2023-06-01"}
     with Provider() as provider:
         environ = provider.env | {"ANTHROPIC_BASE_URL": provider.url + suffix}
-        play(lambda seat: seat.post("ANTHROPIC_BASE_URL", path, body), environ)
+        play(lambda seat: seat.fetch("ANTHROPIC_BASE_URL", path, body, headers=headers), environ)
     assert [(r.path, r.headers["x-api-key"]) for r in provider.requests] == [("/v1/messages", KEY)]
 
 

@@ -8,11 +8,17 @@
     with Provider(script) as provider:
         project.run(env=provider.env)
 
-It speaks chat completions, responses and Anthropic messages, plain and streamed, and shares no
-code with the gateway. A script returns text, calls, a `Reply`, or a `Raw` HTTP response.
+It speaks chat completions, responses, Anthropic messages, Gemini and Bedrock Converse, plain and
+streamed, and shares no code with the gateway. A script returns text, calls, a `Reply`, or a `Raw`
+HTTP response.
+
+A request with a path, credentials or a shape that the real API would reject is rejected here too,
+and fails the test when the provider stops. So does a request on which the script raises.
 """
 
 import json
+import os
+import re
 import secrets
 import threading
 from collections.abc import Iterable
@@ -20,11 +26,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import parse_qs, unquote
 
 from tests.support import provider_formats as formats
+from tests.support import provider_rules as rules
 
-KEY = "loopback-provider-key-7f3a9c41"
-_PROTOCOLS = {"/chat/completions": "chat", "/responses": "responses", "/messages": "anthropic"}
+KEY = rules.KEY
 
 
 @dataclass
@@ -62,15 +69,27 @@ class Request:
     path: str  # with the query
     headers: dict  # names in lower case
     data: bytes
+    vendor: str | None = None
+    protocol: str | None = None
 
     @property
     def body(self):
         return json.loads(self.data)
 
     @property
-    def protocol(self):
-        path = self.path.partition("?")[0]
-        return next((name for end, name in _PROTOCOLS.items() if path.endswith(end)), None)
+    def query(self):
+        return parse_qs(self.path.partition("?")[2])
+
+    @property
+    def model(self):
+        if self.protocol in ("gemini", "bedrock"):
+            return unquote(re.search(r"odels?/(.+)[:/][\w-]+$", self.path.partition("?")[0])[1])
+        return self.body.get("model", "gpt-4o-mini")
+
+    @property
+    def streams(self):
+        in_path = re.search(":streamGenerateContent|/converse-stream", self.path)
+        return bool(in_path or self.body.get("stream"))
 
     @property
     def messages(self):
@@ -98,28 +117,32 @@ class Request:
         return found
 
 
-class Provider:
-    def __init__(self, script=lambda request: "Hello."):
+class Upstream:
+    """Any other service. Its script answers every request, with a `Raw`."""
+
+    def __init__(self, script, *, tls=None):
+        """`tls` is an ssl.SSLContext with which to serve HTTPS."""
         self.script = script
         self.requests = []
+        self._unexpected = []
         self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.provider = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self._server.answer = self._answer
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.port = self._server.server_port
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
-    @property
-    def env(self):
-        """The runner's variables that name this provider."""
-        return {
-            "OPENAI_BASE_URL": f"{self.url}/v1",
-            "OPENAI_API_KEY": KEY,
-            "ANTHROPIC_BASE_URL": self.url,
-            "ANTHROPIC_API_KEY": KEY,
-        }
+    def take_unexpected(self):
+        """The requests that were rejected, or that the script failed on, for a test of those."""
+        taken, self._unexpected = self._unexpected, []
+        return taken
 
     def stop(self):
         self._server.shutdown()
         self._server.server_close()
+        if unexpected := self.take_unexpected():
+            raise AssertionError("unexpected requests:\n" + "\n".join(unexpected))
 
     def __enter__(self):
         return self
@@ -127,21 +150,81 @@ class Provider:
     def __exit__(self, *_):
         self.stop()
 
+    def _answer(self, request):
+        try:
+            return self._respond(request)
+        except Exception as error:
+            self._unexpected.append(f"{request.method} {request.path}: {error!r}")
+            status = error.status if isinstance(error, rules.RejectedError) else 400
+            detail = {"type": "invalid_request_error", "code": status, "message": str(error)}
+            return Raw({"error": detail, "message": str(error)}, status)
+
+    def _respond(self, request):
+        self.requests.append(request)
+        raw = self.script(request)
+        assert isinstance(raw, Raw), "an upstream's script returns a Raw"
+        return raw
+
+
+class Provider(Upstream):
+    def __init__(self, script=lambda request: "Hello.", *, key=KEY, base="/v1", tls=None):
+        """With no `key` it is like a local server. `base` is where OpenAI's API has its paths."""
+        self._key, self._base = key, base
+        super().__init__(script, tls=tls)
+
+    @property
+    def env(self):
+        """The runner's variables that name this provider as OpenAI and Anthropic."""
+        return {
+            "OPENAI_BASE_URL": self.url + self._base,
+            "OPENAI_API_KEY": self._key or KEY,
+            "ANTHROPIC_BASE_URL": self.url,
+            "ANTHROPIC_API_KEY": self._key or KEY,
+        }
+
+    @property
+    def gemini_env(self):
+        return {"GOOGLE_GEMINI_BASE_URL": self.url, "GEMINI_API_KEY": self._key or KEY}
+
+    @property
+    def bedrock_env(self):
+        return {
+            "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": self.url,
+            "AWS_ACCESS_KEY_ID": rules.AWS_KEY_ID,
+            "AWS_SECRET_ACCESS_KEY": rules.AWS_SECRET,
+            "AWS_REGION": "us-east-1",
+        }
+
+    def _respond(self, request):
+        request.vendor, request.protocol = rules.route(request.path.partition("?")[0], self._base)
+        self.requests.append(request)
+        if os.environ.get("STRICT_PROVIDER"):
+            rules.check(request, self._key)
+        elif not request.protocol:
+            ends = {"/completions": "chat", "/responses": "responses", "/messages": "anthropic"}
+            request.protocol = ends.get("/" + request.path.partition("?")[0].rpartition("/")[2])
+        return respond(request, self.script(request))
+
 
 def respond(request, answer):
     """The HTTP response that gives `answer` in the request's protocol."""
     if isinstance(answer, Raw):
         return answer
+    assert request.protocol, "the script has no Raw response for this path"
     if isinstance(answer, str):
         answer = Reply(answer)
     elif not isinstance(answer, Reply):
         answer = Reply(calls=[answer] if isinstance(answer, Call) else answer)
-    body = request.body
+    body = request.body | {"model": request.model}
     whole, stream = formats.WRITERS[request.protocol]
     response = whole(body, answer)
-    if not body.get("stream"):
+    if not request.streams:
         return Raw(response)
-    return Raw(stream(body, response), headers={"Content-Type": "text/event-stream"})
+    if request.protocol == "gemini" and request.query.get("alt") != ["sse"]:
+        return Raw(list(formats.gemini_chunks(response)))
+    is_aws = request.protocol == "bedrock"
+    kind = "application/vnd.amazon.eventstream" if is_aws else "text/event-stream"
+    return Raw(stream(body, response), headers={"Content-Type": kind})
 
 
 class _Server(ThreadingHTTPServer):
@@ -155,9 +238,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _serve(self):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.command, self.path, headers, data)
-        self.server.provider.requests.append(request)
-        raw = respond(request, self.server.provider.script(request))
+        raw = self.server.answer(Request(self.command, self.path, headers, data))
         # A stopped provider must not go on answering over connections that are still open.
         self.close_connection = True
         with suppress(ConnectionError):

@@ -1,11 +1,16 @@
 """How the loopback provider reads a conversation and writes a reply, in each protocol."""
 
+import base64
 import json
 import secrets
+import struct
 import time
+import zlib
 
 
 def conversation(body):
+    if "contents" in body:
+        return list(_gemini_conversation(body))
     found = [("system", _text(body[key])) for key in ("system", "instructions") if body.get(key)]
     items = body.get("messages") or body.get("input") or []
     for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
@@ -13,6 +18,8 @@ def conversation(body):
         blocks = content if isinstance(content, list) else []
         if results := [block for block in blocks if block.get("type") == "tool_result"]:
             found += [("tool", _text(block.get("content"))) for block in results]
+        elif results := [block["toolResult"] for block in blocks if "toolResult" in block]:
+            found += [("tool", _text(result["content"])) for result in results]
         elif item.get("type") == "function_call_output":
             found.append(("tool", _text(item["output"])))
         else:
@@ -21,9 +28,22 @@ def conversation(body):
     return found
 
 
+def _gemini_conversation(body):
+    if system := body.get("systemInstruction") or body.get("system_instruction"):
+        yield "system", _text(system["parts"])
+    for content in body["contents"]:
+        found = (p.get("functionResponse") or p.get("function_response") for p in content["parts"])
+        results = [result["response"] for result in found if result]
+        for result in results:
+            [value] = result.values() if result.keys() in ({"result"}, {"output"}) else [result]
+            yield "tool", value if isinstance(value, str) else json.dumps(value)
+        if not results:
+            yield "assistant" if content.get("role") == "model" else "user", _text(content["parts"])
+
+
 def _text(content):
     if isinstance(content, list):
-        return "".join(part.get("text", "") for part in content)
+        return "".join(json.dumps(p["json"]) if "json" in p else p.get("text", "") for p in content)
     return content or ""
 
 
@@ -205,8 +225,124 @@ def _anthropic_stream(request, response):
     yield _event({"type": "message_stop"})
 
 
+def _gemini_signature():
+    # The first bytes spell "++//", which differs in the URL-safe alphabet that clients send back.
+    data = b"\xfb\xef\xff" + secrets.token_bytes(40)
+    return base64.b64encode(data + zlib.crc32(data).to_bytes(4)).decode()
+
+
+def is_gemini_signature(text):
+    data = base64.urlsafe_b64decode(text + "==")
+    return zlib.crc32(data[:-4]).to_bytes(4) == data[-4:]
+
+
+def _gemini(request, reply):
+    parts = [{"text": reply.reasoning, "thought": True}] if reply.reasoning else []
+    if reply.text is not None:
+        parts.append({"text": reply.text})
+    calls = [{"functionCall": {"name": call.name, "args": call.arguments}} for call in reply.calls]
+    if parts or calls:
+        (calls[0] if calls else parts[-1])["thoughtSignature"] = _gemini_signature()
+    content = {"role": "model", "parts": parts + calls}
+    return {
+        "candidates": [{"content": content, "finishReason": "STOP", "index": 0}],
+        "usageMetadata": {
+            "promptTokenCount": reply.input_tokens,
+            "candidatesTokenCount": reply.output_tokens,
+            "totalTokenCount": reply.input_tokens + reply.output_tokens,
+        },
+        "modelVersion": request["model"],
+        "responseId": _id(""),
+    }
+
+
+def gemini_chunks(response):
+    """Text comes in pieces, with its signature on an empty last part. Calls come together."""
+    [candidate] = response["candidates"]
+    chunks, calls = [], []
+    for part in candidate["content"]["parts"]:
+        if "text" not in part:
+            calls.append(part)
+            continue
+        unsigned = {key: value for key, value in part.items() if key != "thoughtSignature"}
+        chunks += [[unsigned | {"text": piece}] for piece in _pieces(part["text"])]
+        if part != unsigned:
+            chunks.append([part | {"text": ""}])
+    *earlier, last = [*chunks, calls] if calls else chunks
+    so_far = {"promptTokenCount": response["usageMetadata"]["promptTokenCount"]}
+    for parts in earlier:
+        piece = {"content": {"role": "model", "parts": parts}, "index": 0}
+        yield response | {"candidates": [piece], "usageMetadata": so_far}
+    yield response | {"candidates": [candidate | {"content": {"role": "model", "parts": last}}]}
+
+
+def _gemini_stream(request, response):
+    return (f"data: {json.dumps(chunk)}\r\n\r\n".encode() for chunk in gemini_chunks(response))
+
+
+def _bedrock(request, reply):
+    content = []
+    if reply.reasoning:
+        thought = {"text": reply.reasoning, "signature": _id("Eq")}
+        content.append({"reasoningContent": {"reasoningText": thought}})
+    if reply.text is not None:
+        content.append({"text": reply.text})
+    content += [
+        {"toolUse": {"toolUseId": call.id, "name": call.name, "input": call.arguments}}
+        for call in reply.calls
+    ]
+    return {
+        "output": {"message": {"role": "assistant", "content": content}},
+        "stopReason": "tool_use" if reply.calls else "end_turn",
+        "usage": {
+            "inputTokens": reply.input_tokens,
+            "outputTokens": reply.output_tokens,
+            "totalTokens": reply.input_tokens + reply.output_tokens,
+        },
+        "metrics": {"latencyMs": 12},
+    }
+
+
+def aws_message(name, payload, kind="event"):
+    """One message of an AWS event stream. AWS pads each event with a field `p`."""
+    fields = {f":{kind}-type": name, ":content-type": "application/json", ":message-type": kind}
+    headers = b"".join(
+        bytes([len(key)]) + key.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
+        for key, value in fields.items()
+    )
+    body = json.dumps(payload | {"p": "abcdefgh"[: 1 + secrets.randbelow(8)]}).encode()
+    message = struct.pack(">II", 16 + len(headers) + len(body), len(headers))
+    for more in (b"", headers + body):
+        message += more
+        message += zlib.crc32(message).to_bytes(4)
+    return message
+
+
+def _bedrock_stream(request, response):
+    yield aws_message("messageStart", {"role": "assistant"})
+    for index, block in enumerate(response["output"]["message"]["content"]):
+        at = {"contentBlockIndex": index}
+        if call := block.get("toolUse"):
+            start = {"toolUse": {"toolUseId": call["toolUseId"], "name": call["name"]}}
+            yield aws_message("contentBlockStart", at | {"start": start})
+            pieces = _pieces(json.dumps(call["input"])) if call["input"] else [""]
+            deltas = [{"toolUse": {"input": piece}} for piece in pieces]
+        elif "text" in block:
+            deltas = [{"text": piece} for piece in _pieces(block["text"])]
+        else:
+            thought = block["reasoningContent"]["reasoningText"]
+            deltas = [{"reasoningContent": {"text": piece}} for piece in _pieces(thought["text"])]
+            deltas.append({"reasoningContent": {"signature": thought["signature"]}})
+        yield from (aws_message("contentBlockDelta", at | {"delta": delta}) for delta in deltas)
+        yield aws_message("contentBlockStop", at)
+    yield aws_message("messageStop", {"stopReason": response["stopReason"]})
+    yield aws_message("metadata", {key: response[key] for key in ("usage", "metrics")})
+
+
 WRITERS = {
     "chat": (_chat, _chat_stream),
     "responses": (_responses, _responses_stream),
     "anthropic": (_anthropic, _anthropic_stream),
+    "gemini": (_gemini, _gemini_stream),
+    "bedrock": (_bedrock, _bedrock_stream),
 }
