@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, NonNegativeInt
 
 from agentbench.cassette.layout import lay_out
 from agentbench.cassette.packing import Packer, Unpacker
@@ -52,6 +52,7 @@ class Call(Record):
     response: Response
     latency_ms: int = Field(default=0, ge=0)
     cost_usd: float | None = Field(default=None, ge=0)  # at the prices of the day it was made
+    tokens: tuple[NonNegativeInt, NonNegativeInt] | None = None  # input and output
 
 
 class Cassette(Record):
@@ -59,6 +60,7 @@ class Cassette(Record):
     recorded_at: Instant
     finished_at: Instant
     now: Instant  # AGENTBENCH_NOW, which outlives the recording of a case's later calls
+    features: tuple[str, ...] = ()
     volatile: tuple[str, ...] = ()
     calls: tuple[Call, ...]
 

@@ -2,13 +2,14 @@
 
 from datetime import datetime
 
-from agentbench.cassette.format import Call, Request, parse_cassette
+from agentbench.cassette.format import Call, Cassette, Request, parse_cassette
 from agentbench.cassette.miss import Cause, Miss
 from agentbench.cassette.playback import Playback
 from agentbench.compare.moments import Clock
 from agentbench.errors import InvalidFileError
 from agentbench.files import has_merge_conflict
 from agentbench.gateway.contract import Setup
+from agentbench.trace.features import read_features
 
 
 class Shelf:
@@ -24,10 +25,15 @@ class Shelf:
         for name, data in setup.cassettes.items() if setup.mode in ("auto", "replay") else ():
             try:
                 cassette = parse_cassette(data, name)
+                features = read_features(cassette.features, name)
             except InvalidFileError as error:
                 if not has_merge_conflict(data.decode(errors="replace")):
                     self.problem = f"{error} To make it afresh, run with --mode record."
                 continue
+            if self.now and not features <= setup.features:
+                continue
+            if setup.judge:
+                cassette = _with_current_judge_path(cassette)
             self.now = self.now or cassette.now
             if cassette.now != self.now:
                 self.set_aside = name
@@ -70,3 +76,12 @@ class Shelf:
         if self._setup.confirming and set(playback.fresh_ids) != set(cassette.volatile):
             cassette = cassette.model_copy(update={"volatile": tuple(playback.fresh_ids)})
         return self._setup.cassettes[name] if cassette is playback.cassette else cassette.to_bytes()
+
+
+def _with_current_judge_path(cassette: Cassette) -> Cassette:
+    """Version 0.1.0 recorded the judge's request with /v1 before its path."""
+    calls = []
+    for call in cassette.calls:
+        request = call.request.model_copy(update={"path": call.request.path.removeprefix("/v1")})
+        calls.append(call.model_copy(update={"request": request}))
+    return cassette.model_copy(update={"calls": tuple(calls)})

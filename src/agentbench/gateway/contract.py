@@ -8,6 +8,7 @@ from typing import Literal
 from agentbench.cassette.miss import Miss
 from agentbench.registry.agent import Agent
 from agentbench.review.result import Mode, Span, Usage
+from agentbench.trace.features import ALL_FEATURES, Features
 from agentbench.trace.model import AssistantStep
 
 DEFAULT_MAX_MODEL_CALLS = 100
@@ -28,6 +29,7 @@ class Setup:
     # The confirming run. Fresh ids are matched without evidence, and become the evidence.
     confirming: bool = False
     judge: bool = False  # the judge's own calls, which --model leaves alone
+    features: Features = ALL_FEATURES
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,9 @@ class Traffic:
     timeline: tuple[Span, ...] = ()
     # Calls that a model may have answered: an upstream can be one, in a protocol of its own.
     possible_model_calls: int = 0
+    offered_tools: tuple[str, ...] = ()  # the names in any model request's list of tools
+    # "POST service/path" for each POST that was not read as a model call, but may have been one.
+    unread_posts: tuple[str, ...] = ()
     replayed_tools: tuple[str, ...] = ()
     source: Literal["none", "replayed", "live"] = "none"
     spent_usd: float | None = 0.0

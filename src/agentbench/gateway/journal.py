@@ -12,6 +12,7 @@ from agentbench.gateway.capture import steps_of
 from agentbench.gateway.contract import Traffic
 from agentbench.gateway.prices import Bill, bill_for
 from agentbench.gateway.secrets import Vault
+from agentbench.protocols import recognise
 from agentbench.protocols.recognition import PROVIDERS, protocol_of, results_in
 from agentbench.registry.tables.replay import Price
 from agentbench.review.result import Span, Usage
@@ -57,7 +58,8 @@ class Journal:
         latency = max(0, round(self._elapsed_ms() - arrival.start_ms))
         call = Call(request=request, response=response, latency_ms=latency)
         if bill := bill_for(call, self._prices, self._model):
-            call = call.model_copy(update={"cost_usd": bill.cost_usd})
+            tokens = bill.input_tokens, bill.output_tokens
+            call = call.model_copy(update={"cost_usd": bill.cost_usd, "tokens": tokens})
         self.entries.append(Entry(call, bill, arrival, live=True))
         return bill
 
@@ -98,8 +100,15 @@ class Journal:
             e.call.request.path for e in entries if not e.live and e.call.request.service == TOOLS
         )
         unpriced = (bill.model or "unnamed" for bill in bills if bill.cost_usd is None)
+        requests = [entry.call.request for entry in entries]
+        asked = (recognise(r.method, r.path, r.body, to_provider=True) for r in requests)
+        unread = (e.call.request for e in entries if not e.bill and e.call.request.service != TOOLS)
         return replace(
             traffic,
+            offered_tools=tuple(dict.fromkeys(name for r in asked if r for name in r.tools)),
+            unread_posts=tuple(
+                dict.fromkeys(f"POST {r.service}{r.path}" for r in unread if r.method == "POST")
+            ),
             usage=Usage(
                 model_calls=self.model_calls,
                 input_tokens=sum(bill.input_tokens for bill in bills),

@@ -17,6 +17,7 @@ from agentbench.gateway.journal import Journal
 from agentbench.gateway.messages import Incoming, Outgoing, refusal
 from agentbench.gateway.secrets import Vault
 from agentbench.review.result import Usage
+from agentbench.trace.features import list_features
 
 _TOO_LARGE = f"The cassette is over the limit of {MAX_FILE_BYTES >> 20} MiB. Split the case."
 
@@ -120,6 +121,7 @@ class Session:
             recorded_at=self._started,
             finished_at=self._clock().end or self._started,
             now=self._now,
+            features=tuple(list_features(self._setup.features)),
             volatile=tuple(volatile),
             calls=tuple(entry.call for entry in journal.in_order()),
         ).to_bytes()
