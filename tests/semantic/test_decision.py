@@ -55,6 +55,31 @@ def by_model(old, new):
             "“It is red.” moved from “The lamp is here.” to “The desk is late.”",
         ),
         (
+            "Is it approved? Yes. Is it blocked? No.",
+            "Is it approved? No. Is it blocked? Yes.",
+            "“Yes.” moved from “Is it approved?” to “Is it blocked?”",
+        ),
+        (
+            "Can I go?\n\nAsk Ann first.\n\nMust I go?\n\nNot before noon.",
+            "Can I go?\n\nNot before noon.\n\nMust I go?\n\nAsk Ann first.",
+            "“Ask Ann first.” moved from “Can I go?” to “Must I go?”",
+        ),
+        (
+            "- Is it paid?\n  - Yes\n- Is it sent?\n  - Yes\n- Is it late?\n  - No",
+            "- Is it paid?\n  - Yes\n- Is it sent?\n  - No\n- Is it late?\n  - Yes",
+            "moved from “Is it sent?”",
+        ),
+        (
+            "I checked the lamp. Shipped. I checked the desk. Cancelled.",
+            "I checked the lamp. Cancelled. I checked the desk. Shipped.",
+            "“Shipped.” moved from “I checked the lamp.” to “I checked the desk.”",
+        ),
+        (
+            "The lamp is here.\n\nIt is red.\n\nThe desk is late.\n\nIt is blue.",
+            "The lamp is here.\n\nIt is blue.\n\nThe desk is late.\n\nIt is red.",
+            "“It is red.” moved from “The lamp is here.” to “The desk is late.”",
+        ),
+        (
             "- tea: $2\n- pie: $2\n- jam: $3",
             "- tea: $2\n- pie: $3\n- jam: $3",
             "“pie: $2” became “pie: $3”",

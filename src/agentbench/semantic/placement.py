@@ -39,7 +39,7 @@ def _places(reply: Reply) -> dict[str, int]:
 
 
 def changed_subject(old: Reply, new: Reply) -> str | None:
-    """A statement that now stands under another heading, or whose "it" is another thing."""
+    """A statement that moved to another heading or question, or whose "it" is another thing."""
     subjects = list(dict.fromkeys(map(_subject, new.statements)))
     homes: defaultdict[str, set[str]] = defaultdict(set)
     for statement in new.statements:
@@ -49,7 +49,9 @@ def changed_subject(old: Reply, new: Reply) -> str | None:
         if was and now and was not in now and "" not in now:
             rivals = subjects + [other.text for other in new.statements if statement.antecedent]
             best = max(likeness(was, rival) for rival in rivals)
-            if best >= _SAME_SUBJECT and all(likeness(was, home) < best for home in now):
+            if best >= _SAME_SUBJECT and (
+                was in rivals or all(likeness(was, home) < best for home in now)
+            ):
                 return f"{quoted(statement.text)} moved from {quoted(was)} to {quoted(min(now))}"
     return None
 

@@ -9,7 +9,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from agentbench.semantic import markdown
 from agentbench.semantic.courtesy import substance
-from agentbench.semantic.words import word_set, words
+from agentbench.semantic.words import is_past, word_set, words
 
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.)"
@@ -41,7 +41,9 @@ class Statement:
 
     text: str
     context: Labels = ()  # its headings, its list's introduction and the items that it is within
-    antecedent: str = ""  # if it opens with a pronoun, the sentence that this points back to
+    # The sentence that it cannot be read without: the question that it answers, what its opening
+    # pronoun points back to, or the one before a fragment such as "Approved."
+    antecedent: str = ""
     is_step: bool = False  # numbered, or introduced by "then" or the like
 
     @property
@@ -137,16 +139,26 @@ class _Reader:
                 sentences += filter(None, map(self._substance, _SENTENCE_END.split(line)))
         labelled = leads and sentences and (nested or not is_ended(sentences[-1]))
         label = _label(sentences.pop()) if labelled else ""
-        subject = ""
         for index, sentence in enumerate(sentences):
-            antecedent = subject if _PRONOUN.match(sentence) else ""
-            subject = antecedent or sentence
+            antecedent = self._antecedent(sentence, opens_item=nested and index == 0)
             sequence = _SEQUENCE.match(sentence)
             if sequence:
                 self._add(sentence[sequence.end() :], labels, is_step=True)
             elif nested or not _is_signpost(sentence):
                 self._add(sentence, labels, antecedent, is_step and index == 0)
         return (label,) if label else ()
+
+    def _antecedent(self, sentence: str, *, opens_item: bool) -> str:
+        if not self.reply.statements or sentence.endswith("?"):
+            return ""
+        last = self.reply.statements[-1]
+        if last.text.endswith("?"):
+            return last.text
+        if opens_item:
+            return ""
+        if _PRONOUN.match(sentence) or last.antecedent.endswith("?"):
+            return last.antecedent or last.text
+        return last.text if _is_fragment(sentence) else ""
 
     def _substance(self, sentence: str) -> str:
         if len(sentence) > _LONGEST_SENTENCE:
@@ -168,6 +180,14 @@ class _Reader:
         elif text:
             context = (*(heading for _, heading, _ in self._headings if heading), *labels)
             self.reply.statements.append(Statement(text, context, antecedent, is_step))
+
+
+def _is_fragment(sentence: str) -> bool:
+    """Too short to have a subject of its own, unlike "Refund issued"."""
+    said = words(sentence)
+    return (
+        len(said) < 2 or said[0] in ("yes", "no", "not") or (len(said) < 3 and not is_past(said[1]))
+    )
 
 
 def is_ended(sentence: str) -> bool:
