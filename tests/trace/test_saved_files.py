@@ -10,7 +10,7 @@ import pytest
 from agentbench.errors import InvalidFileError
 from agentbench.files import dump_json, parse_toml
 from agentbench.registry.bench import load_bench
-from agentbench.registry.load import load_registry
+from agentbench.runner.configuration import load_registry
 from agentbench.trace.load import load_trace, trace_files, trace_from_bytes
 from agentbench.trace.model import parse_trace
 from tests.support.dialects import CHAT

@@ -37,7 +37,9 @@ def old(project):
 def test_every_case_passes_with_no_key_and_no_file_changes(old):
     before = old.snapshot()
     ran = old.run()
-    assert ran.verdicts == dict.fromkeys(CASES, "passed"), ran.out
+    assert ran.verdicts == dict.fromkeys(CASES, "passed"), [
+        (case.get("problems"), case.get("miss"), case["differences"]) for case in ran.cases.values()
+    ]
     assert ran.code == 0
     assert not any(case.get("spentUsd") for case in ran.cases.values())
     judged = {name for name, case in ran.cases.items() if "judgement" in case}

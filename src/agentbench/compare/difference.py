@@ -75,6 +75,7 @@ class Comparison(Record):
     # One letter a row of a side-by-side view: "=" a step of each trace, "-" of the baseline
     # alone, "+" of the recording alone. Empty when the traces match.
     alignment: str = ""
+    notes: tuple[str, ...] = ()  # sentences on what was not compared, which change no verdict
 
     @property
     def identical(self) -> bool:

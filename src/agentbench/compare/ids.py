@@ -12,6 +12,7 @@ _LABEL = re.compile(r"(?:[a-z]{2,12}|[A-Z]{2,12})[_-]")
 _LABELLED_HEX = re.compile(r".+[_-](?:[0-9a-f]{6,}|[0-9A-F]{6,})")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d)?")
 _CODE = re.compile(r"[a-z0-9]+|[A-Z0-9]+")
+_GROUPS = re.compile(r"[A-Z0-9]{4}(?:-[A-Z0-9]{4}){2,}|[A-Z0-9]{5}(?:-[A-Z0-9]{5}){2,}")
 _NIL = "00000000-0000-0000-0000-000000000000"
 _MEASURE = re.compile(r"\d+(?:[a-z]{1,3}|e-\d+)")
 
@@ -50,6 +51,8 @@ def alike(old: str, new: str, *, proven: bool) -> bool:
     """
     if UUID.fullmatch(old) or UUID.fullmatch(new):
         return bool(UUID.fullmatch(old) and UUID.fullmatch(new)) and _NIL not in (old, new)
+    if _GROUPS.fullmatch(old) and _GROUPS.fullmatch(new) and len(old) == len(new):
+        return proven or looks_generated(old + new)
     ends = (separator.end() for separator in re.finditer("[_-]", old))
     label = max((end for end in ends if new.startswith(old[:end])), default=0)
     first, second = old[label:], new[label:]

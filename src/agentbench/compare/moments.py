@@ -140,6 +140,16 @@ def find(text: str, clock: Clock) -> Iterator[Moment]:
         )
 
 
+def mark_own(text: str, clock: Clock) -> str:
+    """A part of an id, with braces around the run's own date or time in it."""
+    own = {moment.text for moment in find(text, clock) if moment.own_day or moment.own_time}
+    for day in clock.days(clock.zones):
+        own |= {day.strftime(form) for form in ("%Y", "%Y%m", "%y%m%d", "%Y%m%d%H", "%Y%m%d%H%M")}
+    own |= {code for code in re.findall(r"[0-9a-f]{8}", text) if clock.epoch_unit(int(code, 16))}
+    spellings = "|".join(map(re.escape, sorted(own, key=len, reverse=True)))
+    return re.sub(rf"(?<!\d)(?:{spellings})(?!\d)", r"{\g<0>}", text)
+
+
 def may_follow(text: str, clock: Clock) -> bool:
     """Whether `text` has a time, to the second, near the run's or a round interval away."""
     seconds = range(int(clock.start.timestamp()), int((clock.end or clock.start).timestamp()) + 1)

@@ -9,7 +9,7 @@ from agentbench.compare.align import MAX_STRETCH_CELLS
 from agentbench.compare.difference import Difference, Kind, MeaningCheck
 from agentbench.compare.policy import Policy
 from agentbench.compare.values import ABSENT, Change
-from agentbench.compare.view import CallView, StepView, paths_for
+from agentbench.compare.view import CallView, StepView, has_failed, paths_for
 from agentbench.compare.volatile import Matcher, Run
 from agentbench.files import unwrapped
 
@@ -22,6 +22,13 @@ class PairComparer:
         self.policy, self.matcher, self._meaning = policy, matcher, meaning
         self.reworded: list[Difference] = []
         self._spelled: dict[object, str] = {}
+        self._results_not_compared: dict[str, None] = {}  # the tools' names, in order
+
+    def notes(self) -> tuple[str, ...]:
+        return tuple(
+            f"A result of `{tool}` was not compared, because the baseline has none for that call."
+            for tool in self._results_not_compared
+        )
 
     def same_steps(self, old: StepView, new: StepView) -> bool:
         """A quick test for a match, which never asks the meaning check."""
@@ -36,7 +43,7 @@ class PairComparer:
             return True
         with self.matcher.attempt() as keep:
             matched = values.same(old.arguments, new.arguments, self.matcher) and (
-                self._same_outcome(old, new) or not self._compares_outcome(old)
+                self._same_outcome(old, new) or not self.policy.compares_results
             )
             if matched:
                 keep()
@@ -59,7 +66,7 @@ class PairComparer:
                 yield from self._unless_reworded(_changed(Kind.FREE_TEXT_CHANGED, old, new, change))
             else:
                 yield _changed(Kind.ARGUMENT_CHANGED, old, new, change)
-        if not self._same_outcome(old, new) and self._compares_outcome(old):
+        if not self._same_outcome(old, new) and self.policy.compares_results:
             yield from self._outcomes(old, new)
 
     def outline(self, call: CallView, run: Run, *, with_result: bool) -> str:
@@ -79,20 +86,21 @@ class PairComparer:
             return before.replace("\r\n", "\n") == after.replace("\r\n", "\n")
         return values.same(before, after, self.matcher)
 
-    def _compares_outcome(self, old: CallView) -> bool:
-        return self.policy.compares_results and (old.call.has_result or old.call.error)
-
     def _same_outcome(self, old: CallView, new: CallView) -> bool:
         """Asked even where results are ignored, since that is where a new id is paired."""
         before, after = old.call, new.call
-        if before.error != after.error or (before.has_result and not after.has_result):
+        if not before.has_result:
+            if after.has_result and self.policy.compares_results:
+                self._results_not_compared[before.name] = None
+            return before.error == has_failed(after)
+        if before.error != after.error or not after.has_result:
             return False
-        if not before.has_result or (type(before.result) is str and before.result == after.result):
+        if type(before.result) is str and before.result == after.result:
             return True
         return values.same(unwrapped(before.result), unwrapped(after.result), self.matcher)
 
     def _outcomes(self, old: CallView, new: CallView) -> Iterator[Difference]:
-        if old.call.error != new.call.error:
+        if old.call.error != new.call.error or not old.call.has_result:
             yield call_difference(Kind.ERROR_CHANGED, old, new)
             return
         before = unwrapped(old.call.result)

@@ -23,11 +23,13 @@ def compare(
     """`meaning` is used by the `semantic` policy alone, and only for texts that differ."""
     if baseline.steps is recording.steps:
         return Comparison()
+    return _compare(baseline, recording, policy, _matcher(baseline, recording, policy), meaning)
+
+
+def _matcher(baseline: Trace, recording: Trace, policy: Policy) -> Matcher:
     if policy.policy == "strict":
-        matcher = Matcher(Run((), None), Run((), None), policy.masks)
-    else:
-        matcher = Matcher.for_traces(baseline, recording, policy.masks)
-    return _compare(baseline, recording, policy, matcher, meaning)
+        return Matcher(Run((), None), Run((), None), policy.masks)
+    return Matcher.for_traces(baseline, recording, policy.masks)
 
 
 def confirm(
@@ -38,7 +40,7 @@ def confirm(
         return compare(first, second, policy), []
     matcher = Matcher.for_traces(first, second, policy.masks, discover=True)
     comparison = _compare(first, second, policy, matcher, meaning)
-    return comparison, list(matcher.paired)
+    return comparison, matcher.evidence()
 
 
 def _compare(
@@ -57,7 +59,7 @@ def _compare(
     with matcher.attempt() as keep:
         if len(old) == len(new) and all(map(comparer.same_steps, old, new)):
             keep()
-            return Comparison(ignored=len(set(matcher.ignored)))
+            return Comparison(ignored=len(set(matcher.ignored)), notes=comparer.notes())
 
     pairs, bounded = _align_steps(old, new, comparer)
     if policy.policy == "actions":
@@ -71,6 +73,7 @@ def _compare(
         reworded=tuple(comparer.reworded),
         ignored=len(set(matcher.ignored)),
         noise=tuple(dict.fromkeys(matcher.ignored)) if differences or comparer.reworded else (),
+        notes=comparer.notes(),
         bounded=bounded and bool(differences),
         alignment=rows if differences or comparer.reworded else "",
     )

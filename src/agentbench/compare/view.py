@@ -72,6 +72,8 @@ def _arguments(call: ToolCall, policy: Policy) -> dict[str, Any]:
 def is_ignored(call: ToolCall, policy: Policy) -> bool:
     if policy.ignore_tools and any(fnmatchcase(call.name, glob) for glob in policy.ignore_tools):
         return True
-    return policy.ignore_failed_calls and (
-        call.error or (isinstance(call.result, str) and bool(_ERROR_TEXT.match(call.result)))
-    )
+    return policy.ignore_failed_calls and has_failed(call)
+
+
+def has_failed(call: ToolCall) -> bool:
+    return call.error or (isinstance(call.result, str) and bool(_ERROR_TEXT.match(call.result)))

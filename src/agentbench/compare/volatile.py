@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from agentbench import patterns
-from agentbench.compare import ids, moments
+from agentbench.compare import id_parts, ids, moments
 from agentbench.compare.moments import Clock, Moment
 from agentbench.trace.model import Trace
 from agentbench.trace.redaction import text_in
@@ -20,7 +20,8 @@ _MOST_CANDIDATES = 200
 class Run:
     """What is known of one side.
 
-    `volatile` lists its ids that may differ on the other side; None means that any may.
+    `volatile` lists its ids that may differ on the other side; None means that any may. An id
+    with a fixed part is also listed with its varying parts marked.
     `text` gives all that it holds, since a value that both sides hold is a constant.
     With `words`, "any" takes in plain words too, since an id may happen to look like one.
     """
@@ -34,6 +35,17 @@ class Run:
     def tokens(self) -> set[str]:
         return set(ids.find(self.text()))
 
+    @cached_property
+    def marked(self) -> dict[str, str]:
+        return {id_parts.unmarked(entry): entry for entry in self.volatile or () if "{" in entry}
+
+    def has_fixed_parts(self, token: str, marked: str) -> bool:
+        """Whether the other side's `token` has the fixed parts of this side's marked id."""
+        clock = self.clock
+        return id_parts.fits(
+            token, marked, partial(moments.mark_own, clock=clock) if clock else str
+        )
+
     def may_vary(self, token: str) -> bool:
         return ids.looks_generated(token) if self.volatile is None else token in self.volatile
 
@@ -45,7 +57,7 @@ class Matcher:
     """Says whether an old value and a new one are the same, pairing volatile ids one to one.
 
     With `old.volatile` None it discovers the volatile ids: both runs must then be of the same
-    code, and the keys of `paired` are the evidence to store.
+    code, and `evidence` gives what to store.
     """
 
     def __init__(self, old: Run, new: Run, masks: Collection[str] = ()) -> None:
@@ -67,6 +79,10 @@ class Matcher:
             if new is None:
                 new = _uuids_from_results(recording) if old else set()
         return cls(_run(baseline, old, discover), _run(recording, new, discover), masks)
+
+    def evidence(self) -> list[str]:
+        """The `volatile` list of the old side, once its ids are paired with a rerun's."""
+        return [entry for pair in self.paired.items() for entry in id_parts.evidence(*pair)]
 
     def same_text(self, old: str, new: str) -> bool:
         if old == new:
@@ -163,10 +179,26 @@ class Matcher:
         if not self.new.may_pair(token) or token in self.old.tokens:
             return
         for index, candidate in enumerate(unpaired[:_MOST_CANDIDATES]):
-            if ids.alike(candidate, token, proven=self.old.volatile is not None):
+            proven = self.old.volatile is not None
+            if ids.alike(candidate, token, proven=proven) and (
+                not proven or self._same_fixed_parts(candidate, token)
+            ):
                 self.paired[candidate], self._partners[token] = token, candidate
                 del unpaired[index]
                 return
+
+    def _same_fixed_parts(self, old: str, new: str) -> bool:
+        if ids.UUID.fullmatch(old):
+            return True
+        before, after = self.old.marked.get(old), self.new.marked.get(new)
+        if not (before or after):
+            if self.new.volatile is not None:
+                after = id_parts.guess(new)
+            elif not self.old.words:  # a wrong guess would make an old cassette stale
+                before = id_parts.guess(old)
+        return (not before or self.old.has_fixed_parts(new, before)) and (
+            not after or self.new.has_fixed_parts(old, after)
+        )
 
     def _with_old_moments(self, before: list[Moment], after: list[Moment], new: str) -> str:
         if len(before) != len(after):
