@@ -6,8 +6,10 @@ The messages are read by the code that the adapters use. No framework is importe
 from collections.abc import Sequence
 from typing import Any
 
+from agentbench.adapters.crewai.driver import messages as crewai_messages
+from agentbench.adapters.langgraph.driver import messages as langgraph_messages
+from agentbench.adapters.openai_agents.driver.session import result_items
 from agentbench.errors import AgentbenchError
-from agentbench.sandbox.worker import crewai_messages, langgraph_messages, openai_agents_driver
 from agentbench.trace.formats.messages import parse_messages
 from agentbench.trace.model import AssistantStep, Trace, UserStep
 
@@ -29,7 +31,7 @@ def from_openai_agents(result: Any, *, name: str = "openai-agents") -> Trace:
         raise _unexpected("from_openai_agents", "the result of a run that has ended", result)
     given = result.input
     earlier = [{"role": "user", "content": given}] if isinstance(given, str) else given
-    items = openai_agents_driver.result_items(result, earlier)
+    items = result_items(result, earlier)
     return _trace(name, parse_messages("openai-responses", items, "the run's result"))
 
 

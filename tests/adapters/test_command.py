@@ -1,7 +1,11 @@
+import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
 
+from agentbench.adapters.channel import Channel
+from agentbench.adapters.line_protocol import CommandClient
 from tests.support.slots import answer, command, job, outcome, outcomes
 
 REPLY = """echo '{"content": "ok"}'"""
@@ -103,3 +107,22 @@ def test_the_program_gets_exactly_the_job_s_words_and_values(project):
     words = ["two words", "$HOME", "é", ""]
     project.agent("bot", source, manifest=command("python", "agent.py", *words))
     assert json.loads(answer(project, env={"NOTE": "a\nb=ü"})) == [words, "a\nb=ü"]
+
+
+@pytest.mark.parametrize(
+    "written", [b"", b"3.11 miles\n", b'{"output": "3"}\n', b'{"content": "3"}']
+)
+def test_a_command_that_answers_in_the_wrong_form_is_told_the_right_one(written):
+    async def scenario():
+        child = SimpleNamespace(stdout=asyncio.StreamReader(), write=lambda _: asyncio.sleep(0))
+        child.stdout.feed_data(written)
+        channel = Channel(None, None, {}, 1)
+        channel.child = child
+        client = CommandClient(channel)
+        asking = asyncio.create_task(client.ask("Hello"))
+        for _ in range(10):
+            await asyncio.sleep(0)
+        asking.cancel()
+        return client.timeout_advice()
+
+    assert ('one whole line such as {"content"' in asyncio.run(scenario())) == bool(written)

@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from agentbench.registry.load import load_registry
+from agentbench.runner.configuration import load_registry
 
 GRAPH = """
     import os

@@ -2,18 +2,19 @@ import os
 import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
 import click
 
+from agentbench.adapters.detection.search import detect
+from agentbench.adapters.detection.source import Finding
+from agentbench.adapters.registration import Added, Registrar
+from agentbench.adapters.table import ADAPTERS
 from agentbench.cli.options import json_option, registry_option
 from agentbench.cli.output import note, print_json
 from agentbench.errors import AgentbenchError
 from agentbench.files import shown
-from agentbench.registry.add import Added, Registrar
-from agentbench.registry.detect import Finding, detect
 from agentbench.registry.load import find_registry, repository_root
-from agentbench.registry.tables.adapter import AdapterType
+from agentbench.runner.configuration import schema
 
 _MOST_OTHERS = 5
 
@@ -28,7 +29,7 @@ def command() -> None:
 @click.option("--id", "agent_id", help="The agent's name.  [default: its folder's]")
 @click.option(
     "--framework",
-    type=click.Choice(get_args(AdapterType)),
+    type=click.Choice(list(ADAPTERS)),
     help="Its adapter, where the source does not show it.",
 )
 @registry_option
@@ -36,7 +37,7 @@ def command() -> None:
 def add(
     path: str,
     agent_id: str | None,
-    framework: AdapterType | None,
+    framework: str | None,
     registry_path: Path | None,
     as_json: bool,
 ) -> None:
@@ -52,7 +53,7 @@ def add(
     place = Path(given).resolve()
     registry = registry_path or _own_registry(Path.cwd())
     registry = registry.parent.resolve() / registry.name
-    registrar = Registrar(registry)
+    registrar = Registrar(registry, schema())
     home = registrar.home_of(place)
     if place.is_dir() and (place / "agent.toml").exists() and not registrar.lists(place):
         found, added = [], registrar.adopt(place, agent_id)
@@ -75,21 +76,22 @@ def _own_registry(here: Path) -> Path:
     return root / "registry.toml"
 
 
-def _candidates(place: Path, name: str, framework: AdapterType | None) -> list[Finding]:
+def _candidates(place: Path, name: str, framework: str | None) -> list[Finding]:
     found = detect(place)
     if place.is_file() and name:
         known = next((finding for finding in found if finding.name == name), None)
         likely = framework or (known or next(iter(found), Finding("python", place))).framework
         return [replace(known or Finding(likely, place, name), framework=likely)]
-    if place.is_file() and framework in ("acp", "command"):
+    if place.is_file() and framework and not ADAPTERS[framework].driver:
         return [Finding(framework, place)]
     found = [f for f in found if framework in (None, f.framework) and name in ("", f.name)]
     if not found:
+        programs = [adapter.name for adapter in ADAPTERS.values() if not adapter.driver]
         example = shown(place) if place.is_file() else "agent.py"
         raise AgentbenchError(
             f"found no {f'{framework} ' * bool(framework)}agent in {_folder(place)}. Name the "
             f"graph, crew, agent or function, as in `agentbench agent add {example}:respond`. "
-            "For a program, name its file and add --framework command or --framework acp."
+            f"For a program, name its file and add --framework {' or --framework '.join(programs)}."
         )
     return found
 

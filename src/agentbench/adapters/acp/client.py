@@ -1,17 +1,15 @@
-"""The `acp` adapter: an Agent Client Protocol client, with one session for each case."""
+"""An Agent Client Protocol client, with one session for each case."""
 
 import json
-import time
 from typing import Any
 
 from agentbench.adapters.acp.turn import Turn
-from agentbench.adapters.line_protocol import MAX_REPLY_BYTES, Conversation, json_line
+from agentbench.adapters.channel import MAX_REPLY_BYTES, Channel, json_line
+from agentbench.adapters.contract import Client, Reply
 from agentbench.adapters.replies import parse_line
 from agentbench.errors import AgentbenchError
 from agentbench.models import table
-from agentbench.registry.agent import Agent
 from agentbench.registry.cases import input_text
-from agentbench.sandbox.contract import Child
 
 PROTOCOL_VERSION = 1
 
@@ -21,50 +19,50 @@ _METHOD_NOT_FOUND = -32601
 _CHOICES = {"allow_once": ("allow_once",), "deny": ("reject_once", "reject_always")}
 
 
-async def converse(talk: Conversation, child: Child, agent: Agent, cwd: str) -> None:
-    adapter = agent.manifest.adapter
-    client = _Client(talk, child, adapter.permission_policy)
-    # No files or terminals are offered: an agent that used ours would reach outside its sandbox.
-    offer = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}}
-    version = (await client.request("initialize", offer)).get("protocolVersion")
-    if version != PROTOCOL_VERSION:
-        raise AgentbenchError(
-            f"The agent speaks version {json.dumps(version)} of the Agent Client Protocol, but "
-            f"agentbench speaks version {PROTOCOL_VERSION}. Use a release of the agent that does."
-        )
-    session = (await client.request("session/new", {"cwd": cwd, "mcpServers": []})).get("sessionId")
-    for value in talk.job.inputs:
-        if isinstance(value, dict) and adapter.input_key:
-            value = value.get(adapter.input_key, value)
-        talk.job.on_turn()
-        client.begin_turn()
-        started = time.perf_counter()
-        prompt = {"sessionId": session, "prompt": [{"type": "text", "text": input_text(value)}]}
-        ending = await client.request("session/prompt", prompt)
-        talk.seconds += time.perf_counter() - started
-        # The usage may be the whole session's, so it proves no call in a later turn.
-        talk.model_calls |= bool(table(ending, "usage").get("totalTokens"))
-        if (reason := ending.get("stopReason")) not in ("end_turn", "refusal"):
-            raise AgentbenchError(
-                f"The agent stopped with the reason {json.dumps(reason)} {talk.progress()}. "
-                "Only end_turn and refusal complete a turn; see the case's log."
-            )
-        talk.replies.append(client.turn.steps())
-
-
-class _Client:
+class AcpClient(Client):
     """JSON-RPC over the agent's stdio. One request is open at a time."""
 
-    def __init__(self, talk: Conversation, child: Child, policy: str) -> None:
-        self._talk, self._child, self._policy = talk, child, policy
+    def __init__(self, channel: Channel) -> None:
+        super().__init__(channel)
+        self._policy = channel.agent.manifest.adapter.permission_policy
         self._last_id = 0
-        self.begin_turn()
+        self._session: Any = None
+        self._begin_turn()
 
-    def begin_turn(self) -> None:
-        self.turn = Turn()
+    async def open(self) -> None:
+        # No files or terminals are offered: using ours, an agent would reach outside its sandbox.
+        offer = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}}
+        version = (await self._request("initialize", offer)).get("protocolVersion")
+        if version != PROTOCOL_VERSION:
+            raise AgentbenchError(
+                f"The agent speaks version {json.dumps(version)} of the Agent Client Protocol, "
+                f"but agentbench speaks version {PROTOCOL_VERSION}. Use a release of the agent "
+                "that does."
+            )
+        opened = await self._request("session/new", {"cwd": self.channel.cwd, "mcpServers": []})
+        self._session = opened.get("sessionId")
+
+    async def ask(self, value: Any) -> Reply:
+        if isinstance(value, dict) and (key := self.channel.agent.manifest.adapter.input_key):
+            value = value.get(key, value)
+        self._begin_turn()
+        prompt = [{"type": "text", "text": input_text(value)}]
+        end = await self._request("session/prompt", {"sessionId": self._session, "prompt": prompt})
+        # The usage may be the whole session's, so it proves no call in a later turn.
+        self.channel.model_calls |= bool(table(end, "usage").get("totalTokens"))
+        if (reason := end.get("stopReason")) not in ("end_turn", "refusal"):
+            raise AgentbenchError(
+                f"The agent stopped with the reason {json.dumps(reason)} "
+                f"{self.channel.progress()}. Only end_turn and refusal complete a turn; see the "
+                "case's log."
+            )
+        return self._turn.steps()
+
+    def _begin_turn(self) -> None:
+        self._turn = Turn()
         self._received = 0
 
-    async def request(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+    async def _request(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         self._last_id += 1
         await self._send(id=self._last_id, method=method, params=params)
         while True:
@@ -79,7 +77,7 @@ class _Client:
     async def _serve(self, message: dict[str, Any]) -> None:
         method, params = message["method"], table(message, "params")
         if method == "session/update":
-            self.turn.update(table(params, "update"))
+            self._turn.update(table(params, "update"))
         elif method == "session/request_permission":
             await self._send(id=message.get("id"), result={"outcome": self._decide(params)})
         elif "id" in message:
@@ -95,18 +93,18 @@ class _Client:
             if option.get("kind") == kind
         ]
         allowed = bool(chosen) and self._policy == "allow_once"
-        self.turn.permission(table(params, "toolCall"), allowed=allowed)
+        self._turn.permission(table(params, "toolCall"), allowed=allowed)
         return (
             {"outcome": "selected", "optionId": chosen[0]} if chosen else {"outcome": "cancelled"}
         )
 
     async def _send(self, **message: Any) -> None:
-        await self._child.write(json_line({"jsonrpc": "2.0", **message}))
+        await self.channel.child.write(json_line({"jsonrpc": "2.0", **message}))
 
     async def _receive(self) -> dict[str, Any]:
-        while line := await self._talk.next_line(self._child.stdout):
+        while line := await self.channel.next_line():
             if not (line.lstrip().startswith(b"{") and b'"jsonrpc"' in line):
-                self._talk.log.add(line)
+                self.channel.log.add(line)
                 continue
             self._received += len(line)
             if self._received > MAX_REPLY_BYTES:
@@ -115,7 +113,7 @@ class _Client:
                     "a reply, and was stopped. Have it report less."
                 )
             return parse_line(line)
-        raise AgentbenchError(await self._talk.explain_exit(self._child, driver=True))
+        raise AgentbenchError(await self.channel.explain_exit())
 
 
 def _refusal(method: str, error: dict[str, Any]) -> AgentbenchError:

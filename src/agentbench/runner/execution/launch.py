@@ -7,10 +7,13 @@ import posixpath
 from collections.abc import Mapping
 from typing import Any
 
-from agentbench.adapters.line_protocol import json_line
+from agentbench.adapters.channel import json_line
+from agentbench.adapters.contract import Client
+from agentbench.adapters.table import ADAPTERS
 from agentbench.registry.agent import Agent
+from agentbench.runner.execution.job import Job
 from agentbench.sandbox.base_variables import agent_environment
-from agentbench.sandbox.contract import Child, Job, Sandbox
+from agentbench.sandbox.contract import Child, Sandbox
 from agentbench.sandbox.warm_worker import ForkedCase, Worker
 from agentbench.sandbox.worker.case import home_variables
 
@@ -30,7 +33,10 @@ class Launcher:
         self.cwd = _working_folder(agent, sandbox)
         self._agent = agent
         self._base = {**sandbox.env} if fork else {**sandbox.env, NO_FORK: "1"}
-        self._adapter = agent.manifest.adapter.model_dump(mode="json") | {"type": agent.adapter}
+        self._adapter = adapter = ADAPTERS[agent.adapter]
+        self._keys = agent.manifest.adapter.model_dump(mode="json")
+        self._driver = {"name": adapter.name, "file": adapter.driver, "versions": adapter.versions}
+        self._variables = {k: v for a in ADAPTERS.values() for k, v in a.environment.items()}
         self._worker: Worker | None = None
         runtime = agent.manifest.runtime
         self._shared_names = {
@@ -39,22 +45,23 @@ class Launcher:
             *(*runtime.secret_env_keys, *runtime.optional_secret_env_keys),
         }
 
-    async def start(self, job: Job) -> Child:
-        if self._agent.adapter in ("command", "acp"):
-            return await self._spawn(self._agent.manifest.adapter.command or (), job)
-        if self._agent.adapter == "mastra":
-            driver = ("node", f"{self.sandbox.drivers}/mastra.mjs", json.dumps(self._setup(job)))
-            return await self._spawn((*_PRIVATE_CHANNEL, *driver), job)
+    async def start(self, job: Job, client: Client) -> Child:
+        if self._adapter.language is None:
+            return await self._spawn(await client.command(), job)
+        if self._adapter.language == "node":
+            main = f"{self.sandbox.package}/adapters/node/driver/main.mjs"
+            argv = (*_PRIVATE_CHANNEL, "node", main, json.dumps(self._setup(job)))
+            return await self._spawn(argv, job)
         worker = await self._warm_worker(job)
         job.on_home(home := next(worker.homes))
-        case = await worker.fork(agent_environment(self._base, job.env), home)
+        case = await worker.fork(self._environment(job.env, home), home)
         await case.write(json_line(self._setup(job)))
         return case
 
-    async def stop(self, child: Child, *, patient: bool) -> None:
-        """End all that the case started. A `patient` stop first lets it end by itself."""
+    async def stop(self, child: Child, *, gracefully: bool) -> None:
+        """End all that the case started. `gracefully` first lets it end by itself."""
         if isinstance(child, ForkedCase):
-            if patient and not child.ended.is_set():
+            if gracefully and not child.ended.is_set():
                 child.close_stdin()
                 await _within(_EXIT_SEC, child.ended)
             if not child.ended.is_set():
@@ -69,7 +76,7 @@ class Launcher:
 
     async def _spawn(self, argv: tuple[str, ...], job: Job) -> Child:
         job.on_home(home := await self.sandbox.fresh_home())
-        env = agent_environment(self._base, job.env) | home_variables(home)
+        env = self._environment(job.env, home) | home_variables(home)
         return await self.sandbox.spawn(argv, env, self.cwd)
 
     async def _warm_worker(self, job: Job) -> Worker:
@@ -79,20 +86,31 @@ class Launcher:
             for name, value in job.env.items()
             if name in self._shared_names and not value.startswith(self.sandbox.gateway)
         }
-        env = agent_environment(self._base, shared)
+        env = self._environment(shared, None)
         if self._worker and not (self._worker.idle and self._worker.env == env):
             await self._sweep()
         if self._worker is None:
-            self._worker = await Worker.start(self.sandbox, self._agent.adapter, env, self.cwd)
+            self._worker = await Worker.start(self.sandbox, json.dumps(self._driver), env, self.cwd)
         return self._worker
+
+    def _environment(self, own: Mapping[str, str], home: str | None) -> dict[str, str]:
+        """`home` is None for the worker, which has no case yet."""
+        frameworks = {
+            name: value.replace("{home}", home or "")
+            for name, value in self._variables.items()
+            if home or "{home}" not in value
+        }
+        return agent_environment(frameworks | self._base, own)
 
     def _setup(self, job: Job) -> Mapping[str, Any]:
         return {
-            "adapter": self._adapter,
+            "driver": self._driver,
+            "adapter": self._keys,
             "folder": self.sandbox.folder,
             "root": self.sandbox.root,
             "context": dict(job.context),
             "replay_tools": self._agent.manifest.replay.tools,
+            "stubbed_tools": job.stubbed_tools,
         }
 
     async def _sweep(self) -> None:

@@ -4,18 +4,15 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from agentbench.adapters.acp import client as acp
-from agentbench.adapters.line_protocol import Conversation
 from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
+from agentbench.runner.execution.job import Job, Outcome
 from agentbench.runner.execution.launch import Launcher
-from agentbench.sandbox.contract import Child, Job, Outcome, RuntimeUnavailableError, Sandbox
+from agentbench.runner.execution.turns import TimedOutError, Turns
+from agentbench.sandbox import contract
+from agentbench.sandbox.contract import RuntimeUnavailableError, Sandbox
 
-_LAST_WORDS_SEC = 2
-
-
-class _TimedOutError(AgentbenchError):
-    pass
+_LOG_END_SEC = 2
 
 
 class Slot:
@@ -42,12 +39,16 @@ class Slot:
             await self._launcher.close()
             self._launcher = None
 
-    async def run(self, job: Job) -> Outcome:
+    async def run(self, job: contract.Job) -> Outcome:
         """Raises only RuntimeUnavailableError. Any other failure is the case's own."""
-        talk, error, reusable = Conversation(job), None, False
+        job = Job(**vars(job))
+        turns, error, reusable = Turns(self.agent, job), None, False
+        if job.stubbed_tools and not turns.channel.traits.replays_tools:
+            turns.channel.unapplied_stubs = job.stubbed_tools
+            return turns.outcome(f"The {self.agent.adapter} adapter cannot stub tools.")
         try:
             launcher = await self.open()
-            error = await self._attend(launcher, talk)
+            error = await _supervise(launcher, turns)
             reusable = await launcher.sandbox.reusable()
         except RuntimeUnavailableError:
             raise
@@ -56,48 +57,34 @@ class Slot:
         finally:
             if not reusable:
                 await self.close()
-        return talk.outcome(error)
+        return turns.outcome(error)
 
-    async def _attend(self, launcher: Launcher, talk: Conversation) -> str | None:
-        """See a case from its start until nothing of it runs, and return what went wrong.
 
-        Raises instead where the sandbox is not to be trusted with another case.
-        """
-        child = await launcher.start(talk.job)
-        logging = asyncio.create_task(_failure_of(talk.log.collect, child.stderr))
-        talking = asyncio.create_task(_failure_of(self._talk, launcher, child, talk))
-        try:
-            await asyncio.wait((logging, talking), return_when=asyncio.FIRST_COMPLETED)
-            if logging.done() and (flood := logging.result()):
-                raise flood
-            failure = await talking
-            await launcher.stop(child, patient=not isinstance(failure, _TimedOutError))
-            if logging.done() or (await asyncio.wait((logging,), timeout=_LAST_WORDS_SEC))[0]:
-                failure = failure or logging.result()
-            talk.keep_unfinished_line()
-        finally:
-            logging.cancel()
-            talking.cancel()
-        if isinstance(failure, _TimedOutError | RuntimeUnavailableError):
-            raise failure
-        return str(failure) if failure else None
+async def _supervise(launcher: Launcher, turns: Turns) -> str | None:
+    """Run a case until all its processes have ended, and return what went wrong.
 
-    async def _talk(self, launcher: Launcher, child: Child, talk: Conversation) -> None:
-        job, adapter = talk.job, self.agent.adapter
-        try:
-            async with asyncio.timeout(job.timeout_sec):
-                if adapter == "acp":
-                    await acp.converse(talk, child, self.agent, launcher.cwd)
-                    return
-                await talk.ask_all(child, driver=adapter != "command")
-        except TimeoutError:
-            hint = " and flushes its stdout after each reply" if adapter == "command" else ""
-            mistake = talk.mistaken_reply() if adapter == "command" else ""
-            raise _TimedOutError(
-                f"The agent timed out after {job.timeout_sec:g} s, {talk.progress()}. Check that "
-                f"it does not hang{hint}, or raise [runtime] timeout_sec.{mistake}"
-            ) from None
-        await talk.hang_up(child, driver=adapter != "command")
+    Raises instead where the sandbox is not to be trusted with another case.
+    """
+    channel = turns.channel
+    channel.sandbox, channel.cwd = launcher.sandbox, launcher.cwd
+    child = channel.child = await launcher.start(turns.job, turns.client)
+    logging = asyncio.create_task(_failure_of(channel.log.collect, child.stderr))
+    talking = asyncio.create_task(_failure_of(turns.run))
+    try:
+        await asyncio.wait((logging, talking), return_when=asyncio.FIRST_COMPLETED)
+        if logging.done() and (too_much_output := logging.result()):
+            raise too_much_output
+        failure = await talking
+        await launcher.stop(child, gracefully=not isinstance(failure, TimedOutError))
+        if logging.done() or (await asyncio.wait((logging,), timeout=_LOG_END_SEC))[0]:
+            failure = failure or logging.result()
+        channel.log_unfinished_line()
+    finally:
+        logging.cancel()
+        talking.cancel()
+    if isinstance(failure, TimedOutError | RuntimeUnavailableError):
+        raise failure
+    return str(failure) if failure else None
 
 
 async def _failure_of(work: Callable[..., Awaitable[None]], *given: Any) -> AgentbenchError | None:

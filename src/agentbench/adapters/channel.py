@@ -1,0 +1,86 @@
+"""The pipes of one case's program, and all that has been read from them."""
+
+import asyncio
+import contextlib
+import json
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from agentbench.adapters.contract import Reply
+from agentbench.errors import AgentbenchError
+from agentbench.registry.agent import Agent
+from agentbench.registry.tables.adapter import Traits
+from agentbench.sandbox.contract import Child, Sandbox
+from agentbench.sandbox.exits import describe_exit
+from agentbench.sandbox.log import CHUNK_BYTES, Log
+
+MAX_REPLY_BYTES = 32 * 1024 * 1024
+
+
+def json_line(value: Any) -> bytes:
+    return json.dumps(value).encode() + b"\n"
+
+
+class Channel:
+    """What it gathered stays readable after a failure."""
+
+    sandbox: Sandbox
+    cwd: str
+    child: Child  # once the program has started
+
+    def __init__(
+        self, agent: Agent, traits: Traits, context: Mapping[str, Any], input_count: int
+    ) -> None:
+        self.traits = traits
+        self.agent = agent
+        self.context = context
+        self.log = Log()
+        self.replies: list[Reply] = []
+        self.model_calls = 0  # as the framework counts them
+        self.unapplied_stubs: tuple[str, ...] = ()
+        self.asked_at = 0.0
+        self.unread = bytearray()
+        self._input_count = input_count
+
+    def start_timer(self) -> None:
+        """Latency counts from here. Call it again when the program was still starting."""
+        self.asked_at = time.perf_counter()
+
+    def progress(self) -> str:
+        answered, total = len(self.replies), self._input_count
+        if answered == total:
+            return "after its last reply"
+        return "before answering" + (f" input {answered + 1} of {total}" if total > 1 else "")
+
+    async def next_line(self) -> bytes:
+        """From its stdout. Empty at the end."""
+        searched = 0
+        while not (end := self.unread.find(b"\n", searched) + 1):
+            searched = len(self.unread)
+            if searched > MAX_REPLY_BYTES:
+                raise AgentbenchError(
+                    f"The agent wrote a line of over {MAX_REPLY_BYTES >> 20} MiB, the limit for "
+                    "a reply, and was stopped. Have it return less."
+                )
+            if not (data := await self.child.stdout.read(CHUNK_BYTES)):
+                end = searched
+                break
+            self.unread += data
+        line = bytes(self.unread[:end])
+        del self.unread[:end]
+        return line
+
+    def log_unfinished_line(self) -> None:
+        with contextlib.suppress(AgentbenchError):
+            self.log.add(bytes(self.unread))
+
+    async def explain_exit(self, if_successful: str = "") -> str:
+        """Waits for the program to end. `if_successful` is advice for an exit code of 0."""
+        code = await self.child.wait()
+        await asyncio.sleep(0.05)  # for its last output to reach the log
+        text = f"The agent {describe_exit(code)} {self.progress()}."
+        if code == 0:
+            return f"{text} {if_successful}".strip()
+        last = self.log.last_line() if code > 0 else ""
+        return f"{text} It wrote: {last}" if last else text

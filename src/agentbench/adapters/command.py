@@ -1,0 +1,5 @@
+"""The `command` adapter: any program that speaks the line protocol."""
+
+from agentbench.adapters.contract import Adapter
+
+ADAPTER = Adapter(name="command", reports_calls=False)

@@ -1,0 +1,29 @@
+"""CrewAI's crews, single agents and flows."""
+
+from agentbench.adapters.contract import Adapter
+from agentbench.adapters.detection.python import find_made
+from agentbench.adapters.detection.source import Finding, Source
+
+# A flow runs crews, and a crew runs agents.
+_CONSTRUCTORS = {"Flow": 85, "CrewBase": 70, "Crew": 60, "Agent": 30}
+
+
+def _detect(source: Source) -> list[Finding]:
+    return find_made(source, "crewai", _CONSTRUCTORS) if "crewai" in source.imports else []
+
+
+ADAPTER = Adapter(
+    name="crewai",
+    language="python",
+    driver="crewai/driver/session.py",
+    replays_tools=True,
+    environment={
+        "CREWAI_DISABLE_TELEMETRY": "true",
+        "CREWAI_DISABLE_VERSION_CHECK": "true",
+        "CREWAI_STORAGE_DIR": "{home}/.crewai",
+        "CREWAI_TESTING": "true",
+        "CREWAI_TRACING_ENABLED": "false",
+    },
+    packages={"crewai": "crewai", "crewai_tools": "crewai-tools"},
+    detect=_detect,
+)

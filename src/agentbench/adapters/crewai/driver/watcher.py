@@ -1,0 +1,136 @@
+"""Sees each agent's work and each tool's run, since a result omits coworkers and retries.
+
+CrewAI's event bus will not do: it delivers from a pool of threads, in no fixed order.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import contextvars
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ...python.driver import tools
+from ...python.driver.values import as_text, plain
+from .messages import Use, Work
+
+_current: contextvars.ContextVar[Any] = contextvars.ContextVar("work_or_use", default=None)
+
+
+class Watcher:
+    def __init__(self) -> None:
+        from crewai.agents.agent_executor import AgentExecutor
+        from crewai.tools.base_tool import BaseTool
+        from crewai.tools.structured_tool import CrewStructuredTool
+        from crewai.utilities.string_utils import sanitize_tool_name
+
+        self.done: list[Work | Use] = []  # at the top level
+        self.model_calls = 0
+        tools.replayed[:] = [n if ":" in n else sanitize_tool_name(n) for n in tools.replayed]
+        self._name_for_model: Callable[[str], str] = sanitize_tool_name
+        _replace(AgentExecutor, ("invoke", "invoke_async"), self._watched_work)
+        _replace(CrewStructuredTool, ("invoke", "ainvoke"), self._watched_tool)
+        make, seen = BaseTool.__init__, set[type]()
+
+        @functools.wraps(make)
+        def init(tool: Any, *args: Any, **kwargs: Any) -> None:
+            make(tool, *args, **kwargs)
+            tools.names.add(sanitize_tool_name(tool.name))
+            for kind in set(type(tool).__mro__) - seen:
+                seen.add(kind)
+                _replace(kind, ("run", "arun"), self._watched_tool)
+
+        BaseTool.__init__ = init
+
+    def _watched_work(self, method: Any) -> Any:
+        def watched(executor: Any, inputs: Any) -> Any:
+            if _in_event_loop():
+                return method(executor, inputs)  # it defers to `invoke_async`
+            with self._working(executor) as work:
+                result = method(executor, inputs)
+                work.answer = as_text(result["output"])
+            return result
+
+        async def watched_async(executor: Any, inputs: Any) -> Any:
+            with self._working(executor) as work:
+                result = await method(executor, inputs)
+                work.answer = as_text(result["output"])
+            return result
+
+        return watched_async if inspect.iscoroutinefunction(method) else watched
+
+    @contextlib.contextmanager
+    def _working(self, executor: Any) -> Iterator[Work]:
+        work, parent = Work(task=executor.task), _current.get()
+        (parent.delegated if isinstance(parent, Use) else self.done).append(work)
+        token, before = _current.set(work), _requests(executor.llm)
+        try:
+            yield work
+        finally:
+            _current.reset(token)
+            # At least one: agents that share a model also share its count.
+            self.model_calls += _requests(executor.llm) > before
+            work.messages = list(executor.messages)
+            work.failures = list(getattr(executor.agent, "last_tool_failures", ()))
+
+    def _watched_tool(self, method: Any) -> Any:
+        def watched(tool: Any, *args: Any, **kwargs: Any) -> Any:
+            run = functools.partial(method, tool, *args, **kwargs)
+            with self._using(tool, args, kwargs) as use:
+                use.result = tools.call(use.name, use.arguments, run)
+            return use.result
+
+        async def watched_async(tool: Any, *args: Any, **kwargs: Any) -> Any:
+            run = functools.partial(method, tool, *args, **kwargs)
+            with self._using(tool, args, kwargs) as use:
+                use.result = await tools.call_async(use.name, use.arguments, run)
+            return use.result
+
+        return watched_async if inspect.iscoroutinefunction(method) else watched
+
+    @contextlib.contextmanager
+    def _using(self, tool: Any, args: Any, kwargs: Any) -> Iterator[Use]:
+        use = Use(self._name_for_model(tool.name), _arguments(tool, args, kwargs))
+        parent, uses = _current.get(), tool.current_usage_count
+        if isinstance(parent, Use):  # a wrapper calls the tool that it wraps, or one tool another
+            use.delegated = parent.delegated
+        else:
+            (parent.uses if parent else self.done).append(use)
+        token = _current.set(use)
+        try:
+            yield use
+        except Exception as error:
+            use.result, use.failed = str(error), True
+            raise
+        finally:
+            _current.reset(token)
+            if tools.is_served(use.name):  # a replayed call counts towards max_usage_count too
+                tool.current_usage_count = max(tool.current_usage_count, uses + 1)
+
+
+def _replace(kind: type, names: tuple[str, ...], wrap: Callable[[Any], Any]) -> None:
+    for name in names:
+        if inspect.isfunction(method := vars(kind).get(name)):
+            setattr(kind, name, functools.wraps(method)(wrap(method)))
+
+
+def _arguments(tool: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    if hasattr(tool, "to_structured_tool"):
+        return plain(tools.by_name(tool.args_schema.model_fields, args, kwargs))
+    given = args[0] if args else kwargs.get("input")
+    return plain(given if isinstance(given, dict) else {"input": given})
+
+
+def _requests(llm: Any) -> int:
+    summary = getattr(llm, "get_token_usage_summary", None)
+    return int(summary().successful_requests) if summary else 0
+
+
+def _in_event_loop() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False

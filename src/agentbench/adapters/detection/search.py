@@ -1,0 +1,60 @@
+"""Asks every adapter what it finds in a file or folder."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from agentbench.adapters.detection.source import NODE_SUFFIXES, Finding, Source
+from agentbench.adapters.table import ADAPTERS
+from agentbench.errors import AgentbenchError
+from agentbench.files import read_text
+
+MAX_FILES = 2000
+
+_NOT_SOURCE = ("node_modules", "__pycache__", "dist", "build", "tests", "test", "site-packages")
+_TEST_FILE = re.compile(r"test_.*|conftest\.py|.*[._](test|spec|d)\.\w+")
+
+
+def detect(path: Path) -> list[Finding]:
+    """All that may be the agent in a file or folder, the most likely first."""
+    if path.is_file():
+        found = _findings(path)
+    else:
+        names = [name for adapter in ADAPTERS.values() for name in adapter.config_files]
+        configs = [folder / name for folder in (path, path / "agent") for name in names]
+        found = [finding for file in configs if file.is_file() for finding in _findings(file)]
+        for file in source_files(path):
+            with suppress(AgentbenchError):
+                found += _findings(file)
+    return sorted(found, key=lambda finding: -finding.likelihood)
+
+
+def source_files(folder: Path) -> Iterator[Path]:
+    """The user's own, shallowest first, without tests or other agents' folders."""
+    folders, count = [folder], 0
+    for current in folders:
+        for entry in sorted(os.scandir(current), key=lambda entry: entry.name):
+            path = Path(entry.path)
+            if entry.name.startswith(".") or entry.is_symlink():
+                continue
+            if entry.is_dir():
+                marked = any(os.path.exists(path / mark) for mark in ("pyvenv.cfg", "agent.toml"))
+                if not (marked or entry.name in _NOT_SOURCE):
+                    folders.append(path)
+            elif entry.is_file() and path.suffix in (".py", *NODE_SUFFIXES):
+                if (count := count + 1) > MAX_FILES:
+                    return
+                if not _TEST_FILE.fullmatch(entry.name):
+                    yield path
+
+
+def _findings(file: Path) -> list[Finding]:
+    """Where two adapters claim one name, the surer one has it."""
+    source = Source(file, read_text(file))
+    found = [finding for adapter in ADAPTERS.values() for finding in adapter.detect(source)]
+    best: dict[str, Finding] = {}
+    for finding in sorted(found, key=lambda finding: -finding.likelihood):
+        best.setdefault(finding.name, finding)
+    return list(best.values())

@@ -1,0 +1,89 @@
+"""A file of the user's project, and what an adapter finds in it."""
+
+import ast
+import re
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from agentbench.errors import InvalidFileError
+from agentbench.files import shown
+
+NODE_SUFFIXES = (".ts", ".mts", ".js", ".mjs")
+
+_NODE_IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']([^"'\s]+)["']""")
+
+
+@dataclass(frozen=True)
+class Source:
+    file: Path
+    text: str
+
+    @property
+    def language(self) -> Literal["python", "node"] | None:
+        if self.file.suffix == ".py":
+            return "python"
+        return "node" if self.file.suffix in NODE_SUFFIXES else None
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        """Empty unless the file is Python. Raises InvalidFileError."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            try:
+                return ast.parse(self.text if self.language == "python" else "")
+            except SyntaxError as error:
+                problem = f"line {error.lineno} is not valid Python: {error.msg}"
+            except (ValueError, RecursionError, MemoryError) as error:
+                problem = f"it is not valid Python: {error}"
+        raise InvalidFileError(f"{shown(self.file)}: {problem}. Correct it.")
+
+    @cached_property
+    def modules(self) -> frozenset[str]:
+        """All that it imports, in full: `a.b.c` for `from a.b import c`. Dots lead a relative."""
+        if self.language == "node":
+            return frozenset(_NODE_IMPORT.findall(self.text))
+        names = []
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                base = "." * node.level + (f"{node.module}." if node.module else "")
+                names += [base + alias.name for alias in node.names]
+        return frozenset(names)
+
+    @cached_property
+    def imports(self) -> frozenset[str]:
+        """The top packages of its absolute imports."""
+        absolute = [name for name in self.modules if not name.startswith(".")]
+        if self.language == "node":
+            return frozenset("/".join(n.split("/")[: 1 + n.startswith("@")]) for n in absolute)
+        return frozenset(name.partition(".")[0] for name in absolute)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that may be the agent."""
+
+    framework: str
+    file: Path
+    name: str = ""  # empty for a program
+    likelihood: int = 0
+    keys: Mapping[str, Any] = field(default_factory=dict)  # more of [adapter]
+    file_key: str | None = None  # the key that names the file, if not `binding` or `command`
+    example: Any = None  # an input that the source itself gives it
+    runs_on_import: int | None = None  # the line where it does
+
+    def adapter(self, relative: str) -> dict[str, Any]:
+        """The [adapter] table, where `relative` is the file's path from the agent's folder."""
+        start: dict[str, Any]
+        if self.file_key:
+            start = {self.file_key: relative}
+        elif self.name:
+            start = {"binding": f"{relative}:{self.name}"}
+        else:
+            start = {"command": ["python" if self.file.suffix == ".py" else "node", relative]}
+        return {"type": self.framework, **start, **self.keys}

@@ -1,0 +1,45 @@
+"""LangGraph graphs, which LangChain's `create_agent` and Deep Agents also make."""
+
+import re
+
+from agentbench.adapters.contract import Adapter
+from agentbench.adapters.detection.python import find_made
+from agentbench.adapters.detection.source import Finding, Source
+from agentbench.files import read_json
+from agentbench.models import table
+
+_CONFIG = "langgraph.json"
+_CONSTRUCTORS = dict.fromkeys(
+    ("compile", "create_agent", "create_react_agent", "create_deep_agent", "entrypoint"), 60
+)
+
+
+def _detect(source: Source) -> list[Finding]:
+    if source.file.name == _CONFIG:
+        return [
+            Finding("langgraph", source.file, name, 100, {"graph_id": name}, file_key="config")
+            for name, entry in table(read_json(source.file), "graphs").items()
+            if not re.search(r"\.m?[jt]s\b", str(entry))
+        ]
+    if source.imports.isdisjoint(("langgraph", "langchain", "deepagents")):
+        return []
+    return find_made(source, "langgraph", _CONSTRUCTORS)
+
+
+ADAPTER = Adapter(
+    name="langgraph",
+    language="python",
+    driver="langgraph/driver/session.py",
+    replays_tools=True,
+    required_keys=("binding", "config"),
+    environment={"LANGCHAIN_TRACING_V2": "false", "LANGSMITH_TRACING": "false"},
+    packages={
+        name: name.replace("_", "-")
+        for name in (
+            *("deepagents", "langchain", "langchain_anthropic", "langchain_core"),
+            *("langchain_openai", "langgraph"),
+        )
+    },
+    detect=_detect,
+    config_files=(_CONFIG,),
+)

@@ -1,0 +1,1 @@
+"""The code that every Node.js driver shares."""

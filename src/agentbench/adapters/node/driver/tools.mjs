@@ -1,0 +1,86 @@
+// The one hook that every tool call goes through, to be run, replayed or stubbed.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+
+import { AgentError, DriverError } from "./failures.mjs";
+
+export const names = new Set(); // of the agent's tools, which its driver adds
+
+const recording = new AsyncLocalStorage();
+let replayed = [];
+let stubbed = [];
+
+export function configure(setup) {
+  replayed = setup.replay_tools;
+  stubbed = setup.stubbed_tools.map((glob) => ({ glob, pattern: globPattern(glob) }));
+}
+
+export function unappliedStubs() {
+  const unmatched = stubbed.filter(({ pattern }) => ![...names].some((name) => pattern.test(name)));
+  return unmatched.map(({ glob }) => glob);
+}
+
+// What a replayed tool does is part of its result, and must stay out of the trace.
+export function isInsideReplayedTool() {
+  return Boolean(recording.getStore());
+}
+
+// The tool's result or error: from the gateway if it has one, or else from `run`.
+export function callTool(name, input, run) {
+  const isStubbed = stubbed.some(({ pattern }) => pattern.test(name));
+  const isReplayed = replayed.includes(name) && !isInsideReplayedTool();
+  return isStubbed || isReplayed ? serve(name, input, run) : run();
+}
+
+async function serve(name, input, run) {
+  const answer = await post("call", { name, arguments: input ?? {} });
+  if (answer.replayed) {
+    if (answer.error) throw new AgentError(answer.result);
+    return answer.result;
+  }
+  const record = (result, error) => post("result", { ticket: answer.ticket, result, error });
+  let result;
+  try {
+    result = await recording.run(true, run);
+  } catch (error) {
+    await record(error?.message ?? String(error), true);
+    throw error;
+  }
+  await record(result ?? null, false);
+  return result ?? null;
+}
+
+async function post(action, body) {
+  const response = await fetch(`${process.env.AGENTBENCH_TOOLS_URL}/${action}`, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
+  const text = await response.text();
+  if (!response.ok) {
+    throw new DriverError(`The tool's call could not be replayed or recorded: ${text}`);
+  }
+  return JSON.parse(text || "null");
+}
+
+// A tool has an id, but the model knows it by its key in `tools`. The id would let the tool run.
+export function refuseMisspelt(known) {
+  const letters = (name) => name.toLowerCase().replace(/tool$|[^a-z0-9]/g, "");
+  for (const name of replayed.filter((name) => !known.includes(name))) {
+    const meant = known.find((other) => letters(other) === letters(name));
+    if (meant && !replayed.includes(meant)) {
+      throw new DriverError(
+        `[replay] tools names '${name}', but the agent has no such tool. Did you mean '${meant}'?`,
+      );
+    }
+  }
+}
+
+// As Python's fnmatch reads it.
+function globPattern(glob) {
+  const source = glob.replace(/\[!?[^\]]+\]|[^\w]/g, (part) => {
+    if (part.length > 1) return part.replace(/[\\^]/g, "\\$&").replace(/^\[!/, "[^");
+    return { "*": ".*", "?": "." }[part] ?? `\\${part}`;
+  });
+  return new RegExp(`^${source}$`, "s");
+}

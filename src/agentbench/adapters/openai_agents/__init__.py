@@ -1,0 +1,1 @@
+"""The `openai-agents` adapter."""

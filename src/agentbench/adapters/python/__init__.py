@@ -1,0 +1,1 @@
+"""The `python` adapter, and the code that every Python driver shares."""

@@ -1,0 +1,1 @@
+"""Runs in the agent's interpreter, so it imports only the standard library."""

@@ -1,0 +1,83 @@
+"""Finds the project's own functions, and routes their calls through a hook."""
+
+from __future__ import annotations
+
+import functools
+import gc
+import inspect
+import os
+import types
+from collections.abc import Callable
+from typing import Any
+
+from .failures import OUR_FILES, call_agent
+
+# Takes the call's arguments by name, and a function that makes the real call.
+Hook = Callable[[dict[str, Any], Callable[[], Any]], Any]
+
+
+def underlying_function(value: Any) -> Any:
+    """The function in a method or a cache, or None unless it is one that returns a value."""
+    value = getattr(value, "__func__", value)
+    while not inspect.isfunction(value) and hasattr(value, "__wrapped__"):
+        value = value.__wrapped__
+    lazy = inspect.isgeneratorfunction(value) or inspect.isasyncgenfunction(value)
+    return value if inspect.isfunction(value) and not lazy else None
+
+
+def project_functions(root: str, is_wanted: Callable[[str], bool]) -> list[Any]:
+    """Those that exist now and have a wanted name: methods and closures too."""
+    root = os.path.join(root, "")
+    return [
+        function
+        for function in gc.get_objects()
+        if type(function) is types.FunctionType
+        and (file := function.__code__.co_filename).startswith(root)
+        and is_wanted(function.__code__.co_name)
+        and "site-packages" not in file
+        and not file.startswith(OUR_FILES)
+        and "_is_original" not in vars(function)
+        and underlying_function(function)
+    ]
+
+
+def redirect(function: Any, hook: Hook) -> None:
+    """Change the function itself, since tables of tools and `from` imports already hold it."""
+    if "_hook" in (function.__kwdefaults__ or ()):
+        return
+    original = types.FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    original.__kwdefaults__ = function.__kwdefaults__
+    functools.update_wrapper(original, function)
+    vars(original).pop("__wrapped__")
+    vars(original).update(vars(function), _is_original=True)
+    signature = inspect.signature(original)
+
+    def call(args: Any, kwargs: Any) -> Any:
+        run = functools.partial(call_agent, original, *args, **kwargs)
+        return hook(_arguments(signature, args, kwargs), run)
+
+    # New code must have as many free variables as the old.
+    cells = "".join(f"cell{n}, " for n in range(len(function.__code__.co_freevars)))
+    prefix, wait = ("async ", "await ") if inspect.iscoroutinefunction(original) else ("", "")
+    scope: dict[str, Any] = {}
+    exec(
+        f"def enclose({cells}):\n"
+        f"    {prefix}def redirected(*args, _hook, **kwargs):\n"
+        f"        lambda: ({cells})\n"
+        f"        return {wait}_hook(args, kwargs)\n"
+        "    return redirected",
+        scope,
+    )
+    function.__code__ = scope["enclose"](*function.__code__.co_freevars).__code__
+    function.__kwdefaults__ = {"_hook": call}
+    function.__wrapped__ = original  # for those who read its signature or source
+
+
+def _arguments(signature: inspect.Signature, args: Any, kwargs: Any) -> dict[str, Any]:
+    try:
+        given = dict(signature.bind(*args, **kwargs).arguments)
+    except TypeError:
+        given = {"args": args, **kwargs}
+    return {key: value for key, value in given.items() if key not in ("self", "cls")}

@@ -1,0 +1,19 @@
+"""An agent that pauses to ask a person, and the input that answers it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+NOTHING_TO_RESUME = (
+    "The case answers an interrupt with { resume = ... }, but the agent did not stop to ask. "
+    "If it should no longer ask, remove that input from the case."
+)
+
+
+def interrupt_arguments(value: Any, pending: list[dict[str, Any]]) -> dict[str, Any]:
+    """A pause is shown as a call of `interrupt`. The calls that wait on it have not been made."""
+    return {key: item for key, item in (("value", value), ("pending", pending)) if item}
+
+
+def is_resume(value: Any) -> bool:
+    return isinstance(value, dict) and list(value) == ["resume"]

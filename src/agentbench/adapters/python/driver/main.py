@@ -1,0 +1,75 @@
+"""Imports an adapter's driver, and runs one case through it.
+
+A driver is a module with a class `Session`, which is made from a `Setup` and has a method
+`respond(input)`. That returns a reply, or an awaitable of one. It may also have `close()`.
+The module's `preload()` imports the framework, and `PACKAGES` names what is safe to import early.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from . import tools
+from .failures import DriverError, describe_failure
+from .setup import Setup, resolve
+
+_ENCODER = json.JSONEncoder(allow_nan=False)
+
+_drivers: dict[str, Any] = {}
+
+
+def preload(description: str) -> frozenset[str]:
+    """Called in the warm worker. `description` is the JSON of a case's `driver`."""
+    return frozenset(getattr(_load(json.loads(description)), "PACKAGES", ()))
+
+
+def serve(given: dict[str, Any], lines: Iterable[bytes], send: Callable[[Any], None]) -> None:
+    """Send a reply for each line of input, or else one error."""
+    loaded = False
+    try:
+        driver, setup = _load(given["driver"]), Setup(given)
+        tools.configure(given)
+        session = driver.Session(setup)
+        if unapplied := tools.attach(setup.folder):
+            send({"unappliedStubs": unapplied})
+            return
+        loaded = True
+        send({"ready": True})
+        for line in lines:
+            send(resolve(session.respond(json.loads(line)["input"])))
+        if hasattr(session, "close"):
+            resolve(session.close())
+        setup.close()
+    except BaseException as error:
+        send({"error": describe_failure(error, given["root"], loaded)})
+
+
+def encode(reply: Any) -> bytes:
+    try:
+        return _ENCODER.encode(reply).encode() + b"\n"
+    except (TypeError, ValueError, RecursionError) as error:
+        reason = "it holds NaN or Infinity" if "Out of range" in str(error) else str(error)
+        raise DriverError(
+            f"The agent's reply is not JSON: {reason}. Return only strings, finite numbers, "
+            "booleans, None, lists and dicts."
+        ) from None
+
+
+def _load(description: dict[str, Any]) -> Any:
+    name = description["name"]
+    if name not in _drivers:
+        module = description["file"][: -len(".py")].replace("/", ".")
+        try:
+            driver = importlib.import_module(f"...{module}", __package__)
+            getattr(driver, "preload", lambda: None)()
+        except ModuleNotFoundError as error:
+            raise DriverError(
+                f"The {name} adapter needs the module {error.name!r}, which the agent's "
+                f"environment lacks. Add {name} to the agent's requirements.txt or "
+                "pyproject.toml, or name an interpreter that has it in [runtime] python."
+            ) from error
+        _drivers[name] = driver
+    return _drivers[name]

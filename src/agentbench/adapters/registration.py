@@ -1,0 +1,165 @@
+"""Registers an agent, and writes the files that it lacks. No file is ever replaced."""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from agentbench.adapters.detection import needs
+from agentbench.adapters.detection.search import source_files
+from agentbench.adapters.detection.source import Finding
+from agentbench.errors import AgentbenchError, InvalidFileError
+from agentbench.files import encode, read_text, read_toml, shown, write_atomic
+from agentbench.models import validate
+from agentbench.registry.agent import CASE_FILES
+from agentbench.registry.agent_files import load_agent
+from agentbench.registry.edit import add_cases, add_entry
+from agentbench.registry.entries import Entry, base_folder, parse_entries
+from agentbench.registry.load import repository_root
+from agentbench.registry.schema import Schema
+from agentbench.trace.redaction import Redactor
+
+_PROJECT_FILES = ("pyproject.toml", "requirements.txt", "package.json")
+_REQUIREMENT = """\
+# {title}
+
+Say here what the agent is for, what it must do and what it must never do.
+`agentbench generate` drafts cases from this text, and `--judge` holds the agent to it.
+"""
+
+
+@dataclass(frozen=True)
+class Added:
+    entry: Entry
+    folder: Path
+    written: tuple[Path, ...]
+    unknown_imports: tuple[str, ...] = ()  # left out of a requirements.txt that was written
+
+
+class Registrar:
+    def __init__(self, registry: Path, schema: Schema) -> None:
+        self._schema = schema
+        self._registry = registry
+        self._base = base_folder(registry)
+        self._root = repository_root(self._base)
+        self._entries: list[Entry] = []
+        if registry.exists():
+            entries = parse_entries(read_text(registry), shown(registry))
+            if entries.problems:
+                raise InvalidFileError(*entries.problems)
+            self._entries = list(entries.valid.values())
+
+    def home_of(self, path: Path) -> Path:
+        """The folder itself, or the project around a file."""
+        if not path.is_relative_to(self._root):
+            raise AgentbenchError(
+                f"{shown(path)} is outside the repository of {shown(self._registry)}. "
+                "Move the agent inside, or name another registry with --registry."
+            )
+        if path.is_dir():
+            return path
+        return self._project_around(path.parent) or path.parent
+
+    def lists(self, folder: Path) -> Entry | None:
+        folders = {Path(os.path.realpath(self._base / e.path)): e for e in self._entries}
+        return folders.get(folder)
+
+    def adopt(self, folder: Path, agent_id: str | None) -> Added:
+        """Register a folder that already has its agent.toml."""
+        file = folder / "agent.toml"
+        data = read_toml(file)
+        manifest = validate(self._schema.manifest, data, shown(file))
+        framework = manifest.adapter.type or data.get("framework") or "python"
+        entry = self._entry(agent_id or manifest.agent_id, folder, framework)
+        return self._register(entry, folder, {}, None)
+
+    def add(
+        self, finding: Finding, home: Path, agent_id: str | None, environ: Mapping[str, str]
+    ) -> Added:
+        # A project holds one agent.toml, so a second agent of it gets a folder of its own.
+        is_second = agent_id is not None and (home / "agent.toml").exists()
+        folder = self._base / "agents" / str(agent_id) if is_second else home
+        entry = self._entry(agent_id or _identifier(home.name), folder, finding.framework)
+        if (folder / "agent.toml").exists():
+            raise AgentbenchError(
+                f"{shown(folder / 'agent.toml')} already exists. To register it, name its folder; "
+                "to add a second agent, give a new --id."
+            )
+        sources = _sources(finding.file)
+        manifest: dict[str, Any] = {
+            "agent_id": entry.agent_id,
+            "adapter": finding.adapter(Path(os.path.relpath(finding.file, folder)).as_posix()),
+        }
+        if runtime := needs.variables(sources.values()):
+            manifest["runtime"] = runtime
+        files, unknown = {"agent.toml": tomlkit.dumps(manifest)}, list[str]()
+        if not self._project_around(finding.file.parent):
+            places = (home / ".venv", self._root / ".venv", environ.get("VIRTUAL_ENV"))
+            homes = [Path(place) for place in places if place]
+            python = {file: text for file, text in sources.items() if file.suffix == ".py"}
+            lines, unknown = needs.requirements(python, homes)
+            if lines:
+                files["requirements.txt"] = "".join(f"{line}\n" for line in lines)
+        added = self._register(entry, folder, files, finding.example)
+        return replace(added, unknown_imports=tuple(unknown))
+
+    def _entry(self, agent_id: str, folder: Path, framework: str) -> Entry:
+        path = Path(os.path.relpath(folder, self._base)).as_posix()
+        fields = {"agent_id": agent_id, "path": path, "framework": framework, "status": "adapting"}
+        entry = validate(Entry, fields, "the new agent")
+        if other := self.lists(folder):
+            raise AgentbenchError(
+                f"{other.path!r} is already registered, as {other.agent_id!r}. "
+                "To add a second agent from it, give a new --id."
+            )
+        for other in self._entries:
+            if other.agent_id.lower() == agent_id.lower():
+                raise AgentbenchError(
+                    f"{shown(self._registry)} already has an agent {other.agent_id!r}. "
+                    "Choose another name with --id."
+                )
+        return entry
+
+    def _register(self, entry: Entry, folder: Path, files: dict[str, str], example: Any) -> Added:
+        files = files | {"requirement.md": _REQUIREMENT.format(title=entry.agent_id)}
+        written = []
+        try:
+            for name, text in files.items():
+                if not os.path.lexists(folder / name):
+                    write_atomic(folder / name, encode(text))
+                    written.append(folder / name)
+            if not any(os.path.lexists(folder / name) for name in CASE_FILES):
+                case = {"id": "first", "inputs": [Redactor().value(example) or "Hello"]}
+                comment = "A case is one conversation: its inputs are sent in order."
+                add_cases(folder / "cases.toml", [case], comment)
+                written.append(folder / "cases.toml")
+            count = len(load_agent(entry, folder, self._root, self._schema).cases)
+            entry = entry.model_copy(update={"case": max(count, 1)})
+            add_entry(self._registry, entry.model_dump(exclude={"source", "step"}))
+        except BaseException:
+            for path in written:
+                path.unlink()
+            raise
+        return Added(entry, folder, tuple(written))
+
+    def _project_around(self, start: Path) -> Path | None:
+        folders = (f for f in (start, *start.parents) if f.is_relative_to(self._root))
+        return next((f for f in folders if any((f / n).is_file() for n in _PROJECT_FILES)), None)
+
+
+def _sources(file: Path) -> dict[Path, str]:
+    """The agent's file and those beside or below it."""
+    sources = {}
+    for path in (file, *source_files(file.parent)):
+        with suppress(AgentbenchError):
+            sources[path] = read_text(path)
+    return sources
+
+
+def _identifier(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", name).strip("._-")[:100] or "agent"
