@@ -9,16 +9,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentbench.cassette.miss import Cause, Miss
+from agentbench.report.context import WorkflowRun
 from agentbench.report.junit import render_junit
-from agentbench.report.markdown import render_markdown
+from agentbench.report.markdown import render_comment, render_summary
+from agentbench.report.review import build_review
 from agentbench.report.terminal import format_result
 from agentbench.review.result import CaseResult, Repeats, Usage
 from tests.support.traces import call, do, drifted, result_of, say, trace, user
 
 LIMIT = 65_000
-FOOTER = "```\n/bless 123\n```"
+FOOTER = "```text\n/bless 123\n```"
 OURS = {"h2", "p", "table", "thead", "tbody", "tr", "th", "td", "details", "summary", "pre"}
-OURS |= {"code", "strong", "b", "sub", "br", "span"}
+OURS |= {"code", "strong", "b", "sub", "br", "span", "h3"}
+FILES = ({"kind": "baseline", "name": "a.json"},)
 
 
 class Page(HTMLParser):
@@ -48,11 +51,16 @@ class Page(HTMLParser):
 
 
 def render(*cases, **fields):
-    return render_markdown(result_of(*cases, **fields), limit=LIMIT, footer=FOOTER)
+    return render_comment(review_of(result_of(*cases, **fields)), LIMIT)
+
+
+def review_of(result):
+    return build_review(result, WorkflowRun("pull request", "123"))
 
 
 def reply(name, before, after):
-    return drifted(name, trace(user("Hi"), say(before)), trace(user("Hi"), say(after)))
+    sides = (trace(user("Hi"), say(text)) for text in (before, after))
+    return drifted(name, *sides, files=FILES)
 
 
 def test_the_verdict_leads_actions_come_before_wording_and_the_bless_line_ends():
@@ -61,10 +69,11 @@ def test_the_verdict_leads_actions_come_before_wording_and_the_bless_line_ends()
         "b", trace(do(call("pay", n=5))), trace(do(call("pay", n=6), call("mail"))), **usage
     )
     passed = CaseResult(agent="shop", case="c", verdict="passed")
-    text = render(reply("a", "It costs $5 today.", "It costs €5 today."), acted, passed)
+    cases = reply("a", "It costs $5 today.", "It costs €5 today."), acted, passed
+    text, summary = render(*cases), render_summary(review_of(result_of(*cases)), LIMIT)
     assert text.startswith("## ❌ agentbench: 2 of 3 cases need review\n")
     assert text.index("shop/b") < text.index("shop/a")
-    assert "adds `mail`<br>changes arguments of `pay` | **1\xa0→\xa02** |" in text
+    assert "| `adds mail; changes arguments of pay` · tool calls 1 → 2 |" in summary
     assert "- pay $.n: 5\n+ pay $.n: 6\n+ mail()" in text
     assert "+ reply: It costs «€5» today." in text
     assert text.endswith(FOOTER + "\n")
@@ -120,9 +129,10 @@ def test_five_hundred_drifted_cases_fit_and_say_what_was_left_out():
     page = Page(text)
     assert len(text.encode()) <= LIMIT
     assert (page.open, page.code[-1]) == ([], "/bless 123\n")
-    left_out = int(re.search(r"Left out for length: (\d+) more changes", page.prose)[1])
-    assert left_out + text.count("</code>: wording") == 500
-    assert "The table leaves out 400 cases" in page.prose
+    left_out = int(re.search(r"Left out for length: (\d+) more items", page.prose)[1])
+    assert left_out + text.count("<b>Wording changed</b>") == 500
+    summary = render_summary(review_of(result_of(*cases)), 1_000_000)
+    assert "The table leaves out 300 rows" in summary
 
 
 def test_every_fault_that_stopped_the_run_is_shown_on_a_line_of_its_own():
@@ -140,13 +150,13 @@ def test_the_lines_under_the_headline_are_left_out_when_they_add_nothing():
         return render(*(drifted(n, trace(say("Yes")), trace(say("No")), **usage) for n in "ab"))
 
     assert "In all" not in two_cases(1)
-    assert "**In all:** tool calls **2\xa0→\xa04**" in two_cases(2)
+    assert "**In all:** tool calls 2 → 4" in two_cases(2)
 
 
 def test_a_run_that_checked_nothing_is_not_green():
     skipped = result_of(CaseResult(agent="shop", case="a", verdict="skipped"))
     assert "❌ agentbench: no case was checked" in render(*skipped.cases)
-    assert ElementTree.fromstring(render_junit(skipped)).get("errors") == "1"
+    assert ElementTree.fromstring(render_junit(review_of(skipped))).get("errors") == "1"
 
 
 MARKUP = [
@@ -186,7 +196,7 @@ def test_agents_text_stays_text(one, other):
     named = re.sub(r"[\\/.]", "", "".join(filter(str.isprintable, one))) + "x"
     result = result_of(
         drifted(named, before, after, inputs={1: one}, model=one, baseline_model=other),
-        drifted("b", after, before, replayed_tools=(one,)),
+        drifted("b", after, before, replayed_tools=(one,), notes=(one,), files=FILES),
         CaseResult(
             agent="shop",
             case="c",
@@ -198,7 +208,7 @@ def test_agents_text_stays_text(one, other):
         problems=(one,),
         warnings=(other,),
     )
-    text = render_markdown(result, limit=LIMIT, footer=FOOTER)
+    text = render_summary(review_of(result), LIMIT)
     page = Page(text)
     assert set(page.tags) <= OURS
     assert (page.open, page.code[-1], page.tags.count("td")) == ([], "/bless 123\n", 9)
@@ -207,4 +217,4 @@ def test_agents_text_stays_text(one, other):
 
     log = format_result(result)
     assert not re.search(r"^\s*::|##\[|[\x00-\x08\x0b-\x1f\u202e]", log, re.MULTILINE)
-    assert ElementTree.fromstring(render_junit(result)).get("tests") == "3"
+    assert ElementTree.fromstring(render_junit(review_of(result))).get("tests") == "3"

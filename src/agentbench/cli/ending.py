@@ -11,8 +11,10 @@ import click
 from agentbench.cli.browser import open_if_interactive
 from agentbench.cli.output import note, wants_colour
 from agentbench.files import shown
+from agentbench.report.context import LocalRun
 from agentbench.report.pages import PAGE
-from agentbench.report.terminal import format_result
+from agentbench.report.review import build_review
+from agentbench.report.terminal import format_review
 from agentbench.review.report import DEFAULT_FOLDER, RESULT, Report
 
 
@@ -26,20 +28,19 @@ def end_with(
     registry: Path | None = None,
 ) -> NoReturn:
     result = report.result
+    bless = ["agentbench", "bless", "--all"]
+    bless += ["--from", str(out)] if out != Path(DEFAULT_FOLDER) else []
+    bless += ["--registry", str(registry)] if registry else []
     # A reader that leaves early must not turn a failed check into a passed one.
     with suppress(BrokenPipeError):
         if as_json:
             sys.stdout.buffer.write(report.read(RESULT))
         else:
-            click.echo(format_result(result, colour=wants_colour()))
+            review = build_review(result, LocalRun(shlex.join(bless)))
+            click.echo(format_review(review, colour=wants_colour()))
         sys.stdout.flush()
     if not result.ok:
-        note(f"\nReport:    {shown(out / PAGE)}")
-        if any(case.blessable for case in result.cases):
-            words = ["agentbench", "bless", "--all"]
-            words += ["--from", str(out)] if out != Path(DEFAULT_FOLDER) else []
-            words += ["--registry", str(registry)] if registry else []
-            note(f"To accept: {shlex.join(words)}")
+        note(f"\nReport: {shown(out / PAGE)}")
         if not (no_view or as_json):
             open_if_interactive(out / PAGE)
     raise click.exceptions.Exit(0 if (result.ok if ok is None else ok) else 1)

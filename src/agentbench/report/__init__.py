@@ -1,1 +1,1 @@
-"""Turns a Result or a Trace into terminal text, Markdown, HTML or JUnit."""
+"""What a report says (`review.py` and `sections/`), and the formats that lay it out."""

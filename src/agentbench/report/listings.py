@@ -1,12 +1,11 @@
 """What `head`, `list`, `stats` and `validate` print."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from rich.cells import cell_len
 
 from agentbench.models import Record
-from agentbench.report.text import one_line, plural, visible
+from agentbench.report.text import one_line, plural, visible, without_log_commands
 from agentbench.trace.model import Trace
 from agentbench.trace.stats import Stats
 
@@ -34,7 +33,7 @@ def format_head(trace: Trace, count: int) -> str:
         if step.kind == "assistant" and step.tool_calls:
             line += f" (calls {', '.join(one_line(c.name, _PREVIEW) for c in step.tool_calls)})"
         lines.append(line)
-    return _inert("\n".join(lines))
+    return _safe("\n".join(lines))
 
 
 def format_bench(name: str, baselines: Sequence[Listed], recordings: Sequence[Listed]) -> str:
@@ -48,7 +47,7 @@ def format_bench(name: str, baselines: Sequence[Listed], recordings: Sequence[Li
             sections.append(_table((title, "Steps", "Model"), rows, numeric={1}))
     if errors := [f.error for f in (*baselines, *recordings) if f.error]:
         sections.append("\n".join(errors))
-    return _inert("\n\n".join(sections))
+    return _safe("\n\n".join(sections))
 
 
 def format_stats(stats: Stats, top: int) -> str:
@@ -79,7 +78,7 @@ def format_stats(stats: Stats, top: int) -> str:
         sections.append(_table(heading, rows, numeric={1, 2, 3, 4, 5}))
         if hidden := len(stats.tool_breakdown) - len(tools):
             sections[-1] += f"\n… and {plural(hidden, 'more tool')} (see --top)"
-    return _inert("\n\n".join(sections))
+    return _safe("\n\n".join(sections))
 
 
 def format_validation(problems: Mapping[str, Sequence[str]]) -> str:
@@ -90,12 +89,11 @@ def format_validation(problems: Mapping[str, Sequence[str]]) -> str:
     invalid = sum(map(bool, problems.values()))
     files = plural(len(problems), "file")
     lines.append(f"{invalid:,} of {files} invalid" if invalid else f"{files} valid")
-    return _inert("\n".join(lines))
+    return _safe("\n".join(lines))
 
 
-def _inert(text: str) -> str:
-    """Neither a terminal nor a GitHub runner, which obeys commands in a log, acts on this."""
-    return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", visible(text)).replace("##[", "## [")
+def _safe(text: str) -> str:
+    return without_log_commands(visible(text))
 
 
 def _number(value: float | None) -> str:

@@ -1,153 +1,239 @@
-"""A Result as GitHub's Markdown: the comment, the step summary and report.md."""
+"""Lays a review out as GitHub's Markdown: the comment, the step summary and report.md."""
 
-from collections.abc import Collection, Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from html import escape
+from typing import assert_never
 
-from agentbench.report import summary
-from agentbench.report.advice import advice
-from agentbench.report.details import case_details, size
-from agentbench.report.markup import cell, code, fence, folded, literal
+from agentbench.report.diff_lines import Line
+from agentbench.report.document import (
+    Block,
+    Bullets,
+    Diff,
+    Finding,
+    Paragraph,
+    Quote,
+    Section,
+    Snippet,
+    Table,
+    Text,
+)
+from agentbench.report.labels import Label
+from agentbench.report.markup import cell, code, fence, folded, html_code, literal, size
+from agentbench.report.review import Review
 from agentbench.report.text import plural, wrapped
-from agentbench.review.result import CaseResult, Result
-from agentbench.review.verdict import Verdict
 
-__all__ = ["case_details", "render_markdown"]
-
-_MARKS = {summary.ACTIONS: "🔴", summary.WORDING: "🟡", "new": "🆕", "removed": "🗑️"}
-_MARKS |= {"rerecorded": "🔁", "blessed": "✅", "passed": "✅", "skipped": "⏭️"}
-_MOST_ROWS = 100
-_OPEN_ROWS = 10
-_MOST_PASSING_ROWS = 5
-_MOST_TOOLS = 3
-_MOST_PROBLEM_LINES = 40
+_OUTCOME_MARKS = {"passed": "✅", "unchanged": "🟡", "failed": "❌"}
+_MARKS = {
+    **dict.fromkeys((Label.ERROR, Label.FAILED, Label.STALE, Label.FLAKY), "❌"),
+    **dict.fromkeys((Label.CHANGED, Label.ACTIONS), "🔴"),
+    **dict.fromkeys((Label.UNCLEAR, Label.WORDING), "🟠"),
+    **dict.fromkeys((Label.CHANCE, Label.REWORDED, Label.RERECORDED), "⚪"),
+    Label.NEW: "🆕",
+    Label.REMOVED: "🗑️",
+}
+# A fence does not wrap, and a comment is about this wide.
 _COLUMNS = 104
+_MOST_BLOCKS = 400  # in a section
+_ROOM_FOR_NOTICE = 100
+# A comment's cause and first few changes should be read without scrolling.
+_FIRST_SCREEN = 2_300
+_FIRST_CHANGES = 4
 
 
-def render_markdown(
-    result: Result,
-    *,
-    limit: int,
-    preface: str = "",
-    footer: str = "",
-    blessed: Collection[str] = (),
-    report_url: str | None = None,
-) -> str:
-    """At most `limit` bytes. `preface` follows the table and `footer` ends it; both are trusted."""
-    blessed = set(blessed)
-    cases = summary.ordered(result.cases, blessed)
-    name = result.origin.name if result.origin else "agentbench"
-    title = "agentbench" if name == "agentbench" else code(name, 100)
-    mark = "✅" if result.ok_after_blessing(tuple(blessed)) else "❌"
-    tally = summary.tally(result, blessed)
-    head = [
-        f"## {mark} {title}: {summary.headline(result, blessed)}",
-        "" if result.ok and len(tally) == 1 else " · ".join(tally),
-        _overview(cases),
-        _problems(result.problems),
-    ]
-    full = f"[Full report]({report_url})" if report_url else "Full report"
-    tail = [
-        *advice(result, blessed),
-        *(f"Warning: {code(warning, 300)}" for warning in result.warnings[:5]),
-        "<sub>" + " · ".join([*_facts(result), f"{full}: `report.html`"]) + "</sub>",
-        footer,
-    ]
-    room = limit - size("\n\n".join([*head, preface, *tail])) - 8
-    table = _table(cases, blessed, room // 3)
-    details = case_details([c for c in cases if c.name not in blessed], room - size(table))
-    return "\n\n".join(part for part in (*head, table, preface, details, *tail) if part) + "\n"
+@dataclass(frozen=True)
+class _Detail:
+    differences: int = 40  # shown for a case
+    width: int = 600  # of a value in those
+    examples: int = 20  # shown for a group of like changes
+    example_width: int = 400
+    causes: int = _MOST_BLOCKS  # shown with their diff
+    names: int = 12
 
 
-def _problems(problems: Sequence[str]) -> str:
-    """A block, since one problem may list every fault of a registry or end with a build's log."""
-    lines = wrapped("\n".join(problems), _COLUMNS, _MOST_PROBLEM_LINES)
-    return "**Problem:**\n\n" + fence("\n".join(lines)) if problems else ""
+# Each is tried in turn, since a little of every case is worth more than all of a few.
+_CASE_DETAIL = ((40, 600), (12, 300), (8, 180), (4, 140))
+_LEAD_DETAIL = (
+    _Detail(examples=4, example_width=240, causes=6, names=4),
+    _Detail(examples=2, example_width=160, causes=3, names=3),
+    _Detail(examples=1, example_width=140, causes=2, names=2),
+    _Detail(examples=1, example_width=80, causes=1, names=1),
+)
 
 
-def _overview(cases: Sequence[CaseResult]) -> str:
-    """Calls, tokens and cost against the baselines, which a long table would hide."""
-    totals = summary.usage_totals(cases)
-    if "Tokens" not in totals and sum(case.verdict is Verdict.DRIFTED for case in cases) < 2:
-        return ""
-    telling = "Tokens" in totals or any("→" in figure for figure in totals.values())
-    said = [f"{name.lower()} {_figure(figure)}" for name, figure in totals.items() if telling]
-    net = summary.net_calls(difference for case in cases for difference in case.differences)
-    for heading, sign in (("more calls of", 1), ("fewer calls of", -1)):
-        most = sorted((n for n in net if net[n] * sign > 0), key=lambda n: -net[n] * sign)
-        if most:
-            tools = ", ".join(f"{code(name, 60)} {net[name]:+,}" for name in most[:_MOST_TOOLS])
-            said.append(f"{heading} {tools}")
-    return f"**In all:** {' · '.join(said)}" if said else ""
+def render_comment(review: Review, limit: int) -> str:
+    """At most `limit` bytes, without the details of what did not change."""
+    sections = [section for section in review.sections if section.shown != "full"]
+    fitting = (d for d in _LEAD_DETAIL if _lead_length(review, d) <= _FIRST_SCREEN)
+    # Where even the briefest is too long, it was not the examples that made it so.
+    brief = _lead_length(review, _LEAD_DETAIL[-1]) < _lead_length(review, _LEAD_DETAIL[0]) * 0.8
+    return _render(review, sections, next(fitting, _LEAD_DETAIL[-brief]), limit)
 
 
-def _facts(result: Result) -> list[str]:
-    facts = [literal(fact) for fact in summary.run_facts(result)]
-    tools = sorted({tool for case in result.cases for tool in case.replayed_tools})
-    if tools:
-        facts.append("tools replayed: " + ", ".join(code(tool, 60) for tool in tools[:10]))
-    if result.model:
-        facts.append(f"model tried: {code(result.model, 80)}")
-    return facts
+def render_summary(review: Review, limit: int) -> str:
+    """The whole review, in at most `limit` bytes."""
+    return _render(review, review.sections, _Detail(), limit)
 
 
-def _table(cases: Sequence[CaseResult], blessed: Collection[str], limit: int) -> str:
-    listed = [c for c in cases if not c.verdict.passes or c.traffic == "live" or c.repeats]
-    if len(cases) - len(listed) <= _MOST_PASSING_ROWS:
-        listed = list(cases)
-    usages = [summary.usage_changes(case) for case in listed[:_MOST_ROWS]]
-    columns = [
-        name
-        for name in ("Tool calls", "Model calls", "Tokens", "Cost")
-        if any("→" in usage.get(name, "") for usage in usages)
-    ]
-    rows = [
-        _row(["Case", "Verdict", "What changed", *columns]),
-        _row(["---"] * 3 + ["--:"] * len(columns)),
-    ]
-    mixed = any(case.traffic == "replayed" for case in cases)
-    room = limit - 2 * size("\n".join(rows)) - 200
-    for case, usage in zip(listed, usages, strict=False):
-        label = summary.label(case, blessed)
-        verdict = f"{_MARKS.get(label, '❌')} {label}".replace(" ", "\xa0")
-        verdict += "<br><sub>went live</sub>" * (case.traffic == "live" and mixed)
-        figures = [_figure(usage.get(name, "")) for name in columns]
-        row = _row([cell(case.name), verdict, _what_changed(case), *figures])
-        room -= size(row) + 1
-        if room < 0:
+def _lead_length(review: Review, detail: _Detail) -> int:
+    parts = [_head(review)]
+    for section in review.sections:
+        if section.key in ("alerts", "cause", "changed"):
+            blocks = section.blocks[: _FIRST_CHANGES if section.key == "changed" else None]
+            parts.append(_section(replace(section, blocks=blocks), detail, 4 * _FIRST_SCREEN)[0])
+    return len("\n\n".join(parts))
+
+
+def _head(review: Review) -> str:
+    name = "agentbench" if review.name == "agentbench" else code(review.name, 100)
+    title = f"## {_OUTCOME_MARKS[review.outcome]} {name}: {review.headline}"
+    return _joined([title, " · ".join(review.tally)])
+
+
+def _render(review: Review, sections: Sequence[Section], detail: _Detail, limit: int) -> str:
+    head = _head(review)
+    full = f"[Full report]({review.report_url})" if review.report_url else "Full report"
+    link = f"<sub>{full}, with every conversation: `report.html`</sub>"
+    room = limit - size(head + link) - 2 * len(sections) - 4
+    for differences, width in _CASE_DETAIL:
+        detail = replace(detail, differences=differences, width=width)
+        laid_out = [_section(section, detail, room) for section in sections]
+        texts = [text for text, _ in laid_out]
+        if all(fits for _, fits in laid_out) and sum(map(size, texts)) <= room:
             break
-        rows.append(row)
-    if len(rows) == 2:
-        return ""
-    head, body = rows[:2], rows[2:]
-    parts = ["\n".join(rows)]
-    if len(body) > _OPEN_ROWS + 3:
-        rest = "\n".join(head + body[_OPEN_ROWS:])
-        more = folded(plural(len(body) - _OPEN_ROWS, "more case"), rest)
-        parts = ["\n".join(head + body[:_OPEN_ROWS]), more]
-    if left_out := len(listed) - len(body):
-        parts.append(f"The table leaves out {plural(left_out, 'case')}. See the full report.")
-    return "\n\n".join(parts)
+    else:
+        shares = _shares([size(text) for text in texts], room)
+        texts = [_section(s, detail, share)[0] for s, share in zip(sections, shares, strict=True)]
+    # The line to copy comes last.
+    texts.insert(len(texts) - (bool(sections) and sections[-1].key == "next_steps"), link)
+    return _joined([head, *texts]) + "\n"
 
 
-def _row(cells: list[str]) -> str:
+def _shares(sizes: list[int], room: int) -> list[int]:
+    """Short sections are whole and long ones share the rest, so that none crowds out another."""
+    shares = [0] * len(sizes)
+    for done, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        shares[index] = min(sizes[index] + _ROOM_FOR_NOTICE + 2, room // (len(sizes) - done))
+        room -= shares[index]
+    return shares
+
+
+def _section(section: Section, detail: _Detail, room: int) -> tuple[str, bool]:
+    """At most `room` bytes, which say what was left out, and whether there was room enough."""
+    parts = [f"### {section.title}"] if section.title else []
+    room -= size(_joined(parts)) + _ROOM_FOR_NOTICE
+    shown = 0
+    for block in section.blocks[:_MOST_BLOCKS]:
+        if section.key == "cause" and shown >= detail.causes and isinstance(block, Finding):
+            block = replace(block, blocks=())
+        text = _block(block, detail, room // 2 if section.blocks[shown + 1 :] else room - 2)
+        if (room := room - size(text) - 2) < 0:
+            break
+        parts.append(text)
+        shown += 1
+    if left_out := len(section.blocks) - shown:
+        parts.append(
+            f"**Left out for length: {plural(left_out, 'more item')}.** See the full report."
+        )
+    return _joined(parts), room >= 0
+
+
+def _block(block: Block, detail: _Detail, room: int) -> str:
+    """Only a list or a table is cut to `room`."""
+    match block:
+        case Paragraph(text, "small"):
+            return f"<sub>{_inline(text)}</sub>"
+        case Paragraph(text, "important" | "warning" as tone):
+            return f"> [!{tone.upper()}]\n> {_inline(text)}"
+        case Paragraph(text):
+            return _inline(text)
+        case Quote(text):
+            return fence("\n".join(wrapped(text, _COLUMNS, max(12, detail.differences))))
+        case Snippet(text, language):
+            return fence(text, language)
+        case Bullets(items, rest):
+            rows = _fitting((f"- {_inline(item)}" for item in items), room - _ROOM_FOR_NOTICE)
+            more = len(items) - len(rows)
+            return "\n".join(rows + [f"- and {more:,} more: {rest}"] * bool(more))
+        case Table():
+            return _table(block, room)
+        case Diff(lines, examples=True):
+            return _diff(lines(detail.examples, detail.example_width))
+        case Diff(lines):
+            return _diff(lines(detail.differences, detail.width))
+        case Finding():
+            return _finding(block, detail, room)
+        case _:
+            assert_never(block)
+
+
+def _finding(finding: Finding, detail: _Detail, room: int) -> str:
+    mark = f"{_MARKS[finding.label]} " if finding.label in _MARKS else ""
+    title, body = finding.heading(detail.names), [_block(b, detail, room) for b in finding.blocks]
+    if finding.folded:
+        return folded(mark + _inline_html(title), _joined(body))
+    return _joined([mark + _inline(title), *body])
+
+
+def _table(table: Table, room: int) -> str:
+    head = [_row(table.head), _row(["---"] * len(table.head))]
+    body = (_row([_inline(text, in_table=True) for text in row]) for row in table.rows)
+    rows = _fitting(body, room - size("".join(head)) - _ROOM_FOR_NOTICE)
+    left_out = table.left_out + len(table.rows) - len(rows)
+    notice = f"The table leaves out {plural(left_out, 'row')}. See the full report."
+    return _joined(["\n".join(head + rows), notice * bool(left_out)])
+
+
+def _row(cells: Sequence[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _figure(text: str) -> str:
-    text = literal(text).replace(" ", "\xa0")
-    return f"**{text}**" if "→" in text else text
+def _fitting(lines: Iterable[str], room: int) -> list[str]:
+    kept = []
+    for line in lines:
+        if (room := room - size(line) - 1) < 0:
+            break
+        kept.append(line)
+    return kept
 
 
-def _what_changed(case: CaseResult) -> str:
-    gist, phrases = summary.gist(case), []
-    # Beside changed actions, changed wording is what a reviewer expects.
-    for phrase, tools in [item for item in gist if item[1]] or gist:
-        listed = ", ".join(cell(tool, 60) for tool in tools[:_MOST_TOOLS])
-        more = f" and {len(tools) - _MOST_TOOLS} more" if len(tools) > _MOST_TOOLS else ""
-        phrases.append(f"{phrase} {listed}{more}".strip())
-    if reason := summary.reason(case):
-        phrases = [cell(reason, 100)]
-    elif case.verdict in summary.MEANINGS:
-        phrases = [summary.MEANINGS[case.verdict]]
-    if case.repeats:
-        phrases.append(f"matched {case.repeats.matched} of {case.repeats.runs}")
-    return "<br>".join(phrases)
+def _inline(text: Text, *, in_table: bool = False) -> str:
+    return "".join(
+        literal(span.text)
+        if span.style == "plain"
+        else f"**{literal(span.text)}**"
+        if span.style == "strong"
+        else (cell if in_table else code)(span.text, len(span.text) + 1)
+        for span in text
+    )
+
+
+def _inline_html(text: Text) -> str:
+    return "".join(
+        escape(span.text, quote=False)
+        if span.style == "plain"
+        else f"<b>{escape(span.text, quote=False)}</b>"
+        if span.style == "strong"
+        else html_code(span.text)
+        for span in text
+    )
+
+
+def _diff(lines: list[Line]) -> str:
+    rows = []
+    for line in lines:
+        if line.sign == "@":
+            rows.append(f"@@ {line.plain()} @@")
+        elif len(text := line.plain()) <= _COLUMNS - 2:
+            rows.append(f"{line.sign} {text}")
+        else:
+            first, rest = f"{line.sign} ", f"{line.sign}     "
+            rows += textwrap.wrap(
+                text, _COLUMNS, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+            )
+    return fence("\n".join(rows), "diff")
+
+
+def _joined(parts: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, parts))

@@ -2,14 +2,15 @@
 
 import re
 
+from agentbench.files import encode
 from agentbench.report.text import one_line, visible
 
 
-def _ticks(text: str, fewest: int) -> str:
+def _backticks(text: str, fewest: int) -> str:
     return "`" * max(fewest, 1 + max(map(len, re.findall("`+", text)), default=0))
 
 
-def _tamed(text: str) -> str:
+def _parseable(text: str) -> str:
     # GitHub's parser gives up on a code span or fence past a certain number of backticks. The
     # comment's hidden marker must not be found in a search of its source either.
     text = re.sub("`{20}(?=`)", lambda run: run[0] + " ", text)
@@ -18,9 +19,9 @@ def _tamed(text: str) -> str:
 
 def code(text: str, limit: int = 200) -> str:
     """A code span on one line."""
-    text = _tamed(one_line(text, limit)) or " "
-    ticks, padding = _ticks(text, 1), " " * ("`" in text)
-    return f"{ticks}{padding}{text}{padding}{ticks}"
+    text = _parseable(one_line(text, limit)) or " "
+    marks, padding = _backticks(text, 1), " " * ("`" in text)
+    return f"{marks}{padding}{text}{padding}{marks}"
 
 
 def cell(text: str, limit: int = 200) -> str:
@@ -30,16 +31,27 @@ def cell(text: str, limit: int = 200) -> str:
 
 def fence(text: str, language: str = "text") -> str:
     """A block. Cut `text` first, since cutting afterwards would leave the fence open."""
-    text = _tamed(visible(text))
-    ticks = _ticks(text, 3)
-    return f"{ticks}{language}\n{text}\n{ticks}"
+    text = _parseable(visible(text))
+    marks = _backticks(text, 3)
+    return f"{marks}{language}\n{text}\n{marks}"
 
 
-def folded(title: str, body: str, *, unfolded: bool = False) -> str:
+def html_code(text: str) -> str:
+    """Code within <summary>, where Markdown is not parsed. GitHub links nothing within <code>."""
+    escaped = "".join(c if c.isalnum() or c in "/._- " else f"&#{ord(c)};" for c in text)
+    return f"<code>{escaped}</code>"
+
+
+def folded(title: str, body: str) -> str:
     """Markdown is not parsed within `title`, which must be safe HTML."""
-    return f"<details{' open' * unfolded}><summary>{title}</summary>\n\n{body}\n\n</details>"
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
 
 
 def literal(text: str) -> str:
     """Our own text about money. GitHub reads what stands between dollar signs as mathematics."""
     return text.replace("<", "&lt;").replace("$", "<span>$</span>")
+
+
+def size(text: str) -> int:
+    """GitHub's limits are in bytes or in characters, and bytes are safe for both."""
+    return len(encode(text))

@@ -1,9 +1,11 @@
 """Writes a Result's pages into its report folder."""
 
 from agentbench import files
+from agentbench.report.context import LocalRun
 from agentbench.report.html.page import write_html
 from agentbench.report.junit import render_junit
-from agentbench.report.markdown import render_markdown
+from agentbench.report.markdown import render_summary
+from agentbench.report.review import build_review
 from agentbench.review.report import RESULT, Report, ReportFolder
 from agentbench.review.result import Result, review_id
 
@@ -16,15 +18,14 @@ def publish(result: Result, folder: ReportFolder) -> Report:
     """result.json comes last: a folder without it is a run that did not finish."""
     data = result.to_bytes()
     report = Report(result, review_id(data), folder.read)
-    footer = ""
-    if any(case.blessable for case in result.cases):
-        footer = f"To accept: `agentbench bless --all --review-id {report.review_id}`"
-    markdown = render_markdown(result, limit=_MARKDOWN_LIMIT, footer=footer)
-    folder.write("report.md", files.encode(markdown))
-    folder.write("junit.xml", render_junit(result))
+    review = build_review(
+        result, LocalRun(f"agentbench bless --all --review-id {report.review_id}")
+    )
+    folder.write("report.md", files.encode(render_summary(review, _MARKDOWN_LIMIT)))
+    folder.write("junit.xml", render_junit(review))
     try:
         with open(folder.path / PAGE, "wb") as page:
-            write_html(report, page)
+            write_html(report, page, review=review)
     except OSError as error:
         raise files.write_error(folder.path / PAGE, error) from None
     files.write_atomic(folder.path / RESULT, data)

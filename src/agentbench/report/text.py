@@ -31,5 +31,10 @@ def wrapped(text: str, columns: int, most: int) -> list[str]:
     return lines if len(lines) <= most else [*lines[: most // 2], "…", *lines[-(most // 2) :]]
 
 
+def without_log_commands(text: str) -> str:
+    """A GitHub runner obeys "::command" at the start of a line, and "##[command]" anywhere."""
+    return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", text).replace("##[", "## [")
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + "s" * (count != 1)

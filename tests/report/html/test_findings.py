@@ -37,15 +37,15 @@ def test_the_overview_shows_a_shared_cause_once(reports, show):
         reports.case(name, STEPS, None, verdict="stale", miss=MISS)
     page = show()
     expect(page.locator("main ins")).to_have_text(["brief"])
-    expect(page.locator(".shared a")).to_have_text(["a/one", "a/two"])
+    expect(page.locator(".finding a")).to_have_text(["a/one", "a/two"])
 
 
-def test_the_overview_ticks_the_cases_that_share_a_change(reports, show):
+def test_the_overview_selects_the_cases_that_share_a_change(reports, show):
     for name in ("a/one", "a/two"):
         reports.case(name, STEPS, [STEPS[0], agent("", call("check_fraud")), *STEPS[1:]])
     reports.case("a/three", STEPS, [*STEPS[:2], agent("Finished")])
     page = show()
-    page.locator(".change", has_text="check_fraud").get_by_role("checkbox").check()
+    page.locator(".finding", has_text="check_fraud").get_by_role("checkbox").check()
     expect(page.locator(".bless-text")).to_contain_text("bless a/one a/two --review-id")
 
 
@@ -98,7 +98,7 @@ def test_a_run_that_broke_off_claims_no_saving(reports, show):
 def test_the_overview_adds_up_usage(reports, show):
     for name in ("a/one", "a/two"):
         reports.case(name, STEPS, STEPS, usage={"tool_calls": 3}, baseline_usage={"tool_calls": 2})
-    expect(region(show(), "Usage").locator(".amount")).to_have_text(["4 → 6"])
+    expect(show().locator("main")).to_contain_text("tool calls 4 → 6")
 
 
 def test_the_timeline_draws_each_call_to_scale(reports, show):

@@ -151,7 +151,7 @@ def test_a_case_far_down_a_long_list_is_listed_when_opened(show, reports):
     expect(listed(page)).to_have_count(405)
 
 
-def test_ticks_build_a_command_to_copy(show):
+def test_selected_cases_build_a_command_to_copy(show):
     page = show()
     expect(page.get_by_role("region", name="Bless")).to_be_hidden()
     page.get_by_label("Bless shop/thanks").check()
@@ -168,7 +168,7 @@ def test_ticks_build_a_command_to_copy(show):
         f"agentbench bless --all --review-id {REVIEW_ID}"
     )
     page.get_by_role("button", name="Clear").click()
-    expect(page.locator("input.tick:checked")).to_have_count(0)
+    expect(page.locator("input.select:checked")).to_have_count(0)
 
 
 def test_a_pull_requests_report_offers_the_comment_first(show):
@@ -186,7 +186,7 @@ def test_the_command_names_a_report_that_is_not_the_last(show, tmp_path):
     assert words[3:5] == ["--from", str(tmp_path / "my download")]
 
 
-def test_only_what_can_be_blessed_can_be_ticked(show, reports):
+def test_only_what_can_be_blessed_can_be_selected(show, reports):
     reports.case("shop/cut", None, [ASK], unblessable="it was cut short by --max-steps")
     page = show("case=shop/cut")
     page.keyboard.press("x")

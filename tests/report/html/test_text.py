@@ -17,7 +17,7 @@ OUTLINE = """texts => texts.map(text => {
     const walk = (node, tags) => {
         if (node.nodeType === Node.TEXT_NODE) {
             for (const c of node.data.replace(/\\s/g, "")) letters.push(`${tags.join(" ")}:${c}`);
-        } else if (!node.matches(".marker, .language")) {
+        } else if (!node.matches(".marker, .markup, .language")) {
             const tag = node.matches(".heading") ? `h${node.className.at(-1)}` : node.localName;
             const kept = ["div", "p", "span"].includes(tag) ? tags : [...tags, tag];
             for (const child of node.childNodes) walk(child, kept);

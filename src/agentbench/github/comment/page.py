@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, field
 
+from agentbench.github.bless.command import Command
 from agentbench.github.comment.edits import Edits
-from agentbench.github.comment.edits_section import edits_section, edits_warning
+from agentbench.github.comment.edits_section import check_edits
 from agentbench.github.comment.marker import Marker
-from agentbench.github.comment.next_steps import Place, after_bless, next_steps
+from agentbench.github.comment.next_steps import local_bless_commands
 from agentbench.github.job import Job
-from agentbench.report.markdown import render_markdown
+from agentbench.report.context import Place, WorkflowRun
+from agentbench.report.markdown import render_comment, render_summary
+from agentbench.report.review import build_review
 from agentbench.review.report import Report
 
 # In bytes. GitHub takes 65,536 characters in a comment, marker included, and 1 MiB in a summary.
@@ -30,20 +33,16 @@ class Page:
         return self.edits.apart_from(self.blessed)
 
     def markdown(self, limit: int) -> str:
-        job, result, marker = self.job, self.report.result, Marker.of(self.report)
-        notes = (
-            after_bless(self.bless_commit, starts_runs=bool(job.inputs.commit_token)),
-            edits_warning(self.own_edits),
-        )
-        sections = (
-            edits_section(self.edits, limit // 3),
-            next_steps(job.settings, result, marker, self.place, self.blessed),
-        )
-        return render_markdown(
-            result,
-            limit=limit,
-            preface="\n\n".join(filter(None, notes)),
-            footer="\n\n".join(filter(None, sections)),
-            blessed=self.blessed,
+        job, marker = self.job, Marker.of(self.report)
+        run = WorkflowRun(
+            place=self.place,
+            review_id=marker.review_id,
             report_url=job.settings.run_url(marker.run_id, marker.attempt),
+            local_bless=local_bless_commands(job.settings, marker, Command()),
+            edits=check_edits(self.edits),
+            blessed=self.blessed,
+            bless_commit=self.bless_commit,
+            bless_starts_runs=bool(job.inputs.commit_token),
         )
+        render = render_comment if limit == COMMENT_LIMIT else render_summary
+        return render(build_review(self.report.result, run), limit)

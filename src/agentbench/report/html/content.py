@@ -1,12 +1,32 @@
-"""What the page's script is given: a Result in the words of the terminal and the comment."""
+"""The review and its cases as the JSON that the page's script lays out."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, assert_never
 
 from agentbench.cassette.miss import Cause
 from agentbench.compare.difference import Difference, Kind, Side
-from agentbench.report import summary
-from agentbench.report.advice import advice
+from agentbench.report.context import LocalRun
+from agentbench.report.diff_lines import calls_in, place_of
+from agentbench.report.document import (
+    Block,
+    Bullets,
+    Diff,
+    Finding,
+    Paragraph,
+    Quote,
+    Section,
+    Snippet,
+    Table,
+    plain,
+    words,
+)
+from agentbench.report.figures import case_figures
+from agentbench.report.labels import label_of
+from agentbench.report.phrases import describe, describe_case, describe_cause
+from agentbench.report.review import Review
+from agentbench.report.sections import facts, next_steps, notes
+from agentbench.report.sections.causes import what_was_edited
+from agentbench.report.sections.decisions import decision_summaries
 from agentbench.report.text import one_line
 from agentbench.review.report import Report
 from agentbench.review.result import CaseResult, Result
@@ -15,25 +35,31 @@ from agentbench.trace.model import Trace
 
 Data = dict[str, Any]
 
-_MOST_MISSING = 20
+_MOST_BLOCKS = 200  # in a section
+_MOST_ITEMS = 20  # in a diff
+_WIDTH = 400
+_MOST_TERMS = 200
 _ACTION_KINDS = {kind for kind in Kind if kind.changes_actions}
-# The script has no use for the first two, and `case_data` words the others.
-_NOT_DUMPED = {"inputs", "preview", "differences", "reworded", "unstable", "miss"}
+# The list of cases and each case's page show these.
+_SHOWN_OTHERWISE = ("cases", "differences")
+# The script has no use for these, or `case_data` words them.
+_NOT_DUMPED = {"inputs", "preview", "differences", "reworded", "unstable", "miss", "evidence"}
+_NOT_DUMPED |= {"usage", "baseline_usage", "notes"}
 
 
-def report_index(report: Report, cases: Sequence[CaseResult], bless_from: str | None) -> Data:
-    """All that the list and the overview show. `cases` are in the page's order."""
-    result = report.result
+def report_index(report: Report, review: Review, bless_from: str | None) -> Data:
+    """All that the list and the overview show."""
+    result, cases = report.result, review.cases
     positions = {case.name: position for position, case in enumerate(cases)}
     waiting = [case.name for case in cases if not case.verdict.passes]
-    headline = summary.headline(result)
+    sections = [s for s in review.sections if s.key not in (*_SHOWN_OTHERWISE, "next_steps")]
+    # The page builds the bless command itself, from the cases that the reader selects.
+    sections.append(next_steps.section(result, cases, LocalRun()))
     return {
-        "headline": headline[0].upper() + headline[1:],
-        "ok": result.ok,
-        "tally": summary.tally(result),
-        "facts": [*_origin(result), *summary.run_facts(result), f"review id {report.review_id}"],
-        "problems": [*result.problems, *_missing(result)],
-        "warnings": [*result.warnings, *advice(result)],
+        "headline": review.title,
+        "outcome": review.outcome,
+        "tally": review.tally,
+        "facts": [*_origin(result), f"review id {report.review_id}"],
         "reviewId": report.review_id,
         "blessFrom": bless_from,
         "downloaded": result.origin is not None,
@@ -41,11 +67,7 @@ def report_index(report: Report, cases: Sequence[CaseResult], bless_from: str | 
         # An overview of one case would be a detour.
         "start": waiting[0] if len(waiting) == 1 and result.complete else None,
         "cases": [_entry(case) for case in cases],
-        "causes": [
-            _cause(cause) | {"cases": [positions[case.name] for case in sharing]}
-            for cause, sharing in summary.shared_causes(cases)
-        ],
-        "totals": summary.usage_totals(cases),
+        "sections": [_section(section, positions) for section in sections if section.blocks],
     }
 
 
@@ -53,9 +75,12 @@ def trace_index(trace: Trace) -> Data:
     return {"trace": True, "headline": trace.name, "cases": [{"name": trace.name}]}
 
 
-def case_data(case: CaseResult) -> Data:
-    """The case as in result.json, with a title for each difference and cause."""
+def case_data(case: CaseResult, result: Result) -> Data:
+    """The case as in result.json, with the review's words for its parts."""
     data = case.model_dump(exclude_defaults=True, exclude=_NOT_DUMPED)
+    data["facts"] = facts.of_case(case)
+    data["remarks"] = [plain(note) for note in notes.of_case(case)]
+    data["figures"] = [vars(figure) for figure in case_figures(case)]
     data["differences"] = [_difference(found) for found in case.differences]
     if case.reworded:
         data["reworded"] = [_difference(found) for found in case.reworded]
@@ -64,16 +89,65 @@ def case_data(case: CaseResult) -> Data:
     if case.miss and case.verdict is not Verdict.NEW:
         causes = [_cause(cause) for cause in case.miss.causes]
         data["miss"] = {"request": case.miss.request, "causes": causes}
+    if case.evidence and case.evidence.decisions:
+        edited = what_was_edited(case, result)
+        data["sideNames"] = [f"Old {edited}", f"New {edited}"]
+        data["decisions"] = [
+            summary._asdict() | {"blocks": [_block(block, {}) for block in summary.blocks]}
+            for summary in decision_summaries(case, edited)
+        ]
     return data
 
 
+def _section(section: Section, positions: Mapping[str, int]) -> Data:
+    blocks = list(section.blocks[:_MOST_BLOCKS])
+    if more := len(section.blocks) - len(blocks):
+        blocks.append(Paragraph(words(f"… and {more:,} more, in the list of cases."), "small"))
+    laid_out = [_block(block, positions) for block in blocks]
+    return {"key": section.key, "title": section.title, "blocks": laid_out}
+
+
+def _block(block: Block, positions: Mapping[str, int]) -> Data:
+    match block:
+        case Paragraph() | Quote() | Snippet() | Bullets() | Table():
+            return {"type": type(block).__name__.lower(), **vars(block)}
+        case Diff(texts=(before, after)):
+            return {"type": "texts", "before": before, "after": after}
+        case Diff(lines):
+            return {"type": "diff", "lines": lines(_MOST_ITEMS, _WIDTH)}
+        case Finding():
+            return vars(block) | {
+                "type": "finding",
+                "cases": [positions[name] for name in block.cases],
+                "blocks": [_block(inner, positions) for inner in block.blocks],
+            }
+        case _:
+            assert_never(block)
+
+
 def _entry(case: CaseResult) -> Data:
-    entry: Data = {"name": case.name, "verdict": case.verdict, "label": summary.label(case)}
+    entry: Data = {"name": case.name, "verdict": case.verdict, "label": label_of(case)}
     if case.verdict is not Verdict.PASSED:
         entry["blessable"] = case.blessable
-        entry["summary"] = one_line(summary.finding(case), 200)
-        entry["tools"] = list(dict.fromkeys(d.tool for d in case.differences if d.tool))
+        entry["summary"] = describe_case(case)
+        terms = [one_line(term, 80) for term in dict.fromkeys(_search_terms(case)) if term]
+        entry["terms"] = terms[:_MOST_TERMS]
+    if entry["label"] == case.change:
+        entry["change"] = case.change
     return entry
+
+
+def _search_terms(case: CaseResult) -> Iterator[str | None]:
+    """The tools, arguments and facts that changed."""
+    for decision in case.evidence.decisions if case.evidence else ():
+        for finding in decision.findings:
+            yield from (finding.tool, finding.path, finding.before, finding.after)
+    for difference in case.differences:
+        yield from (difference.tool, difference.path)
+        for call in calls_in(difference):
+            arguments = call.get("arguments")
+            yield str(call.get("name"))
+            yield from map(str, arguments) if isinstance(arguments, dict) else ()
 
 
 def _difference(difference: Difference, *, whole: bool = False) -> Data:
@@ -86,7 +160,8 @@ def _difference(difference: Difference, *, whole: bool = False) -> Data:
 
     return {
         "kind": difference.kind,
-        "title": summary.describe(difference),
+        "title": describe(difference),
+        "place": place_of(difference, {})[0],
         "action": difference.kind in _ACTION_KINDS,
         "path": difference.path,
         "reason": difference.reason,
@@ -96,28 +171,17 @@ def _difference(difference: Difference, *, whole: bool = False) -> Data:
 
 
 def _cause(cause: Cause) -> Data:
-    return cause.model_dump() | {"title": summary.describe_cause(cause)}
+    at = f" at {cause.path}" if cause.path and cause.path != "$" else ""
+    return cause.model_dump() | {"title": plain(describe_cause(cause)) + at}
 
 
 def _origin(result: Result) -> list[str]:
-    facts = []
+    said = []
     if origin := result.origin:
         number = f"#{origin.pull_request}" if origin.pull_request else ""
-        facts.append(f"{origin.repository}{number} at {origin.head_sha[:7]}")
-    if result.shard:
-        facts.append(f"shard {result.shard.index} of {result.shard.count}")
+        said.append(f"{origin.repository}{number} at {origin.head_sha[:7]}")
     if result.selection:
-        facts.append(one_line(f"only {', '.join(result.selection)}", 200))
+        said.append(one_line(f"only {', '.join(result.selection)}", 200))
     if result.mode not in (None, "auto"):
-        facts.append(f"mode {result.mode}")
-    if result.model:
-        facts.append(f"model tried: {result.model}")
-    return facts
-
-
-def _missing(result: Result) -> list[str]:
-    judged = {case.name for case in result.cases}
-    names = [name for name in result.expected if name not in judged]
-    if len(names) > _MOST_MISSING:
-        names[_MOST_MISSING:] = [f"and {len(names) - _MOST_MISSING:,} more"]
-    return [f"These cases have no verdict: {', '.join(names)}."] if names else []
+        said.append(f"mode {result.mode}")
+    return said

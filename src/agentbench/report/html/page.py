@@ -12,27 +12,30 @@ from agentbench.errors import AgentbenchError
 from agentbench.files import decode, encode
 from agentbench.report.html.content import case_data, report_index, trace_index
 from agentbench.report.html.shell import head
-from agentbench.report.summary import ordered
+from agentbench.report.review import Review, build_review
 from agentbench.review.report import Report
 from agentbench.trace.model import Trace
 
 _COMPACT = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
-def write_html(report: Report, out: BinaryIO, *, bless_from: str | None = None) -> None:
+def write_html(
+    report: Report, out: BinaryIO, *, bless_from: str | None = None, review: Review | None = None
+) -> None:
     """`bless_from` is the `--from` of the page's bless command, unless this is the last report."""
-    cases = ordered(report.result.cases)
+    review = review or build_review(report.result)
     out.write(head())
-    _write_value(out, "index", report_index(report, cases, bless_from))
+    _write_value(out, "index", report_index(report, review, bless_from))
     read = _each_once(report)
-    for position, case in enumerate(cases):
-        for part, name in (("baseline", case.baseline), ("recording", case.recording)):
+    for position, case in enumerate(review.cases):
+        parts = {"baseline": case.baseline, "recording": case.recording, "samples": case.samples}
+        for part, name in parts.items():
             if name and (data := read(name)):
                 _write_block(out, f"{part}-{position}", _as_utf8(data))
         if case.log and (log := read(case.log)) is not None:
             _write_value(out, f"log-{position}", log.decode(errors="backslashreplace"))
         # Last, since the page takes it as the sign that the case has loaded.
-        _write_value(out, f"case-{position}", case_data(case))
+        _write_value(out, f"case-{position}", case_data(case, report.result))
 
 
 def write_trace_html(trace: Trace, out: BinaryIO) -> None:

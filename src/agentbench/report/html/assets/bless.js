@@ -1,4 +1,4 @@
-// The bar that turns the ticked cases into a comment or a command to copy.
+// The bar that turns the selected cases into a comment or a command to copy.
 import { button, copyButton, el, fill } from "./dom.js";
 import { count, plural } from "./format.js";
 
@@ -27,13 +27,13 @@ function quoted(word) {
   return /^[\w./:=+-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
 }
 
-export function blessBar(index, ticks) {
+export function blessBar(index, selection) {
   let form = index.pullRequest ? "Comment" : "Command";
   const text = () => {
-    const { ticked, blessable } = ticks;
+    const { selected, blessable } = selection;
     // One case is always named, so that the command says what it does.
-    const all = ticked.length === blessable.length && ticked.length > 1;
-    return FORMS[form](index, all ? [] : ticked.map((entry) => entry.name));
+    const all = selected.length === blessable.length && selected.length > 1;
+    return FORMS[form](index, all ? [] : selected.map((entry) => entry.name));
   };
   const total = el("strong");
   const command = el("code.bless-text", { tabindex: 0 });
@@ -50,15 +50,15 @@ export function blessBar(index, ticks) {
     index.pullRequest && el("div.switches", choices),
     command,
     copyButton(".action.primary", "Copy", text),
-    button(".action", "Clear", () => ticks.set(ticks.blessable, false)),
+    button(".action", "Clear", () => selection.set(selection.blessable, false)),
   );
   function draw() {
-    bar.hidden = ticks.ticked.length === 0;
-    fill(total, `Bless ${count(ticks.ticked.length)} of ${plural(ticks.blessable.length, "case")}`);
+    bar.hidden = selection.selected.length === 0;
+    fill(total, `Bless ${count(selection.selected.length)} of ${plural(selection.blessable.length, "case")}`);
     command.textContent = bar.hidden ? "" : text();
     for (const choice of choices) choice.setAttribute("aria-pressed", choice.textContent === form);
   }
-  ticks.addEventListener("change", draw);
+  selection.addEventListener("change", draw);
   draw();
   return bar;
 }

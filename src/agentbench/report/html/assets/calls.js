@@ -1,8 +1,8 @@
 // A tool call: one line with what changed beneath it, which expands to its arguments and result.
 import { disclosure, el } from "./dom.js";
 import { cut, duration } from "./format.js";
-import { jsonView, locate, spell, unwrapped } from "./json.js";
-import { differenceLink, differenceTag } from "./marks.js";
+import { jsonView, locate, jsonText, unwrapped } from "./json.js";
+import { differenceLink, differenceTag } from "./difference-marks.js";
 
 const ONE_LINE = 48;
 
@@ -44,7 +44,7 @@ function scrollToMarks(details) {
 function argumentsPreview(values) {
   return cut(
     Object.entries(values)
-      .map(([key, value]) => `${key}: ${spell(value)}`)
+      .map(([key, value]) => `${key}: ${jsonText(value)}`)
       .join(", "),
     200,
   );

@@ -1,9 +1,9 @@
 // The page of one case.
+import { spans } from "./blocks.js";
 import { Conversation } from "./conversation.js";
 import { differenceLists } from "./differences.js";
 import { button, disclosure, el, section } from "./dom.js";
 import {
-  callout,
   judgeSection,
   logSection,
   missSection,
@@ -11,41 +11,43 @@ import {
   repeatsSection,
   unstableSection,
 } from "./findings.js";
-import { count, dollars, plural } from "./format.js";
+import { count, plural } from "./format.js";
 import { icon, verdictBadge } from "./icons.js";
 import { jsonView } from "./json.js";
 import { go, linkTo, route } from "./route.js";
+import { samplesSection } from "./samples.js";
 import { timelineSection } from "./timeline.js";
 import { usageTiles } from "./usage.js";
 
-const BOUNDED =
-  "The traces are too unlike to align exactly, so some steps were paired by position.";
-
 export class CasePage {
-  /** `ticks` holds the cases chosen for blessing. */
-  constructor(result, ticks) {
+  /** `selection` holds the cases chosen for blessing. */
+  constructor(result, selection) {
     this.result = result;
     result.differences.forEach((difference, index) =>
       Object.assign(difference, { number: index + 1 }),
     );
     this.conversation = Conversation.of(result);
+    this.conversation?.element.addEventListener("redraw", () => this.markCurrent(route()));
     this.position = el("span.position", { "aria-live": "polite" });
     const miss = missSection(result);
     const log = logSection(result);
-    // A run that broke off would seem to have saved nearly everything.
-    const usage = !["stale", "error"].includes(result.verdict) && usageTiles(result);
+    const usage = usageTiles(result.figures ?? []);
     // What may explain the verdict goes above the conversation, and the rest below.
-    const missFirst = result.verdict !== "drifted" || result.miss?.causes.some(isNews);
+    const missFirst = result.verdict !== "drifted" || result.miss?.causes.some(isNotADifference);
     const logFirst = result.verdict === "error";
     const usageFirst = result.verdict === "failed" || result.differences.length === 0;
     this.element = el(
       "article",
-      this.heading(ticks),
+      this.heading(selection),
       el(
         "div.content",
         el(
           "p.facts",
-          contextOf(result).map((fact) => el("span", fact)),
+          !result.differences.length &&
+            !(result.problems || result.miss) &&
+            result.summary &&
+            el("span", result.summary),
+          result.facts?.map((fact) => el("span", spans(fact))),
         ),
         problemsOf(result),
         logFirst && log,
@@ -53,8 +55,8 @@ export class CasePage {
         judgeSection(result),
         unstableSection(result),
         repeatsSection(result),
+        samplesSection(result),
         differenceLists(result),
-        result.bounded && callout("note", BOUNDED),
         usageFirst && usage,
         this.conversation?.element,
         !missFirst && miss,
@@ -66,7 +68,7 @@ export class CasePage {
     );
   }
 
-  heading(ticks) {
+  heading(selection) {
     const { result } = this;
     const stepper = (name, label, key, by) =>
       button(".icon", icon(name), () => this.moveBy(by), {
@@ -76,7 +78,7 @@ export class CasePage {
     return el(
       "header.case-heading",
       el("a.icon.back", { ...linkTo({ case: null }), "aria-label": "All cases" }, icon("back")),
-      result.verdict && verdictBadge(result.verdict),
+      result.verdict && verdictBadge(result.change ?? result.verdict),
       el("h1", el("a", { ...linkTo({ case: result.name }), title: result.name }, result.name)),
       result.differences.length > 0 &&
         el(
@@ -88,8 +90,8 @@ export class CasePage {
       result.blessable &&
         el(
           "label.action",
-          { title: "Tick for blessing (x)" },
-          ticks.box([result], `Bless ${result.name}`),
+          { title: "Select for blessing (x)" },
+          selection.box([result], `Bless ${result.name}`),
           "Bless",
         ),
     );
@@ -109,47 +111,27 @@ export class CasePage {
     this.position.textContent = number
       ? `${count(number)} of ${count(total)}`
       : plural(total, "difference");
-    for (const old of this.element.querySelectorAll(".current")) old.classList.remove("current");
-    const links = (number && this.conversation?.findDifference(number)) || [];
-    const places = links.map((link) => link.closest(".path-change, .cell"));
-    if (step) places.push(this.conversation?.findStep(Number(step)));
-    for (const place of places) place?.classList.add("current");
+    const { places, links } = this.markCurrent({ diff, step });
     places.at(-1)?.scrollIntoView({
       block: places.at(-1).offsetHeight > innerHeight / 2 ? "start" : "center",
     });
     links.at(-1)?.focus({ preventScroll: true });
   }
+
+  markCurrent({ diff, step }) {
+    const number = this.result.differences[diff - 1]?.number;
+    for (const old of this.element.querySelectorAll(".current")) old.classList.remove("current");
+    const links = (number && this.conversation?.findDifference(number)) || [];
+    const places = links.map((link) => link.closest(".path-change, .cell"));
+    if (step) places.push(this.conversation?.findStep(Number(step)));
+    for (const place of places) place?.classList.add("current");
+    return { places, links };
+  }
 }
 
 /** A tool's changed result is among the differences too, but a changed prompt is not. */
-function isNews(cause) {
+function isNotADifference(cause) {
   return cause.subject !== "tool_result";
-}
-
-function contextOf(result) {
-  const {
-    model,
-    baselineModel,
-    configuration,
-    traffic,
-    spentUsd = 0,
-    ignored,
-    reworded,
-    replayedTools,
-  } = result;
-  const spent = spentUsd === null ? "at an unknown price" : `for ${dollars(spentUsd)}`;
-  return [
-    !result.differences.length && !result.problems && !result.miss && result.summary,
-    model && baselineModel && model !== baselineModel && `Model: ${baselineModel} → ${model}`,
-    typeof configuration?.compare?.policy === "string" && `Policy: ${configuration.compare.policy}`,
-    traffic === "replayed" && "Model calls replayed",
-    traffic === "live" && `Called the provider ${spent}`,
-    replayedTools && `Tools replayed: ${replayedTools.join(", ")}`,
-    ignored && `${plural(ignored, "volatile value")} ignored`,
-    reworded && `${plural(reworded.length, "text")} reworded with the same meaning`,
-    result.tolerated && `${plural(result.tolerated, "step")} within the tolerances`,
-    result.inputsLeftOut && `${plural(result.inputsLeftOut, "input")} left out`,
-  ].filter(Boolean);
 }
 
 function settingsOf({ configuration, files }) {

@@ -2,7 +2,7 @@
 import { add, button, el, fill } from "./dom.js";
 import { count, plural } from "./format.js";
 import { icon } from "./icons.js";
-import { changedValues } from "./marks.js";
+import { changedValues } from "./difference-marks.js";
 import {
   SIDES,
   alignedRows,
@@ -100,17 +100,26 @@ export class Conversation {
     );
   }
 
-  /** Draws again, with the first row in view staying where it is. */
+  /** Draws again. The current difference stays where it is if in view, or else the first row. */
   redrawInPlace() {
+    const main = this.element.closest("main");
     const edge = this.columns.getBoundingClientRect().bottom;
-    const scrolledPast = this.body.getBoundingClientRect().top < edge - 1;
-    const topOf = (index) => this.drawn[index].getBoundingClientRect().top;
-    const first = this.drawn.findIndex((step) => step?.getBoundingClientRect().bottom > edge);
-    const top = scrolledPast && first >= 0 ? topOf(first) : null;
+    const inView = (element) => {
+      const { top, bottom } = element.getBoundingClientRect();
+      return bottom > edge && top < main.getBoundingClientRect().bottom;
+    };
+    const current = () => [...this.body.querySelectorAll(".current")].at(-1);
+    const first = this.drawn.findIndex((step) => step && inView(step));
+    const scrolledPast = this.body.getBoundingClientRect().top < edge - 1 && first >= 0;
+    const firstRow = () => {
+      this.reveal((row) => row === this.rows[first]);
+      return this.drawn[first];
+    };
+    const anchor = current() && inView(current()) ? current : scrolledPast ? firstRow : null;
+    const top = anchor?.().getBoundingClientRect().top;
     this.draw();
-    if (top === null) return;
-    this.reveal((row) => row === this.rows[first]);
-    this.element.closest("main").scrollBy(0, topOf(first) - top);
+    this.element.dispatchEvent(new Event("redraw"));
+    if (anchor) main.scrollBy(0, anchor().getBoundingClientRect().top - top);
   }
 
   /** The elements for the rows from `start` up to `end`. */

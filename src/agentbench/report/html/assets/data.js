@@ -21,7 +21,7 @@ export function parseJson(text) {
 }
 
 /** Resolves once the block has been read whole, so that the page works while the rest loads. */
-export async function arrival(id) {
+export async function blockLoaded(id) {
   while (document.readyState === "loading" && !document.getElementById(id)?.nextSibling) {
     await new Promise((resume) => setTimeout(resume, 5));
   }
@@ -32,15 +32,15 @@ function blockText(id) {
 }
 
 export async function loadIndex() {
-  await arrival("index");
+  await blockLoaded("index");
   const index = JSON.parse(blockText("index"));
   index.cases.forEach((entry, position) => Object.assign(entry, { position }));
   return index;
 }
 
-/** A case's result, with `traces`, `logText` and, in `unreadable`, the files that it lacks. */
+/** A case's result, with `traces`, `sampleSets`, `logText` and, in `unreadable`, the files that it lacks. */
 export async function loadCase(entry) {
-  await arrival(`case-${entry.position}`);
+  await blockLoaded(`case-${entry.position}`);
   const result = parseJson(blockText(`case-${entry.position}`));
   const unreadable = [];
   const read = (part, check) => {
@@ -62,6 +62,7 @@ export async function loadCase(entry) {
     ...result,
     ...entry,
     traces,
+    sampleSets: read("samples", (file) => file.decisions ?? []),
     logText: read("log", String),
     unreadable,
   };

@@ -1,13 +1,13 @@
-// The numbered list of a case's differences, each with a glimpse of what changed.
+// The numbered list of a case's differences, each with a preview of what changed.
 import { el, firstOf } from "./dom.js";
 import { cut } from "./format.js";
-import { changedValues } from "./marks.js";
+import { changedValues } from "./difference-marks.js";
 import { linkTo } from "./route.js";
 import { SIDES } from "./rows.js";
 import { changedTexts } from "./text.js";
 
 const LISTED_DIFFERENCES = 4;
-const GLIMPSE = 36;
+const PREVIEW_LENGTH = 36;
 
 export function differenceLists(result) {
   const classOf = (difference) => (difference.action ? "Actions changed" : "Wording only");
@@ -24,18 +24,18 @@ export function differenceLists(result) {
 }
 
 function differenceLine(difference, result) {
-  const { number, title, recording } = difference;
+  const { number, title, place } = difference;
   const parts = [
     el("span.number", String(number)),
     el("span.title", title),
-    glimpse(difference, result),
-    el("span.aside", `turn ${recording.turn}`),
+    preview(difference, result),
+    el("span.aside", place),
   ];
   return el("div", el("a.difference", linkTo({ diff: number }), parts));
 }
 
 /** The first words that a difference takes out and puts in. A step or call has its title only. */
-function glimpse(difference, { traces, noise }) {
+function preview(difference, { traces, noise }) {
   const isText = /^(reply|input)_/.test(difference.kind);
   if (!isText && !difference.path) return null;
   const textOn = (side) => {
@@ -50,7 +50,7 @@ function glimpse(difference, { traces, noise }) {
     if (values[side].matches(".absent")) return "";
     const parts = marked ? values[side].querySelectorAll("del, ins") : [values[side]];
     const words = Array.from(parts, (part) => part.textContent).join(" … ");
-    return cut(words.replace(/\s+/g, " ").trim(), GLIMPSE);
+    return cut(words.replace(/\s+/g, " ").trim(), PREVIEW_LENGTH);
   });
   return el(
     "span.preview",

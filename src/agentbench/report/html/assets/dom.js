@@ -1,16 +1,18 @@
-// Builds elements. A string only ever becomes a text node, which is what keeps trace text inert.
+// Builds elements. A string only ever becomes a text node, which is what keeps trace text from acting.
 
-// As in render/text.py: characters that would hide or reorder what a reviewer reads.
+// As in report/text.py: characters that would hide or reorder what a reviewer reads.
 const INVISIBLE =
   /[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff\ufffe\uffff\u{e0000}-\u{e007f}]/gu;
 
 export function visible(text) {
-  return text.replaceAll("\r\n", "\n").replace(INVISIBLE, (character) => {
-    if (character === "\r") return "\\r";
-    const code = character.codePointAt(0);
-    const [letter, digits] = code < 0x100 ? ["x", 2] : code < 0x10000 ? ["u", 4] : ["U", 8];
-    return `\\${letter}${code.toString(16).padStart(digits, "0")}`;
-  });
+  return text.replaceAll("\r\n", "\n").replace(INVISIBLE, escapeOf);
+}
+
+export function escapeOf(character) {
+  if (character === "\r") return "\\r";
+  const code = character.codePointAt(0);
+  const [letter, digits] = code < 0x100 ? ["x", 2] : code < 0x10000 ? ["u", 4] : ["U", 8];
+  return `\\${letter}${code.toString(16).padStart(digits, "0")}`;
 }
 
 /** `el("p.note", {title: "…"}, "text", child)`. The attributes are optional; `on…` adds a listener. */

@@ -2,8 +2,8 @@
 import { copyButton, disclosure, el, firstOf, section } from "./dom.js";
 import { count, plural } from "./format.js";
 import { icon } from "./icons.js";
-import { linesDiff } from "./lines.js";
-import { changedValues } from "./marks.js";
+import { linesDiff } from "./line-diff.js";
+import { changedValues } from "./difference-marks.js";
 import { linkTo } from "./route.js";
 import { longText } from "./text.js";
 
@@ -26,6 +26,7 @@ export function callout(verdict, message, ...more) {
 export function problemsOf(result) {
   return [
     result.problems?.map((problem) => callout(result.verdict, problem)),
+    result.remarks?.map((remark) => callout("note", remark)),
     result.unblessable && callout("note", `This run cannot bless it: ${result.unblessable}`),
     result.unreadable.map((name) =>
       callout("error", `${name} is missing from the report or cannot be read.`),
@@ -33,7 +34,7 @@ export function problemsOf(result) {
   ];
 }
 
-export function causeView({ title, before = null, after = null }) {
+function causeView({ title, before = null, after = null }) {
   const known = before !== null || after !== null;
   return el(
     "div.cause",

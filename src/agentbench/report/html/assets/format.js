@@ -15,13 +15,6 @@ export function duration(ms) {
   return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
 
-/** As `money` in render/summary.py. */
-export function dollars(usd) {
-  if (usd > 0 && usd < 0.00005) return "<$0.0001";
-  const minimumFractionDigits = usd > 0 && usd < 1 ? 4 : 2;
-  return usd.toLocaleString("en", { style: "currency", currency: "USD", minimumFractionDigits });
-}
-
 export function cut(text, limit) {
   return text.length <= limit
     ? text

@@ -13,6 +13,7 @@ const INLINE = new RegExp(
   "g",
 );
 const PUNCTUATION = /[\p{P}\p{S}]/u;
+const WORD_PART = /[\p{L}\p{N}/(]/u;
 const LONGEST_RUN = 6;
 const MOST_OPEN_RUNS = 16;
 
@@ -25,12 +26,16 @@ export function inline(text) {
     nodes.push(text.slice(end, match.index));
     end = match.index + match[0].length;
     const { escaped, code, image, label, target, run } = match.groups;
-    if (escaped) nodes.push(escaped);
+    if (escaped) nodes.push(markup("\\"), escaped);
     else if (code) nodes.push(el("code", code.replace(/^ ([^]+) $/, "$1")));
-    else if (run) emphasise(nodes, openers, delimiter(run, text[match.index - 1], text[end]));
+    else if (run) applyEmphasis(nodes, openers, delimiter(run, text[match.index - 1], text[end]));
     else nodes.push(reference(Boolean(image), label, target));
   }
   return [...nodes, text.slice(end)];
+}
+
+function markup(text) {
+  return el("span.markup", text);
 }
 
 /** A link or image is shown with its address, which a reviewer must see, and is never live. */
@@ -53,19 +58,22 @@ function delimiter(run, before = " ", after = " ") {
   return {
     run,
     size: run.length,
+    // As in 2*3*4 or __init__.py, these may be part of the text, so they stay visible.
+    maybeText: !withinWords || (WORD_PART.test(before) && WORD_PART.test(after)),
     opens: left && (withinWords || !right || PUNCTUATION.test(before)),
     closes: right && (withinWords || !left || PUNCTUATION.test(after)),
   };
 }
 
-function emphasise(nodes, openers, closer) {
+function applyEmphasis(nodes, openers, closer) {
   while (closer.closes && closer.run) {
     const index = openers.findLastIndex((opener) => belongTogether(opener, closer));
     if (index < 0) break;
     const opener = openers[index];
     const used = Math.min(2, opener.run.length, closer.run.length);
     const tag = closer.run[0] === "~" ? "s" : used === 2 ? "strong" : "em";
-    nodes.push(el(tag, nodes.splice(opener.at + 1)));
+    const kept = () => (opener.maybeText || closer.maybeText) && markup(closer.run.slice(0, used));
+    nodes.push([kept(), el(tag, nodes.splice(opener.at + 1)), kept()]);
     nodes[opener.at] = opener.run = opener.run.slice(used);
     closer.run = closer.run.slice(used);
     openers.length = opener.run ? index + 1 : index;

@@ -19,13 +19,13 @@ export function unwrapped(value) {
 }
 
 /** JSON on one line, or on several given an `indent` to start from. */
-export function spell(value, indent = null) {
+export function jsonText(value, indent = null) {
   if (!isContainer(value))
     return value instanceof LongNumber ? value.source : JSON.stringify(value);
   const isList = Array.isArray(value);
   const inner = indent === null ? null : `${indent}  `;
   const items = Object.entries(value).map(
-    ([key, item]) => (isList ? "" : `${JSON.stringify(key)}: `) + spell(item, inner),
+    ([key, item]) => (isList ? "" : `${JSON.stringify(key)}: `) + jsonText(item, inner),
   );
   const body =
     inner && items.length ? `\n${inner}${items.join(`,\n${inner}`)}\n${indent}` : items.join(", ");
@@ -43,9 +43,9 @@ function pathParts(path) {
  * the baseline, or where items were ignored, the value may be under another index.
  */
 export function locate(root, path, value) {
-  const wanted = spell(value);
+  const wanted = jsonText(value);
   const search = (here, [part, ...rest]) => {
-    if (part === undefined) return spell(here) === wanted ? [] : null;
+    if (part === undefined) return jsonText(here) === wanted ? [] : null;
     if (!isContainer(here)) return null;
     const keys = Object.hasOwn(here, part) ? [String(part)] : [];
     for (const key of keys.length && !Array.isArray(here) ? keys : keys.concat(Object.keys(here))) {
@@ -72,7 +72,7 @@ function jsonNode(value, places, label, comma) {
   const marked = places.some((place) => place.length === 0);
   if (!isContainer(value) || Object.keys(value).length === 0) {
     const kind = typeof value === "string" ? "string" : "literal";
-    return jsonLine([label, el(`span.${kind}`, longText(spell(value))), comma], marked);
+    return jsonLine([label, el(`span.${kind}`, longText(jsonText(value))), comma], marked);
   }
   const isList = Array.isArray(value);
   const keys = Object.keys(value);

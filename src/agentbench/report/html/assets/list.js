@@ -1,16 +1,18 @@
-// The list of cases by verdict, with its search box and filters.
-import { arrival, mentions } from "./data.js";
+// The list of cases by class and verdict, with its search box and filters.
+import { blockLoaded, mentions } from "./data.js";
 import { button, el, fill, firstOf } from "./dom.js";
 import { count } from "./format.js";
 import { icon } from "./icons.js";
 import { go, linkTo, route } from "./route.js";
 
 const LISTED_CASES = 100;
+// Each filter's key in the address, and the field of a case that it tests.
+const FILTERS = { class: "change", verdict: "verdict" };
 
 export class CaseList {
-  constructor(index, ticks) {
+  constructor(index, selection) {
     this.index = index;
-    this.ticks = ticks;
+    this.selection = selection;
     this.visible = index.cases;
     this.search = el("input", {
       type: "search",
@@ -23,14 +25,8 @@ export class CaseList {
       type: "checkbox",
       onchange: () => go({ deep: this.deep.checked && "1" }, { replace: true }),
     });
-    this.chips = [...Map.groupBy(index.cases, (entry) => entry.verdict)].map(([verdict, entries]) =>
-      button(
-        ".chip",
-        [icon(verdict), verdict, el("span.aside", count(entries.length))],
-        () => this.toggleVerdict(verdict),
-        { "data-verdict": verdict },
-      ),
-    );
+    this.chips = [];
+    const filters = Object.keys(FILTERS).map((key) => this.chipsFor(key));
     this.groups = el("div.groups");
     this.element = el(
       "nav",
@@ -39,31 +35,47 @@ export class CaseList {
         "div.filters",
         el("label.search", icon("search"), this.search, el("kbd", "/")),
         el("label.deep", this.deep, "Also in conversations and logs"),
-        el("div.chips", { role: "group", "aria-label": "Filter by verdict" }, this.chips),
+        filters,
       ),
       this.groups,
     );
   }
 
-  toggleVerdict(verdict) {
-    const chosen = new Set(route().verdict?.split(" "));
-    if (!chosen.delete(verdict)) chosen.add(verdict);
-    go({ verdict: [...chosen].join(" ") }, { replace: true });
+  /** A button for each value that the cases have for the filter `key`. */
+  chipsFor(key) {
+    const groups = Map.groupBy(this.index.cases, (entry) => entry[FILTERS[key]]);
+    groups.delete(undefined);
+    const chips = Array.from(groups, ([value, entries]) =>
+      button(
+        ".chip",
+        [icon(value), value, el("span.aside", count(entries.length))],
+        () => toggleFilter(key, value),
+        { "data-verdict": value, "data-filter": key },
+      ),
+    );
+    this.chips.push(...chips);
+    const attributes = { role: "group", "aria-label": `Filter by ${key}` };
+    return chips.length > 0 && el("div.chips", attributes, chips);
   }
 
-  async show({ verdict = "", q = "", deep = "", case: name }) {
-    const filters = JSON.stringify([verdict, q, deep]);
+  async show(address) {
+    const { q = "", deep = "", case: name } = address;
+    const chosen = Object.fromEntries(
+      Object.keys(FILTERS).map((key) => [key, address[key]?.split(" ") ?? []]),
+    );
+    const filters = JSON.stringify([chosen, q, deep]);
     if (filters !== this.filters) {
       this.filters = filters;
-      const verdicts = verdict.split(" ").filter(Boolean);
       if (this.search.value !== q) this.search.value = q;
       this.deep.checked = Boolean(deep);
       this.deep.parentElement.hidden = !q;
-      for (const chip of this.chips)
-        chip.setAttribute("aria-pressed", verdicts.includes(chip.dataset.verdict));
-      if (deep) await arrival(`case-${this.index.cases.length - 1}`);
+      for (const chip of this.chips) {
+        const { filter, verdict } = chip.dataset;
+        chip.setAttribute("aria-pressed", chosen[filter].includes(verdict));
+      }
+      if (deep) await blockLoaded(`case-${this.index.cases.length - 1}`);
       if (filters !== this.filters) return;
-      this.visible = matching(this.index.cases, verdicts, q, deep);
+      this.visible = matching(this.index.cases, chosen, q, deep);
       this.draw(name);
     }
     this.markOpen(name);
@@ -77,10 +89,10 @@ export class CaseList {
         const listed = LISTED_CASES + entries.findIndex((entry) => entry.name === name) + 1;
         return el(
           "section.group",
-          { "data-verdict": entries[0].verdict, "aria-label": label },
+          { "data-verdict": entries[0].change ?? entries[0].verdict, "aria-label": label },
           el(
             "header",
-            el("span.tick-slot", this.ticks.box(entries, `Bless all under ${label}`)),
+            el("span.select-slot", this.selection.box(entries, `Bless all under ${label}`)),
             el("h2", label),
             el("span.aside", count(entries.length)),
           ),
@@ -89,7 +101,7 @@ export class CaseList {
       },
     );
     const clear = button(".more", "Clear the filters", () =>
-      go({ verdict: null, q: null, deep: null }),
+      go({ verdict: null, class: null, q: null, deep: null }),
     );
     fill(
       this.groups,
@@ -109,14 +121,14 @@ export class CaseList {
     const link = el(
       "a",
       { ...linkTo({ case: entry.name }), title: entry.name },
-      icon(entry.verdict),
+      icon(entry.change ?? entry.verdict),
       name,
       entry.summary && el("span.summary", entry.summary),
     );
     this.links.set(entry.name, link);
     return el(
       "div.entry",
-      el("span.tick-slot", this.ticks.box([entry], `Bless ${entry.name}`)),
+      el("span.select-slot", this.selection.box([entry], `Bless ${entry.name}`)),
       link,
     );
   }
@@ -136,18 +148,24 @@ export class CaseList {
   }
 }
 
-/** The cases that have one of `verdicts`, and every word or "quoted phrase" of `query`. */
-function matching(cases, verdicts, query, deep) {
+function toggleFilter(key, value) {
+  const chosen = new Set(route()[key]?.split(" "));
+  if (!chosen.delete(value)) chosen.add(value);
+  go({ [key]: [...chosen].join(" ") }, { replace: true });
+}
+
+/** The cases that pass the `chosen` filters, and have every word or "quoted phrase" of `query`. */
+function matching(cases, chosen, query, deep) {
   const tests = Array.from(query.matchAll(/"([^"]+)"|[^\s"]+/g), ([word, phrase = word]) => {
     const inTraces = deep ? mentions(phrase) : () => false;
     return (entry) => searchText(entry).includes(phrase.toLowerCase()) || inTraces(entry);
   });
-  return cases.filter(
-    (entry) =>
-      (!verdicts.length || verdicts.includes(entry.verdict)) && tests.every((test) => test(entry)),
-  );
+  for (const [key, values] of Object.entries(chosen)) {
+    if (values.length) tests.unshift((entry) => values.includes(entry[FILTERS[key]]));
+  }
+  return cases.filter((entry) => tests.every((test) => test(entry)));
 }
 
-function searchText({ name, verdict, label, summary, tools }) {
-  return [name, verdict, label, summary, tools].join(" ").toLowerCase();
+function searchText({ name, verdict, label, summary, terms }) {
+  return [name, verdict, label, summary, terms].join(" ").toLowerCase();
 }

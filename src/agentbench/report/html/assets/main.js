@@ -1,26 +1,30 @@
-// Puts the page together, and keeps it in step with the address.
+// Puts the page together, and updates it to match the address.
 import { blessBar } from "./bless.js";
 import { CasePage } from "./case.js";
 import { loadCase, loadIndex } from "./data.js";
 import { button, el, fill, visible } from "./dom.js";
 import { callout } from "./findings.js";
 import { icon } from "./icons.js";
-import { installShortcuts } from "./keys.js";
+import { installShortcuts } from "./shortcuts.js";
 import { CaseList } from "./list.js";
 import { overview } from "./overview.js";
 import { go, linkTo, onRoute, route } from "./route.js";
 import { applyTheme, switchTheme } from "./theme.js";
-import { Ticks } from "./ticks.js";
+import { CaseSelection } from "./selection.js";
+
+const KEPT_PAGES = 10;
 
 class App {
   constructor(index) {
     this.index = index;
-    this.ticks = new Ticks(index);
+    this.selection = new CaseSelection(index);
     // A page of one trace has no run to sum up, and nothing to list.
-    this.list = index.trace ? null : new CaseList(index, this.ticks);
+    this.list = index.trace ? null : new CaseList(index, this.selection);
     this.main = el("main", { tabindex: -1 });
+    // The latest pages by name, as they were left, so that Back finds them so.
+    this.visited = new Map();
     const help = installShortcuts(this.shortcuts());
-    const outcome = index.ok ? "passed" : "failed";
+    const { outcome } = index;
     this.element = el(
       index.trace ? "div.app.trace" : "div.app",
       el(
@@ -48,7 +52,7 @@ class App {
       ),
       this.list?.element,
       this.main,
-      blessBar(index, this.ticks),
+      blessBar(index, this.selection),
       help,
     );
   }
@@ -60,7 +64,7 @@ class App {
       ["k", "Previous case", () => this.list?.moveBy(-1)],
       ["n", "Next difference", () => this.page?.moveBy(1)],
       ["p", "Previous difference", () => this.page?.moveBy(-1)],
-      ["x", "Tick the case for blessing", () => this.page && this.ticks.toggle(this.page.result)],
+      ["x", "Select the case for blessing", () => this.page && this.selection.toggle(this.page.result)],
       [
         "c",
         "Copy the bless command",
@@ -75,30 +79,44 @@ class App {
     ];
   }
 
-  async follow(moved) {
+  async follow(moved, returned = false) {
     const now = route();
     const name = this.index.trace ? this.index.cases[0].name : (now.case ?? "");
+    const arriving = name !== this.name;
+    if (arriving) this.keepPlace();
     this.element.classList.toggle("case-open", Boolean(name));
+    this.element.classList.toggle("filtered", Boolean(now.q || now.verdict || now.class));
     await this.list?.show(now);
     if (name !== this.name) {
       this.name = name;
-      this.opening = this.open(name);
+      this.opening = this.open(name, returned && this.visited.get(name));
     }
     await this.opening;
-    if (moved) this.page?.show(route());
+    if (moved && !(arriving && returned && this.visited.has(name))) this.page?.show(route());
   }
 
-  async open(name) {
+  keepPlace() {
+    const { name, page, main, element } = this;
+    if (name === undefined || name !== this.shownName) return;
+    this.visited.delete(name);
+    const scrolled = [main.scrollTop, element.scrollTop];
+    this.visited.set(name, { page, content: main.firstChild, scrolled });
+    if (this.visited.size > KEPT_PAGES) this.visited.delete(this.visited.keys().next().value);
+  }
+
+  async open(name, kept) {
     const entry = this.index.cases.find((candidate) => candidate.name === name);
-    const result = entry && (await loadCase(entry));
+    const result = !kept && entry && (await loadCase(entry));
     if (name !== this.name) return;
-    this.page = result && new CasePage(result, this.ticks);
+    this.shownName = name;
+    this.page = kept ? kept.page : result ? new CasePage(result, this.selection) : null;
     const missing =
       name && el("div.content", callout("error", `This report has no case called ${name}.`));
-    fill(this.main, this.page?.element || missing || overview(this.index, this.ticks));
+    const content = kept?.content || this.page?.element || missing;
+    fill(this.main, content || overview(this.index, this.selection));
+    this.selection.refresh();
     document.title = visible(`${name || this.index.headline} · agentbench`);
-    this.main.scrollTo(0, 0);
-    this.element.scrollTo(0, 0);
+    [this.main.scrollTop, this.element.scrollTop] = kept?.scrolled ?? [0, 0];
     // The arrow keys and Page Down should scroll what was just opened.
     if (document.activeElement !== this.list?.search) this.main.focus({ preventScroll: true });
   }
@@ -109,9 +127,9 @@ async function startApp() {
   const index = await loadIndex();
   const app = new App(index);
   document.body.prepend(app.element);
-  onRoute((moved) => app.follow(moved));
+  onRoute((moved, returned) => app.follow(moved, returned));
   if (!location.hash && index.start) go({ case: index.start }, { replace: true });
-  else app.follow(true);
+  else go({ case: route().case, diff: route().diff, step: route().step }, { replace: true });
 }
 
 startApp();

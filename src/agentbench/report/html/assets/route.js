@@ -1,18 +1,23 @@
 // The address after "#" holds what is shown, so that every view is a link and Back works.
-// Its keys: case, diff and step for the main pane; verdict, q and deep for the list.
+// Its keys: case, diff and step for the main pane; verdict, class, q and deep for the list.
 
 export function route() {
   return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 }
 
-/** Calls `listener(moved)` after each change. `moved` is false if only the filters changed. */
+/**
+ * Calls `listener(moved, returned)` after each change. `moved` is false if only the filters
+ * changed, and `returned` is true after Back or Forward.
+ */
 export function onRoute(listener) {
-  addEventListener("hashchange", (event) => listener(event.detail ?? true));
+  addEventListener("hashchange", (event) =>
+    listener(event.detail ?? true, !(event instanceof CustomEvent) && history.state !== null),
+  );
 }
 
 /** `replace` is for small moves, such as a keystroke in the search box, that Back should skip. */
 export function go(changes, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", addressWith(changes));
+  history[replace ? "replaceState" : "pushState"](true, "", addressWith(changes));
   dispatchEvent(new CustomEvent("hashchange", { detail: movesPlace(changes) }));
 }
 

@@ -1,5 +1,5 @@
 // Lays two traces side by side, and decides which rows are worth showing at first.
-import { spell } from "./json.js";
+import { jsonText } from "./json.js";
 
 export const SIDES = ["baseline", "recording"];
 
@@ -43,9 +43,9 @@ export function isChanged(row) {
 }
 
 export function isIdentical({ baseline, recording }) {
-  const spelled = (step) =>
-    spell([step.content, step.calls.map((c) => [c.name, c.arguments, c.result ?? null, c.error])]);
-  return Boolean(baseline && recording) && spelled(baseline) === spelled(recording);
+  const asText = (step) =>
+    jsonText([step.content, step.calls.map((c) => [c.name, c.arguments, c.result ?? null, c.error])]);
+  return Boolean(baseline && recording) && asText(baseline) === asText(recording);
 }
 
 /** For each row, whether it is changed, or is the input that a changed row answers. */
@@ -76,7 +76,7 @@ export function pairedCalls(row) {
       row.marks[side].includes(difference) && row[side].calls[difference[side].call - 1];
     pair(...SIDES.map(callOn));
   }
-  for (const likeness of [(call) => spell([call.name, call.arguments]), (call) => call.name]) {
+  for (const likeness of [(call) => jsonText([call.name, call.arguments]), (call) => call.name]) {
     const spare = Map.groupBy(
       after.filter((call) => !settled.has(call)),
       likeness,

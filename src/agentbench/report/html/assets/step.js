@@ -1,9 +1,9 @@
 // One row of the conversation: a step's text, and then each of its calls, on each side.
 import { callCard } from "./calls.js";
 import { el, firstOf } from "./dom.js";
-import { differenceTag } from "./marks.js";
+import { differenceTag } from "./difference-marks.js";
 import { isChanged, isIdentical, pairedCalls } from "./rows.js";
-import { changedTexts, textView } from "./text.js";
+import { changedTexts, hidesCharacters, textView } from "./text.js";
 
 const MOST_CALLS = 100;
 
@@ -58,18 +58,21 @@ function textPair(row, view, ignored) {
     const step = row[side];
     if (!step) return sideCell(side, "void");
     const marks = row.marks[side].filter((difference) => !difference[side].call);
+    const text = step.content
+      ? (changed?.[side] ?? textView(step.content, asMarkdown(step)))
+      : (change || !step.calls.length) && el("div.absent", "no text");
     const speaker = el(
       "div.speaker",
       el("span.step-number", { title: `Step ${step.number}` }, String(step.number)),
       step.user ? "User" : "Agent",
+      step.content &&
+        hidesCharacters(step.content, text) &&
+        el("span.tag", { title: "Its markup is not shown. Press r for the raw text." }, "Markdown"),
       marks.map((difference) => differenceTag(difference, side, changed?.note)),
       ignored &&
         side === (row.recording ? "recording" : "baseline") &&
         el("span.aside", "differs only in ways that are ignored"),
     );
-    const text = step.content
-      ? (changed?.[side] ?? textView(step.content, asMarkdown(step)))
-      : (change || !step.calls.length) && el("div.absent", "no text");
     const reason = side === "recording" && change?.reason && el("p.reason", change.reason);
     const tone = standsAlone(row, side) ? "alone" : change?.number ? "changed" : null;
     return sideCell(

@@ -28,7 +28,7 @@ export function timelineSection({ timeline, traces }) {
     el("span"),
     el("span"),
     el(
-      "span.ticks",
+      "span.axis",
       [0, total / 2, total].map((ms) => el("span", duration(ms))),
     ),
   );

@@ -1,20 +1,20 @@
-// The cases that are ticked for blessing, and the checkboxes that show them.
+// The cases that are selected for blessing, and the checkboxes that show them.
 import { el } from "./dom.js";
-import { recall, remember } from "./memory.js";
+import { loadSetting, saveSetting } from "./storage.js";
 
-export class Ticks extends EventTarget {
+export class CaseSelection extends EventTarget {
   #names;
   #boxes = new WeakMap();
 
   constructor(index) {
     super();
     this.blessable = index.cases.filter((entry) => entry.blessable);
-    // Ticks survive a reload, but never carry over to another run's report.
-    this.key = `ticks ${index.reviewId}`;
-    this.#names = new Set(recall(this.key) ?? []);
+    // The selection survives a reload, but never carries over to another run's report.
+    this.key = `selection ${index.reviewId}`;
+    this.#names = new Set(loadSetting(this.key) ?? []);
   }
 
-  get ticked() {
+  get selected() {
     return this.blessable.filter((entry) => this.#names.has(entry.name));
   }
 
@@ -22,9 +22,13 @@ export class Ticks extends EventTarget {
     for (const { name, blessable } of entries) {
       if (blessable) this.#names[on ? "add" : "delete"](name);
     }
-    remember(this.key, [...this.#names]);
-    for (const box of document.querySelectorAll("input.tick")) this.#refresh(box);
+    saveSetting(this.key, [...this.#names]);
+    this.refresh();
     this.dispatchEvent(new Event("change"));
+  }
+
+  refresh() {
+    for (const box of document.querySelectorAll("input.select")) this.#refresh(box);
   }
 
   toggle(entry) {
@@ -35,7 +39,7 @@ export class Ticks extends EventTarget {
   box(entries, label) {
     const blessable = entries.filter((entry) => entry.blessable);
     if (!blessable.length) return null;
-    const box = el("input.tick", {
+    const box = el("input.select", {
       type: "checkbox",
       "aria-label": label,
       onchange: () => this.set(blessable, box.checked),

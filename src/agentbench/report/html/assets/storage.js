@@ -1,6 +1,6 @@
 // What the tab remembers across reloads. Some browsers refuse storage to a local file.
 
-export function recall(key) {
+export function loadSetting(key) {
   try {
     return JSON.parse(sessionStorage.getItem(`agentbench ${key}`));
   } catch {
@@ -8,7 +8,7 @@ export function recall(key) {
   }
 }
 
-export function remember(key, value) {
+export function saveSetting(key, value) {
   try {
     sessionStorage.setItem(`agentbench ${key}`, JSON.stringify(value));
   } catch {

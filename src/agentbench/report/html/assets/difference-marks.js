@@ -1,6 +1,6 @@
 // What stands beside a difference in the conversation: its number, its kind and its values.
 import { el } from "./dom.js";
-import { spell } from "./json.js";
+import { jsonText } from "./json.js";
 import { linkTo } from "./route.js";
 import { changedTexts } from "./text.js";
 
@@ -40,7 +40,7 @@ export function changedValues(difference, noise) {
   const texts = sides.map(({ value = null, present = true }) => {
     if (!present) return null;
     if (asProse) return value;
-    return spell(value, spell(value).length > INLINE_VALUE ? "" : null);
+    return jsonText(value, jsonText(value).length > INLINE_VALUE ? "" : null);
   });
   if (!texts.includes(null)) return changedTexts(...texts, { noise });
   const [baseline, recording] = texts.map((text) =>

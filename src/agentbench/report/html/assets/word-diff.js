@@ -1,7 +1,7 @@
 // Marks the words that differ between two elements, whatever markup they hold.
 import { literalPattern } from "./data.js";
 import { matchedPairs, stretches } from "./diff.js";
-import { el } from "./dom.js";
+import { el, escapeOf } from "./dom.js";
 
 const UNSPACED = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]`;
 const LETTER = String.raw`(?:(?!${UNSPACED})[\p{L}\p{M}\p{N}_])`;
@@ -9,6 +9,11 @@ const WORD = new RegExp(String.raw`\p{Sc}?${LETTER}+(?:[.,:'’-]${LETTER}+)*|\s
 // Two long texts that share less than this were rewritten, and marks would only hinder reading.
 const LEAST_SHARED = 0.25;
 const SHORT_TEXT = 120;
+// These four are as in report/word_diff.py.
+const LONG_WORD = 40;
+const NO_WIDTH = /[\u034f\u200c\u200d\ufe00-\ufe0f]/g;
+const LOOKALIKES = "аеорсухіјѕАВЕКМНОРСТХΑΒΕΖΗΙΚΜΝΟΡΤΥΧο‐";
+const LATIN = "aeopcyxijsABEKMHOPCTXABEZHIKMNOPTYXo-";
 
 /**
  * Wraps what only `before` has in `del`, and what only `after` has in `ins`. `noise` lists the
@@ -35,6 +40,8 @@ export function markWords(before, after, noise = []) {
     } else {
       for (const word of gone) word.mark = "del";
       for (const word of come) word.mark = "ins";
+      shared += narrowLongWord(gone, come);
+      escapeLookalikes(gone, come);
     }
   });
   const shorter = Math.min(oldText.length, newText.length);
@@ -46,6 +53,39 @@ export function markWords(before, after, noise = []) {
   wrapMarked(old);
   wrapMarked(now);
   return "marked";
+}
+
+/** In a long word, such as a token, marks only what differs. Returns how much is shared. */
+function narrowLongWord(gone, come) {
+  if (gone.length !== 1 || come.length !== 1) return 0;
+  const [before, after] = [gone, come].map(([word]) => Array.from(word.text));
+  const shorter = Math.min(before.length, after.length);
+  if (shorter < LONG_WORD) return 0;
+  let [head, tail] = [0, 0];
+  while (head < shorter && before[head] === after[head]) head++;
+  while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const split = ([word], letters) => {
+    word.head = letters.slice(0, head).join("");
+    word.text = letters.slice(head, letters.length - tail).join("");
+    word.tail = letters.slice(letters.length - tail).join("");
+  };
+  split(gone, before);
+  split(come, after);
+  return head + tail;
+}
+
+/** Where the two sides would look the same, their characters are written as escapes. */
+function escapeLookalikes(gone, come) {
+  const [before, after] = [gone, come].map((words) =>
+    words
+      .map((word) => word.text)
+      .join("")
+      .normalize("NFKC")
+      .replace(NO_WIDTH, "")
+      .replace(/[^\0-\x7f]/gu, (letter) => LATIN[LOOKALIKES.indexOf(letter)] ?? letter),
+  );
+  const odd = before === after ? /[^\0-\x7f]/gu : /[^\S \t\r\n]/g;
+  for (const word of [...gone, ...come]) word.text = word.text.replace(odd, escapeOf);
 }
 
 /** Whether a shared stretch is a space, or a small word that two changed phrases happen to share. */
@@ -76,15 +116,19 @@ function wordsOf(element, kept) {
 
 function wrapMarked(words) {
   const runs = new Map();
-  for (const { node, text, mark } of words) {
+  const pieces = words.flatMap(({ node, head, text, tail, mark }) =>
+    [{ text: head }, { text, mark }, { text: tail }].map((piece) => ({ node, ...piece })),
+  );
+  for (const { node, text, mark } of pieces) {
+    if (!text) continue;
     if (!runs.has(node)) runs.set(node, []);
     const last = runs.get(node).at(-1);
     if (last && last.mark === mark) last.text += text;
     else runs.get(node).push({ text, mark });
   }
-  for (const [node, pieces] of runs) {
+  for (const [node, run] of runs) {
     const fragment = new DocumentFragment();
-    for (const piece of pieces) fragment.append(...(piece.mark ? marked(piece) : [piece.text]));
+    for (const piece of run) fragment.append(...(piece.mark ? marked(piece) : [piece.text]));
     node.replaceWith(fragment);
   }
 }

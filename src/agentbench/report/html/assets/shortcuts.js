@@ -17,6 +17,10 @@ export function installShortcuts(shortcuts) {
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || dialog.open) return;
     if (event.target.type === "search") {
+      if (event.key === "Escape") {
+        event.target.value = "";
+        event.target.dispatchEvent(new Event("input"));
+      }
       // These hand the keyboard back to the shortcuts.
       if (event.key === "Escape" || event.key === "Enter") event.target.blur();
       return;

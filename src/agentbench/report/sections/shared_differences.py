@@ -1,4 +1,4 @@
-"""Finds the changes that several cases share, so that each is shown once."""
+"""Finds the differences that several cases share, so that each is shown once."""
 
 import json
 from collections import defaultdict
@@ -6,9 +6,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from agentbench.compare.difference import Difference
-from agentbench.report.lines import without_noise
-from agentbench.report.summary import calls_in
-from agentbench.report.words import changed_words
+from agentbench.report.diff_lines import calls_in, without_noise
+from agentbench.report.word_diff import changed_words
 from agentbench.review.result import CaseResult
 
 # Two cases that differ otherwise share a change by chance, and read better whole.
@@ -28,7 +27,7 @@ class Group:
         return any(difference.kind.changes_actions for difference in self.differences)
 
 
-def group_changes(cases: Sequence[CaseResult]) -> list[Group]:
+def group_differences(cases: Sequence[CaseResult]) -> list[Group]:
     """Every difference of `cases` in some group, those with changed actions first."""
     alike: defaultdict[tuple[Hashable, ...], list[CaseResult]] = defaultdict(list)
     found: dict[tuple[Hashable, ...], list[Difference]] = {}
@@ -37,27 +36,27 @@ def group_changes(cases: Sequence[CaseResult]) -> list[Group]:
             signatures = tuple(map(_signature, differences))
             alike[signatures].append(case)
             found.setdefault(signatures, differences)
-    holders: defaultdict[Hashable, list[list[CaseResult]]] = defaultdict(list)
+    having: defaultdict[Hashable, list[list[CaseResult]]] = defaultdict(list)
     examples: dict[Hashable, Difference] = {}
     for signatures, members in alike.items():
         for signature, difference in dict(zip(signatures, found[signatures], strict=True)).items():
-            holders[signature].append(members)
+            having[signature].append(members)
             examples.setdefault(signature, difference)
 
     shared: dict[tuple[str, ...], Group] = {}
-    hoisted = set()
-    for signature, sets in holders.items():
+    in_shared = set()
+    for signature, sets in having.items():
         members = [case for one in sets for case in one]
         if len(sets) > 1 and len(members) >= _FEWEST_SHARING:
             names = tuple(case.name for case in members)
             shared.setdefault(names, Group(members, [])).differences.append(examples[signature])
-            hoisted.add(signature)
+            in_shared.add(signature)
     groups = sorted(shared.values(), key=lambda group: -len(group.cases))
     for signatures, members in alike.items():
         own, seen = [], set()
         for signature, difference in zip(signatures, found[signatures], strict=True):
-            # A change made twice in one case is hoisted once, or the second would go unseen.
-            if signature not in hoisted or signature in seen:
+            # Of a change made twice in one case, the second stays with it or it would go unseen.
+            if signature not in in_shared or signature in seen:
                 own.append(difference)
             seen.add(signature)
         if own:
@@ -70,13 +69,13 @@ def _signature(difference: Difference) -> Hashable:
     change: Hashable
     if calls := calls_in(difference):
         said = (new if isinstance(new, dict) else old).get("content")
-        change = _spelled([said, [(call.get("name"), call.get("arguments")) for call in calls]])
+        change = _as_json([said, [(call.get("name"), call.get("arguments")) for call in calls]])
     elif isinstance(old, str) and isinstance(new, str):
         change = changed_words(old, new)
     else:
-        change = _spelled([old, new, difference.baseline.present, difference.recording.present])
+        change = _as_json([old, new, difference.baseline.present, difference.recording.present])
     return difference.kind, difference.tool, difference.path, change
 
 
-def _spelled(value: object) -> str:
+def _as_json(value: object) -> str:
     return json.dumps(value, sort_keys=True, default=str)

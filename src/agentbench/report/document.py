@@ -1,0 +1,154 @@
+"""The parts that a review is made of. Each format has one way to lay out each part."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from agentbench.report.diff_lines import Line
+from agentbench.report.labels import Label
+from agentbench.report.text import one_line
+
+_TEMPLATE_PART = re.compile(r"(\{\}|`[^`]+`|\*\*[^*]+\*\*)")
+_LONGEST_VALUE = 200
+
+
+class Span(NamedTuple):
+    """A `value` is anyone's text, and must stay text. The other styles are our own words."""
+
+    text: str
+    style: Literal["plain", "strong", "code", "value"] = "plain"
+
+
+Text = tuple[Span, ...]
+
+
+def words(template: str, *values: str | Text) -> Text:
+    """`template` is ours, and may hold **bold** and `code`. Each {} takes one of `values`."""
+    spans: list[Span] = []
+    rest = iter(values)
+    for part in filter(None, _TEMPLATE_PART.split(template)):
+        if part == "{}":
+            given = next(rest, "{}")
+            spans += value(given) if isinstance(given, str) else given
+        elif part.startswith("`"):
+            spans.append(Span(part[1:-1], "code"))
+        elif part.startswith("**"):
+            spans.append(Span(part[2:-2], "strong"))
+        else:
+            spans.append(Span(part))
+    return tuple(spans)
+
+
+def value(text: str, limit: int = _LONGEST_VALUE) -> Text:
+    return (Span(one_line(text, limit), "value"),)
+
+
+def joined(texts: Iterable[Text], separator: str) -> Text:
+    return tuple(span for text in texts for span in (Span(separator), *text))[1:]
+
+
+def listed(values: Sequence[str], most: int) -> Text:
+    """Such as "a, b and 3 more"."""
+    shown = joined((value(one, 120) for one in values[:most]), ", ")
+    return (*shown, Span(f" and {len(values) - most:,} more")) if len(values) > most else shown
+
+
+def plain(text: Text) -> str:
+    return "".join(f"`{span.text}`" if span.style == "code" else span.text for span in text)
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: Text
+    tone: Literal["plain", "small", "important", "warning"] = "plain"
+
+
+@dataclass(frozen=True)
+class Quote:
+    """Anyone's text of several lines, such as an error."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Snippet:
+    """Something to copy. It is never wrapped."""
+
+    text: str
+    language: str = "text"
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[Text]
+    rest: str  # where to find those that do not fit
+
+
+@dataclass(frozen=True)
+class Table:
+    head: Sequence[str]
+    rows: Sequence[Sequence[Text]]
+    left_out: int = 0  # rows beyond those
+
+
+@dataclass(frozen=True)
+class Diff:
+    """`lines(most, width)` shows `most` items, with about `width` characters of each value.
+
+    The items are one case's differences or, if `examples`, like changes from several cases.
+    """
+
+    lines: Callable[[int, int], list[Line]]
+    examples: bool = False
+    texts: tuple[str | None, str | None] | None = None  # whole, for a format with room for them
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that was found in `cases`."""
+
+    title: Text
+    cases: Sequence[str]
+    blocks: Sequence["Block"] = ()
+    label: Label | None = None
+    folded: bool = False
+
+    def heading(self, most_names: int) -> Text:
+        count = len(self.cases)
+        if count <= most_names:
+            return words("{} in {}", self.title, listed(self.cases, count)) if count else self.title
+        if self.label is None:
+            return words(f"{{}} in {count:,} cases", self.title)
+        return words(f"{{}} in {count:,} cases: {{}}", self.title, listed(self.cases, most_names))
+
+
+Block = Paragraph | Quote | Snippet | Bullets | Table | Diff | Finding
+
+SectionKey = Literal[
+    "alerts",
+    "cause",
+    "problems",
+    "changed",
+    "unclear",
+    "new",
+    "unchanged",
+    "notes",
+    "differences",
+    "check_edits",
+    "cases",
+    "coverage",
+    "facts",
+    "next_steps",
+]
+
+
+@dataclass(frozen=True)
+class Section:
+    """`shown` is "folded" for what a comment folds and a terminal leaves to the page, and "full"
+    for what only a step summary, report.md and the page have."""
+
+    key: SectionKey
+    blocks: Sequence[Block]
+    title: str | None = None
+    shown: Literal["always", "folded", "full"] = "always"

@@ -1,0 +1,100 @@
+"""The one model of a report: what it says, in which order and in which words."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from agentbench.report.context import Context, LocalRun, WorkflowRun
+from agentbench.report.document import Section
+from agentbench.report.labels import Label, label_of, ordered
+from agentbench.report.sections import (
+    cases,
+    causes,
+    changes,
+    check_edits,
+    facts,
+    headline,
+    next_steps,
+    notes,
+    problems,
+)
+from agentbench.review.result import CaseResult, Result
+
+_UNCHANGED = (Label.CHANCE, Label.REWORDED, Label.BLESSED, Label.PASSED, Label.SKIPPED)
+
+
+@dataclass(frozen=True)
+class Review:
+    # "unchanged" is a red check in which every difference is chance or rewording.
+    outcome: Literal["passed", "unchanged", "failed"]
+    name: str  # of the check
+    headline: str
+    tally: Sequence[str]
+    sections: Sequence[Section]
+    cases: Sequence[CaseResult]  # in the review's order
+    report_url: str | None = None
+
+    @property
+    def title(self) -> str:
+        return self.headline[0].upper() + self.headline[1:]
+
+
+def build_review(result: Result, context: Context | None = None) -> Review:
+    context = context or LocalRun()
+    workflow = context if isinstance(context, WorkflowRun) else None
+    blessed = frozenset(workflow.blessed if workflow else ())
+    every = ordered(result.cases, blessed)
+    waiting = [case for case in every if case.name not in blessed]
+    changed, *details = changes.changed_and_details(waiting, result)
+    sections = [
+        Section("alerts", [*problems.of_run(result), *check_edits.alerts(workflow)]),
+        causes.section(waiting),
+        problems.section(waiting),
+        changed,
+        changes.unclear(waiting, result),
+        cases.new_and_removed(waiting),
+        cases.unchanged(waiting),
+        notes.section(result, every),
+        *details,
+        check_edits.section(workflow),
+        cases.table(every, blessed, ok=result.ok),
+        facts.section(result),
+        next_steps.section(result, waiting, context),
+    ]
+    return Review(
+        outcome=_outcome(result, blessed),
+        name=result.origin.name if result.origin else "agentbench",
+        headline=headline.headline(result, blessed),
+        tally=headline.tally(result, blessed),
+        sections=_filled(sections),
+        cases=every,
+        report_url=workflow.report_url if workflow else None,
+    )
+
+
+def bless_preview(chosen: Sequence[CaseResult]) -> Sequence[Section]:
+    """What blessing these cases would accept."""
+    every = ordered(chosen)
+    result = Result(expected=(), cases=tuple(every))
+    return _filled(
+        [
+            causes.section(every),
+            changes.changed_and_details(every, result)[0],
+            changes.unclear(every, result),
+            cases.new_and_removed(every),
+            cases.unchanged(every),
+            notes.section(result, every),
+        ]
+    )
+
+
+def _outcome(result: Result, blessed: frozenset[str]) -> Literal["passed", "unchanged", "failed"]:
+    if result.ok_after_blessing(tuple(blessed)):
+        return "passed"
+    labels = {label_of(case, blessed) for case in result.cases}
+    only_chance = labels <= set(_UNCHANGED) and labels & {Label.CHANCE, Label.REWORDED}
+    return "unchanged" if only_chance and result.complete and not result.shifts else "failed"
+
+
+def _filled(sections: Iterable[Section]) -> list[Section]:
+    return [section for section in sections if section.blocks]

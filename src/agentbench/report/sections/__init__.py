@@ -1,0 +1,1 @@
+"""The sections of a review, in its words. `review.py` puts them in order."""

@@ -1,0 +1,80 @@
+"""The cases that have no change to show, and the table of all cases."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from agentbench.report.diff_lines import diff_lines
+from agentbench.report.document import Diff, Finding, Section, Table, Text, value, words
+from agentbench.report.figures import case_figures
+from agentbench.report.labels import Label, label_of
+from agentbench.report.phrases import describe_case
+from agentbench.review.result import CaseResult
+from agentbench.review.verdict import Verdict
+
+_MOST_OPEN_PREVIEWS = 3
+_MOST_PASSING_ROWS = 20
+_MOST_ROWS = 200
+_UNCHANGED = {
+    Label.CHANCE: "**Chance** (calls or facts differ, but vary as much without this edit)",
+    Label.REWORDED: "**Reworded** (same calls and facts; the meaning was not compared)",
+    Label.RERECORDED: "**Recorded again** (same behaviour, new cassette)",
+}
+
+
+def new_and_removed(cases: Sequence[CaseResult]) -> Section:
+    findings = [
+        Finding(words("**Renamed** from {}", case.renamed_from), [case.name], label=Label.NEW)
+        for case in cases
+        if case.renamed_from
+    ]
+    if removed := [case.name for case in cases if case.verdict is Verdict.REMOVED]:
+        title = words("**Case removed** (its baseline is left over)")
+        findings.append(Finding(title, removed, label=Label.REMOVED))
+    new = [case for case in cases if case.verdict is Verdict.NEW]
+    for case in new:
+        blocks = [Diff(partial(diff_lines, case.preview, case.inputs))] if case.preview else []
+        folded = bool(blocks) and len(new) > _MOST_OPEN_PREVIEWS
+        findings.append(
+            Finding(words("**No baseline yet**"), [case.name], blocks, Label.NEW, folded)
+        )
+    return Section("new", findings)
+
+
+def unchanged(cases: Sequence[CaseResult]) -> Section:
+    """One line for each class that needs a bless but no reading."""
+    named = {label: [c.name for c in cases if label_of(c) is label] for label in _UNCHANGED}
+    return Section(
+        "unchanged",
+        [Finding(words(_UNCHANGED[k]), names, label=k) for k, names in named.items() if names],
+    )
+
+
+def table(cases: Sequence[CaseResult], blessed: Collection[str], *, ok: bool) -> Section:
+    """A short green run has nothing else to show, so there it is in every format."""
+    few = sum(case.verdict.passes for case in cases) <= _MOST_PASSING_ROWS
+    kept = [c for c in cases if few or not c.verdict.passes or c.traffic == "live" or c.repeats]
+    rows = [
+        (value(case.name), words(label_of(case, blessed)), _remark(case))
+        for case in kept[:_MOST_ROWS]
+    ]
+    head = ("Case", "Result", "What changed")
+    if not any(remark for _, _, remark in rows):
+        return _table(
+            Table(head[:2], [row[:2] for row in rows], len(kept) - len(rows)), always=ok and few
+        )
+    return _table(Table(head, rows, len(kept) - len(rows)), always=ok and few)
+
+
+def _table(block: Table, *, always: bool) -> Section:
+    blocks = [block] if block.rows else []
+    return Section("cases", blocks) if always else Section("cases", blocks, "Cases", "full")
+
+
+def _remark(case: CaseResult) -> Text:
+    said = describe_case(case)
+    ours = [f"{f.label.lower()} {f.text}" for f in case_figures(case)[:3] if f.growth]
+    if case.repeats:
+        ours.append(f"matched {case.repeats.matched} of {case.repeats.runs}")
+    if not said:
+        return words(" · ".join(ours))
+    return words(" · ".join(["{}", *ours]), value(said, 100))

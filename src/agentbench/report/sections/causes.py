@@ -1,0 +1,72 @@
+"""Why cassettes did not match: each edit once, however many cases it reached."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from functools import cache, partial
+
+from agentbench.cassette.miss import Cause
+from agentbench.compare.difference import Kind
+from agentbench.report.diff_lines import Line, line, pair_lines
+from agentbench.report.document import Diff, Finding, Section, words
+from agentbench.report.phrases import describe_cause
+from agentbench.report.text import one_line, plural
+from agentbench.report.word_diff import changed_words
+from agentbench.review.result import CaseResult, Result
+from agentbench.review.verdict import Verdict
+
+_SETTINGS = {"system_prompt": "prompt", "tool_schema": "tools", "model": "model"}
+
+
+def section(cases: Sequence[CaseResult]) -> Section:
+    """A finding for each thing that was edited, such as one tool's schema."""
+    edits: defaultdict[Hashable, dict[Hashable, Cause]] = defaultdict(dict)
+    reached: defaultdict[Hashable, dict[str, None]] = defaultdict(dict)
+    edit_of = cache(_edit)
+    for case in cases:
+        for cause in case.miss.causes if case.miss else ():
+            if not _shown_elsewhere(cause, case):
+                edits[cause.subject, cause.name].setdefault(edit_of(cause), cause)
+                reached[cause.subject, cause.name][case.name] = None
+    commonest = sorted(edits, key=lambda subject: -len(reached[subject]))
+    findings = [_finding(list(edits[key].values()), list(reached[key])) for key in commonest]
+    return Section("cause", findings)
+
+
+def what_was_edited(case: CaseResult, result: Result) -> str:
+    """The word for the two sides of a sample, as in "new prompt" and "old prompt"."""
+    subjects = {cause.subject for cause in (case.miss.causes if case.miss else ())}
+    named = {_SETTINGS.get(s, "settings") for s in subjects if s in (*_SETTINGS, "parameter")}
+    named |= {"model"} if result.model else set()
+    return named.pop() if len(named) == 1 else "settings"
+
+
+def _edit(cause: Cause) -> Hashable:
+    """Equal for one edit, though a prompt may also hold text that is particular to its case."""
+    if cause.before is None or cause.after is None:
+        return cause
+    return cause.path, changed_words(cause.before, cause.after)
+
+
+def _shown_elsewhere(cause: Cause, case: CaseResult) -> bool:
+    if cause.subject == "tool_result" and case.verdict is Verdict.DRIFTED:
+        return any(d.kind is Kind.RESULT_CHANGED and d.tool == cause.name for d in case.differences)
+    return cause.subject == "no_cassette" and case.verdict is Verdict.NEW
+
+
+def _finding(edits: list[Cause], cases: list[str]) -> Finding:
+    first = edits[0]
+    title = words("**Cause:** {}", describe_cause(first))
+    if all(edit.before is None and edit.after is None for edit in edits):
+        return Finding(title, cases)
+    texts = (first.before, first.after) if len(edits) == 1 and not first.path else None
+    return Finding(title, cases, [Diff(partial(_lines, edits), examples=True, texts=texts)])
+
+
+def _lines(edits: list[Cause], most: int, width: int) -> list[Line]:
+    lines: list[Line] = []
+    for edit in edits[:most]:
+        label = f"{one_line(edit.path, 120)}: " if edit.path and edit.path != "$" else ""
+        lines += pair_lines(label, edit.before, edit.after, width * (2 if edits[1:] else 4))
+    if len(edits) > most:
+        lines.append(line(" ", f"… and {plural(len(edits) - most, 'more edit')}"))
+    return lines

@@ -1,0 +1,95 @@
+"""What a pull request does to the checks themselves."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from agentbench.report.context import SettingEdit, WorkflowRun
+from agentbench.report.document import (
+    Block,
+    Bullets,
+    Paragraph,
+    Section,
+    Text,
+    listed,
+    value,
+    words,
+)
+from agentbench.report.sections.changes import case_diffs
+from agentbench.report.text import plural
+
+_MOST_NAMES = 8
+_LONGEST_VALUE = 120
+_MOST_OPEN = 3
+
+
+def alerts(run: WorkflowRun | None) -> Iterator[Block]:
+    """For the top of the comment, where a green headline would otherwise be all."""
+    if run is None:
+        return
+    if run.bless_commit:
+        held = (
+            " GitHub holds the workflows of a commit that a workflow made: if other checks are "
+            "required, click **Approve workflows to run**. If no run appears, close and reopen "
+            "the pull request."
+        )
+        yield Paragraph(
+            words(f"Blessed in {run.bless_commit}." + held * (not run.bless_starts_runs))
+        )
+    # What was just blessed from this report has been seen.
+    edits = run.edits.apart_from(run.blessed)
+    parts = [
+        f"{verb} {plural(len(items), noun)}"
+        for verb, items, noun in (
+            ("changes", edits.loosenings, "setting"),
+            ("rewrites", edits.changed, "baseline"),
+            ("deletes", edits.removed, "baseline"),
+        )
+        if items
+    ]
+    if edits.incomplete:
+        failed = "GitHub failed, so edits to the checks were not looked for. Re-run."
+        yield Paragraph(words(failed), "warning")
+    elif parts:
+        edited = f"This pull request edits the checks: it {' and '.join(parts)}."
+        yield Paragraph(words(edited), "important")
+
+
+def section(run: WorkflowRun | None) -> Section:
+    if run is None:
+        return Section("check_edits", [])
+    edits = run.edits
+    same_steps = [case.name for case in edits.diffs if not case.differences]
+    items = [
+        words(f"{plural(len(names), 'baseline')} {verb}: {{}}", listed(names, _MOST_NAMES))
+        for names, verb in (
+            (edits.removed, "deleted"),
+            ([name for name in edits.changed if name not in same_steps], "changed"),
+            (same_steps, "rewritten with the same steps"),
+            (edits.added, "added"),
+        )
+        if names
+    ]
+    items += map(_described, edits.loosenings)
+    if not items:
+        return Section("check_edits", [])
+    blocks: list[Block] = [
+        Paragraph(words("Against the base branch:")),
+        Bullets(items, "see the changed files"),
+        *case_diffs(edits.diffs, most_open=_MOST_OPEN),
+    ]
+    return Section("check_edits", blocks, "Changes to the checks")
+
+
+def _described(edit: SettingEdit) -> Text:
+    text = words("{}: {}", value(edit.subject, _LONGEST_VALUE), words(edit.what))
+    if edit.values:
+        text += words(" goes from {} to {}", *map(_setting, edit.values))
+    return text + (words(" ({})", listed(edit.cases, _MOST_NAMES)) if edit.cases else ())
+
+
+def _setting(given: Any) -> Text:
+    if given in (None, (), [], {}):
+        return words("none")
+    text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False, default=str)
+    return value(text, _LONGEST_VALUE)

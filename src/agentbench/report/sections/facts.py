@@ -1,0 +1,69 @@
+"""How the cases were run, what that cost, and what the compare let through."""
+
+from collections.abc import Iterator, Sequence
+
+from agentbench.report.document import Paragraph, Section, Text, joined, listed, words
+from agentbench.report.figures import total_cost, total_figures
+from agentbench.report.text import plural
+from agentbench.review.result import CaseResult, Result
+
+
+def section(result: Result) -> Section:
+    blocks = []
+    if grown := [figure for figure in total_figures(result.cases) if figure.growth]:
+        figures = " · ".join(f"{figure.label.lower()} {figure.text}" for figure in grown)
+        blocks.append(Paragraph(words(f"**In all:** {figures}")))
+    if said := [*_traffic(result.cases), *_let_through(result.cases), *_scope(result)]:
+        blocks.append(Paragraph(joined(said, " · "), "small"))
+    return Section("facts", blocks)
+
+
+def of_case(case: CaseResult) -> list[Text]:
+    said = []
+    if case.model and case.baseline_model and case.model != case.baseline_model:
+        said.append(words("Model: {} → {}", case.baseline_model, case.model))
+    if isinstance(policy := case.configuration.get("compare", {}).get("policy"), str):
+        said.append(words("Policy: {}", policy))
+    if case.traffic == "replayed":
+        said.append(words("Model calls replayed"))
+    elif case.traffic == "live":
+        said.append(words(f"Called the provider for {total_cost([case.spent_usd])}"))
+    said += [*_sampling([case]), *_let_through([case])]
+    if case.inputs_left_out:
+        said.append(words(f"{plural(case.inputs_left_out, 'input')} left out"))
+    return said
+
+
+def _traffic(cases: Sequence[CaseResult]) -> Iterator[Text]:
+    if replayed := sum(case.traffic == "replayed" for case in cases):
+        yield words(f"{plural(replayed, 'case')} replayed")
+    if spent := [case.spent_usd for case in cases if case.traffic == "live"]:
+        yield words(f"{plural(len(spent), 'case')} went live for {total_cost(spent)}")
+    yield from _sampling(cases)
+
+
+def _sampling(cases: Sequence[CaseResult]) -> Iterator[Text]:
+    evidence = [case.evidence for case in cases if case.evidence]
+    if calls := sum(one.calls for one in evidence):
+        cost = total_cost([one.spent_usd for one in evidence if one.calls])
+        yield words(f"of which sampling: {plural(calls, 'model call')} for {cost}")
+    if any(one.reused for one in evidence):
+        yield words("samples from an earlier run were used, at no cost")
+
+
+def _let_through(cases: Sequence[CaseResult]) -> Iterator[Text]:
+    counts = (
+        (sum(case.ignored for case in cases), "volatile value", "ignored"),
+        (sum(len(case.reworded) for case in cases), "rewording", "passed"),
+        (sum(case.tolerated for case in cases), "step", "within the tolerances"),
+    )
+    yield from (words(f"{plural(count, noun)} {verb}") for count, noun, verb in counts if count)
+    if tools := sorted({tool for case in cases for tool in case.replayed_tools}):
+        yield words("tools replayed: {}", listed(tools, 10))
+
+
+def _scope(result: Result) -> Iterator[Text]:
+    if result.model:
+        yield words("model tried: {}", result.model)
+    if result.shard:
+        yield words(f"shard {result.shard.index} of {result.shard.count}")

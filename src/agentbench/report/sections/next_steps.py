@@ -1,0 +1,129 @@
+"""What to do about a report. It ends with the line to copy, where there is something to bless."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from agentbench.report.context import Context, LocalRun, Place, WorkflowRun
+from agentbench.report.document import (
+    Block,
+    Finding,
+    Paragraph,
+    Quote,
+    Section,
+    Snippet,
+    listed,
+    words,
+)
+from agentbench.report.labels import Label
+from agentbench.report.text import plural
+from agentbench.review.result import CaseResult, Result
+from agentbench.review.verdict import Verdict
+
+_MOST_REMEDIES = 5
+_STALE_LOCALLY = (
+    "Then run again: only these cases go live. Without a key, open the pull request as it is, and "
+    "a maintainer can record them."
+)
+_STALE: dict[Place, str] = {
+    "pull request": (
+        "Do that in this workflow and re-run it. Or, with a key of your own, run `agentbench run` "
+        "and `agentbench bless --all`, and push."
+    ),
+    "fork": (
+        "This change alters what the model is sent, and a fork's run has no API key to record the "
+        "answers. With a key of your own, run `agentbench run` and `agentbench bless --all`, and "
+        "push. Without one there is nothing for you to do: a maintainer can read the change and "
+        "push it to a branch of this repository, where the check records it."
+    ),
+    "dependabot": (
+        "This update alters what the model is sent, and Dependabot's runs only replay. Read the "
+        "update, then push any commit to its branch (an empty one will do): that run has the "
+        "repository's keys, and records."
+    ),
+    "merge queue": (
+        "The merge queue only replays. This pull request and one merged ahead of it both change "
+        "what the model is sent, so no cassette fits the two together. Update the pull request "
+        "from its base, bless the report that follows, and queue it again."
+    ),
+    "branch": (
+        "Open a pull request from this commit. Its check records these cases again, and a bless "
+        "there commits them."
+    ),
+}
+_ADVICE = {
+    Verdict.FLAKY: (
+        "A flaky case behaved in two ways with the same code, so no baseline would stay green. "
+        "Make the agent deterministic, or use the setting given with the case."
+    ),
+    Verdict.FAILED: (
+        "A failed case cannot be blessed. Fix the agent, or change what is asked of it in "
+        "`cases.toml`, `agent.toml` or `requirement.md`."
+    ),
+}
+_OTHER_MODEL = (
+    "This run tried another model, so it cannot be blessed. To adopt the model, set it in the "
+    "agent and run again."
+)
+_CONFLICT = (
+    "If another pull request that re-records these cases is merged first, keep either side of "
+    "the conflict and push. The check then records both changes together."
+)
+
+
+def section(result: Result, cases: Sequence[CaseResult], context: Context) -> Section:
+    verdicts = {case.verdict for case in cases}
+    blocks: list[Block] = []
+    if stale := [case for case in cases if case.verdict is Verdict.STALE]:
+        remedy = list(_remedy_for_stale(stale, context))
+        names = [case.name for case in stale]
+        blocks.append(Finding(words("**Stale cassettes**"), names, remedy, Label.STALE))
+    blocks += [Paragraph(words(text)) for verdict, text in _ADVICE.items() if verdict in verdicts]
+    if result.model:
+        blocks.append(Paragraph(words(_OTHER_MODEL)))
+    blessable = [case for case in cases if case.blessable]
+    if failing := [case for case in blessable if case.failed_calls]:
+        tools = list(dict.fromkeys(call.tool for case in failing for call in case.failed_calls))
+        title = words("**A bless would accept failed calls** of {}", listed(tools, 5))
+        blocks.append(Finding(title, [case.name for case in failing], label=Label.UNCLEAR))
+    if isinstance(context, LocalRun):
+        if blessable and context.bless_command:
+            blocks.append(Paragraph(words(f"**To accept {plural(len(blessable), 'case')}:**")))
+            blocks.append(Snippet(context.bless_command, "sh"))
+    elif result.shard is None:
+        blocks += _conflict_advice(result, context)
+        blocks += _how_to_bless(result, blessable, context) if blessable else ()
+    return Section("next_steps", blocks)
+
+
+def _remedy_for_stale(cases: Sequence[CaseResult], context: Context) -> Iterator[Block]:
+    """A case's own remedy, such as setting a key, is no help in a run that only replays."""
+    place = context.place if isinstance(context, WorkflowRun) else None
+    remedies = list(dict.fromkeys(problem for case in cases for problem in case.problems))
+    if place in (None, "pull request"):
+        yield Quote("\n".join(remedies[:_MOST_REMEDIES]) or "Set a provider's key to record them.")
+    yield Paragraph(words(_STALE[place] if place else _STALE_LOCALLY))
+
+
+def _conflict_advice(result: Result, run: WorkflowRun) -> Iterator[Block]:
+    files = (file for case in result.cases for file in case.files)
+    if run.place == "pull request" and any(f.kind == "cassette" and f.replaces for f in files):
+        yield Paragraph(words(_CONFLICT), "small")
+
+
+def _how_to_bless(result: Result, cases: list[CaseResult], run: WorkflowRun) -> Iterator[Block]:
+    accept = f"**To accept {plural(len(cases), 'case')}**"
+    if result.mode == "live":
+        live = "To accept a live model's new behaviour, run with `mode: record` and bless that."
+        yield Paragraph(words(live))
+    elif run.place == "merge queue":
+        update = "Update the pull request from its base, and bless the report that follows."
+        yield Paragraph(words(update))
+    elif run.place in ("fork", "branch"):
+        why = "A workflow cannot commit to a fork. " * (run.place == "fork")
+        yield Paragraph(words(f"{why}{accept}, run this in a checkout and push:"))
+        yield Snippet(run.local_bless, "sh")
+    else:
+        some = " To accept only some, add names such as {}." * (len(cases) > 1)
+        how = f"{accept}, comment the line below. It takes write permission.{some}"
+        yield Paragraph(words(how, shlex.quote(cases[-1].name)))
+        yield Snippet(f"/bless {run.review_id}")
