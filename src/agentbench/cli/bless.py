@@ -2,6 +2,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 import click
@@ -16,7 +17,8 @@ from agentbench.registry.load import repository_root
 from agentbench.report.terminal import format_changes
 from agentbench.report.text import plural
 from agentbench.review.apply import apply_plan, blob_ids
-from agentbench.review.plan import FOLDERS, Plan, plan_bless
+from agentbench.review.latest import require_latest, require_not_outdated
+from agentbench.review.plan import FOLDERS, Plan, chosen_cases, plan_bless
 from agentbench.review.report import Report, last_report, open_report
 from agentbench.review.result import CaseResult, FileKind, Result
 from agentbench.runner.configuration import load_registry
@@ -56,22 +58,33 @@ def command(
     """
     if bool(names) == everything:
         raise click.UsageError("Name the agents or cases to bless, or give --all.")
-    if len(names) == 1 and not (source or review_id) and _is_file_form(names[0]):
+    path = source or last_report()
+    read_report = cache(lambda: open_report(path))
+    if len(names) == 1 and not (source or review_id) and _is_file_form(names[0], read_report):
         bless_file(
             Path(names[0]), bench=bench, name=name, force=force, dry_run=dry_run, as_json=as_json
         )
         return
     if name:
         raise click.UsageError("--name goes with one FILE.json.")
-    report = open_report(source or last_report())
+    report = read_report()
     if review_id is not None and review_id.lower() != report.review_id:
         raise AgentbenchError(
             f"this report's review id is {report.review_id}, not {review_id}, so it is not the one "
             "that was reviewed. Nothing was blessed."
         )
+    if review_id is None:
+        require_not_outdated(report, path)
     root, folder_of = _places(report.result, registry_path, bench)
+    if review_id is None and source is None:
+        cases = [case.name for case in chosen_cases(report.result, names)] or report.result.expected
+        here = repository_root(Path.cwd())
+        require_latest(report, path, cases, here if root.is_relative_to(here) else root)
     plan = plan_bless(report, names, folder_of, blob_ids(root, report.result))
     destroys = plan.deletions or any((root / path).exists() for path in plan.writes)
+    for case in plan.cases:
+        for call in case.failed_calls:
+            note(f"warning: {case.name} has a failed call of {call.tool}: {call.error}")
     if dry_run or (destroys and not force):
         _review(plan, dry_run=dry_run)
         # The answer may have been a while in coming.
@@ -81,13 +94,13 @@ def command(
     _tell(report, plan, root, dry_run=dry_run, as_json=as_json)
 
 
-def _is_file_form(name: str) -> bool:
+def _is_file_form(name: str, read_report: Callable[[], Report]) -> bool:
     if not name.lower().endswith(TRACE_SUFFIXES):
         return False
     if not os.path.lexists(name):
         # An id may end like a file's name.
         with suppress(AgentbenchError):
-            cases = open_report(last_report()).result.cases
+            cases = read_report().result.cases
             return not any(name in (case.agent, case.name) for case in cases)
     return True
 
@@ -137,7 +150,7 @@ def _tell(report: Report, plan: Plan, root: Path, *, dry_run: bool, as_json: boo
         note("Nothing to bless: " + ("it is all in place." if blessed else "nothing has changed."))
     elif not dry_run:
         note(f"Blessed {plural(len(blessed), 'case')}. Commit these files.")
-    unmended = [c for c in report.result.cases if not (c.verdict.passes or c.blessable)]
-    if unmended:
-        listed = ", ".join(f"{case.name} ({case.verdict})" for case in unmended[:5])
-        note(f"{plural(len(unmended), 'case')} cannot be blessed: {listed}.")
+    unfixed = [c for c in report.result.cases if not (c.verdict.passes or c.blessable)]
+    if unfixed:
+        listed = ", ".join(f"{case.name} ({case.verdict})" for case in unfixed[:5])
+        note(f"{plural(len(unfixed), 'case')} cannot be blessed: {listed}.")

@@ -14,6 +14,7 @@ from agentbench.errors import AgentbenchError, InvalidFileError, suggestion
 from agentbench.files import dump_json, is_inside, read_bytes, shown, write_atomic
 from agentbench.registry.bench import BENCH_FILE, Bench, load_bench
 from agentbench.report.terminal import format_comparison
+from agentbench.runner.findings import failed_calls
 from agentbench.trace.formats.documents import is_ours
 from agentbench.trace.load import TRACE_SUFFIXES, is_trace_path, load_trace, read_document
 from agentbench.trace.model import Trace
@@ -28,6 +29,8 @@ def bless_file(
     loaded, document = read_document(read_bytes(recording), shown(recording), recording.stem)
     trace = Redactor().trace(loaded)
     baseline = _baseline_path(found, recording, name)
+    for call in failed_calls(trace):
+        note(f"warning: {shown(recording)} has a failed call of {call.tool}: {call.error}")
     replaces = os.path.lexists(baseline)
     if replaces and (dry_run or not force):
         _review(found, baseline, trace, dry_run=dry_run)

@@ -6,19 +6,15 @@ import click
 from agentbench.cli import running
 from agentbench.cli.ending import end_with
 from agentbench.cli.output import note, print_json
+from agentbench.cli.report_command import ReportCommand
 from agentbench.errors import AgentbenchError
 from agentbench.files import shown
 from agentbench.registry.edit import set_entry
-from agentbench.review.verdict import Verdict
+from agentbench.runner.certifying import certificate_of
 from agentbench.runner.selection import enabled_agent, require_case_budget
 
-_NO_MODEL = (
-    "The gateway saw no model call. If the agent does call a model, have its client take the base "
-    "URL from the environment, or those calls are neither replayed nor checked."
-)
 
-
-@click.command("certify")
+@click.command("certify", cls=ReportCommand)
 @click.argument("name", metavar="AGENT")
 @running.agent_options
 @running.report_options
@@ -46,16 +42,14 @@ def command(
         out, names=(name,), any_status=True, case_budget=len(agent.cases), **given
     )
     report = running.run_and_publish(registry, options)
-    counts = report.result.counts()
-    complete = bool(agent.cases) and not (counts[Verdict.ERROR] or counts[Verdict.STALE])
-    if complete:
+    certificate = certificate_of(report)
+    if certificate.refusal:
+        outcome = f"✗ {certificate.refusal}, so {name} stays adapting."
+    else:
         set_entry(registry.path, name, "status", "ready")
         outcome = f"✓ Every case completed, so {name} is now ready in {shown(registry.path)}."
-        if not any(case.usage and case.usage.model_calls for case in report.result.cases):
-            outcome += f"\n{_NO_MODEL}"
-    else:
-        outcome = f"✗ Not every case completed, so {name} stays adapting."
+    ok = certificate.refusal is None
     try:
-        end_with(report, out, as_json=as_json, no_view=no_view, ok=complete, registry=registry_path)
+        end_with(report, out, as_json=as_json, no_view=no_view, ok=ok, registry=registry_path)
     finally:
-        note(f"\n{outcome}")
+        note("\n".join(("", outcome, *certificate.notes)))

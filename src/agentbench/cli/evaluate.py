@@ -5,6 +5,7 @@ import click
 
 from agentbench.cli import running
 from agentbench.cli.ending import end_with
+from agentbench.cli.report_command import ReportCommand
 from agentbench.errors import InvalidFileError
 from agentbench.files import read_text, shown
 from agentbench.runner.configuration import parse_cases
@@ -12,7 +13,7 @@ from agentbench.runner.configuration import parse_cases
 _COUNT = click.IntRange(min=1)
 
 
-@click.command("evaluate")
+@click.command("evaluate", cls=ReportCommand)
 @click.argument("agent")
 @click.option("--cases", "case_budget", type=_COUNT, metavar="N", help="Run the first N cases.")
 @click.option(

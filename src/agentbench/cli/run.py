@@ -5,6 +5,7 @@ import click
 
 from agentbench.cli import running
 from agentbench.cli.ending import end_with
+from agentbench.cli.report_command import ReportCommand
 from agentbench.review.result import MAX_SHARDS, Shard
 
 
@@ -19,7 +20,7 @@ def _shard(_context: click.Context, _option: click.Parameter, text: str | None) 
     return Shard(index=int(index), count=int(count))
 
 
-@click.command("run")
+@click.command("run", cls=ReportCommand)
 @click.argument("names", nargs=-1, metavar="[AGENT[/CASE]]...")
 @running.agent_options
 @running.verdict_options

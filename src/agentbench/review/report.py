@@ -7,7 +7,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -20,6 +20,7 @@ from agentbench.review.result import Result, parse_result, review_id
 
 DEFAULT_FOLDER = "agentbench-report"
 RESULT = "result.json"
+OUTDATED = ".outdated"  # a later run failed before it could replace the report
 MAX_ZIP_MEMBERS = 500_000
 MAX_UNZIPPED_BYTES = 2 * 1024**3
 
@@ -77,6 +78,13 @@ class ReportFolder:
     def read(self, name: str) -> bytes:
         return files.read_bytes(self.path / name)
 
+    def mark_outdated(self) -> None:
+        """Does nothing unless the folder holds a report that no other run is replacing."""
+        with suppress(OSError, AgentbenchError), ExitStack() as held:
+            if is_report_folder(self.path) and (self.path / RESULT).is_file():
+                self._lock(held)
+                files.write_atomic(self.path / OUTDATED, b"")
+
     def unblessed(self, agent: str, case: str) -> bytes | None:
         """The cassette that an earlier run recorded, and that nobody has blessed."""
         return files.read_if_present(self._unblessed(agent, case))
@@ -123,6 +131,12 @@ class ReportFolder:
                 path.unlink()
             elif name != _UNBLESSED or any(inner.is_symlink() for inner in path.rglob("*")):
                 shutil.rmtree(path)
+
+
+def is_report_folder(path: Path) -> bool:
+    with suppress(OSError, AgentbenchError):
+        return not path.is_symlink() and files.read_if_present(path / ".gitignore") == _GITIGNORE
+    return False
 
 
 def last_report() -> Path:

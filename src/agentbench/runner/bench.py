@@ -15,7 +15,7 @@ from agentbench.registry.load import repository_root
 from agentbench.review.report import ReportFolder
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
-from agentbench.runner.findings import findings, preview
+from agentbench.runner.findings import failed_calls, findings, preview
 from agentbench.runner.stored import file_change, require_plain_name
 from agentbench.semantic.meaning import meaning_check
 from agentbench.trace.load import redacted_from_bytes
@@ -93,6 +93,7 @@ class _BenchCheck:
             return fields | {"verdict": Verdict.PASSED, "recording": copy}
         change = file_change("baseline", file, agent, recording.to_bytes(), before, report)
         fields |= {"recording": change.source, "files": (change,)}
+        fields["failed_calls"] = failed_calls(recording)
         if baseline:
             return fields | {"verdict": Verdict.DRIFTED}
         return fields | preview(recording) | {"verdict": Verdict.NEW}

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from agentbench.compare.difference import Comparison, Difference
 from agentbench.compare.policy import Policy
 from agentbench.compare.traces import compare
+from agentbench.models import table
 from agentbench.review.result import FailedCall, Usage
 from agentbench.trace.model import ToolCall, Trace
 
@@ -19,7 +20,7 @@ _INPUT_CHARACTERS = 160
 _ERROR_CHARACTERS = 200
 _MOST_FAILED_CALLS = 10
 _ERROR_TEXT = re.compile(
-    r"\s*(?:(?:[\w.]{0,80}(?:Error|Exception)|error|ERROR)[:(]|Traceback \(most)"
+    r"\s*(?:[\w.]{0,80}(?:Error|Exception)[:(]|(?i:(?:an )?error\b)|Traceback \(most)"
 )
 
 
@@ -54,11 +55,13 @@ def failed_calls(trace: Trace) -> tuple[FailedCall, ...]:
 def error_of(call: ToolCall) -> str | None:
     """How a failed call's result begins. A model API has no flag for a failure, so a result
     that is an error in a usual form counts too."""
-    result = call.result
-    if isinstance(result, dict) and result.get("error"):
-        result = result["error"]
-    elif not (call.error or (isinstance(result, str) and _ERROR_TEXT.match(result))):
+    result, fields = call.result, table(call.result)
+    flagged = call.error or fields.get("status") == "error" or fields.get("isError") is True
+    if not (
+        flagged or fields.get("error") or _ERROR_TEXT.match(result if type(result) is str else "")
+    ):
         return None
+    result = fields["error"] if isinstance(fields.get("error"), str | dict) else result
     text = (
         result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
     )

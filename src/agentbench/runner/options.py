@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
+from agentbench.registry.agent import Agent
 from agentbench.registry.cases import Case
 from agentbench.registry.tables.runtime import RuntimeType
 from agentbench.review.report import ReportFolder
@@ -32,3 +34,10 @@ class RunOptions:
     @property
     def effective_mode(self) -> Mode:
         return "live" if self.model else self.mode
+
+    def runtime_of(self, agent: Agent) -> Literal["process", "docker"]:
+        asked = agent.manifest.runtime.type if self.runtime == "auto" else self.runtime
+        return "docker" if asked == "docker" else "process"
+
+    def has_network(self, agent: Agent) -> bool:
+        return self.runtime_of(agent) == "process" or agent.manifest.runtime.network

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
-from typing import Literal
 from zoneinfo import ZoneInfo
 
 from agentbench.checks import max_model_calls
@@ -89,9 +88,7 @@ class Recorder:
         options = self._options
         may_go_live = self.gateway.has_provider and options.mode != "replay"
         variables = variables_for(agent, options.environ, may_go_live=may_go_live)
-        asked = agent.manifest.runtime.type if options.runtime == "auto" else options.runtime
-        kind: Literal["process", "docker"] = "docker" if asked == "docker" else "process"
-        await self._pool.prepare(agent, kind)
+        await self._pool.prepare(agent, options.runtime_of(agent))
         return variables
 
     async def _once(self, task: Task, setup: Setup, variables: Variables) -> CaseRun:

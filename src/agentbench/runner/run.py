@@ -21,6 +21,12 @@ from agentbench.runner.stored import Stored
 from agentbench.trace.model import parse_trace
 from agentbench.trace.redaction import Redactor
 
+NO_MODEL_SEEN = (
+    "The gateway saw no model call. If the agent calls a model directly, those calls, their cost "
+    "and the tool calls in them were not checked: have its client take the base URL from the "
+    "environment."
+)
+
 _MOST_JOBS_BY_DEFAULT = 16
 
 
@@ -36,6 +42,7 @@ def run(
     selection = select(registry, options)
     removed = [_removed(agent, case, options.report) for agent, case in selection.removed]
     ran = run_until_interrupted(_run_all(selection.tasks, options, on_event or (lambda _: None)))
+    ran = _noting_unseen_models(ran, registry, options)
     by_name = {case.name: case for case in (*ran, *selection.skipped, *removed)}
     return Result(
         registry=registry.path.relative_to(registry.root).as_posix(),
@@ -71,6 +78,20 @@ async def _run_all(
             first = failures.exceptions[0]
             raise first from first.__cause__
     return results
+
+
+def _noting_unseen_models(
+    cases: list[CaseResult], registry: Registry, options: RunOptions
+) -> list[CaseResult]:
+    """An agent with a network can call a model past the gateway, and look as if it had none."""
+    unseen = {agent.id for agent in registry.agents if options.has_network(agent)}
+    unseen -= {case.agent for case in cases if case.usage and case.usage.model_calls}
+    return [
+        case.model_copy(update={"notes": (*case.notes, NO_MODEL_SEEN)})
+        if case.agent in unseen and case.verdict not in (Verdict.STALE, Verdict.ERROR)
+        else case
+        for case in cases
+    ]
 
 
 def _removed(agent: Agent, case: str, report: ReportFolder) -> CaseResult:
