@@ -3,6 +3,7 @@ import tomllib
 
 import pytest
 
+from agentbench.checks.table import rules_for
 from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.runner.configuration import load_registry
 
@@ -103,6 +104,15 @@ def test_every_problem_is_reported_at_once_of_disabled_agents_too(project, shop)
         assert part in said
 
 
+@pytest.mark.parametrize("wrong", ["case = 0", 'enabled = "no"', "step = []"])
+def test_an_invalid_entry_does_not_hide_the_problems_of_its_folder(project, wrong):
+    project.edit("registry.toml", "case = 1", wrong)
+    project.edit("agents/shop/agent.toml", "binding", "bindng")
+    project.edit("agents/shop/cases.toml", '["Hello"]', "[]")
+    files = [problem.partition(":")[0] for problem in problems()]
+    assert files == ["registry.toml", "agents/shop/agent.toml", "agents/shop/cases.toml"]
+
+
 def test_an_unknown_registry_key_is_a_warning(project):
     project.edit("registry.toml", "case = 1", "enable = false")
     [warning] = load_registry().warnings
@@ -126,8 +136,8 @@ def test_a_case_overrides_only_the_keys_that_it_sets(project):
     }
     project.agent("shop", SOURCE, cases={"one": case}, manifest=manifest)
     agent = load_registry().agent("shop")
-    budget = agent.budget(agent.cases[0])
-    assert (budget.max_tool_calls, budget.max_tokens) == (3, 9)
+    budget = {check.key: value for check, value in rules_for(agent.manifest, agent.cases[0])}
+    assert budget == {"max_tool_calls": 3, "max_tokens": 9}
     assert agent.context(agent.cases[0]) == {"a": 1, "b": 2}
     assert (agent.adapter, agent.manifest.adapter.binding) == ("python", "src/agent.py:respond")
 

@@ -19,6 +19,7 @@ SECTIONS = {
     "Check agents": {
         "run": "Run the enabled, ready agents and compare with their baselines.",
         "bless": "Accept recordings as the new baselines.",
+        "resolve": "Resolve merge conflicts in baselines and cassettes.",
         "view": "Open a report, a bench or a trace in the browser.",
         "report": "Merge the reports of several shards.",
     },

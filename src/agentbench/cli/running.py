@@ -107,4 +107,7 @@ def run_and_publish(registry: Registry, options: RunOptions) -> Report:
                 result = run(registry, options, on_event)
         else:
             result = run(registry, options)
+        for warning in result.warnings:
+            if warning not in registry.warnings:
+                note(f"warning: {warning}")
         return publish(result, folder)

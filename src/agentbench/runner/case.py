@@ -56,8 +56,8 @@ class CaseRunner:
         return write_result(self._task, self._options, self._state, self._known, verdict, problems)
 
     async def _gather(self) -> None:
-        task, state = self._task, self._state
         self._read_files()
+        task, state = self._task, self._state
         cassettes = state.stored.cassettes("cassette", self._options.report)
         first = await self._record(cassettes)
         live = first.traffic.source == "live" or self._mode in ("record", "live")
@@ -85,6 +85,8 @@ class CaseRunner:
         if (data := state.stored.files.get("baseline")) is not None:
             baseline = parse_trace(data, state.stored.source("baseline"))
             state.baseline = first_turns(baseline, len(task.inputs)) if task.cut_short else baseline
+        if self._mode != "record":
+            self._task = replace(task, features=state.stored.features(state.baseline))
 
     async def _record(self, cassettes: dict[str, bytes]) -> CaseRun:
         """An agent that computes with AGENTBENCH_NOW is given its baseline's time again."""
@@ -146,6 +148,7 @@ class CaseRunner:
         state, judged = self._state, self._task.agent.manifest.judge is not None
         return (
             self._task.renamed_from is not None
+            or self._task.features != state.stored.features(state.baseline)
             or run.traffic.cassette != state.stored.files.get("cassette")
             or (judged and state.judge_cassette != state.stored.files.get("judge"))
         )
@@ -155,7 +158,9 @@ class CaseRunner:
             return
         state, gateway = self._state, self._recorder.gateway
         cassettes = state.stored.cassettes("judge", self._options.report)
-        judgement, traffic, failure = await judge(gateway, self._task, run, self._mode, cassettes)
+        judgement, traffic, failure = await judge(
+            gateway, self._task, run, self._mode, cassettes, features=self._task.features
+        )
         state.traffic.append(traffic)
         state.judge_cassette, state.fields["judgement"] = traffic.cassette, judgement
         if failure:
@@ -180,7 +185,9 @@ class CaseRunner:
                 self._recorder.gateway,
                 {"the judge's new cassette": state.judge_cassette},
             )
-            _, traffic, failure = await judge(gateway, task, second, "replay", new, confirming=True)
+            _, traffic, failure = await judge(
+                gateway, task, second, "replay", new, confirming=True, features=task.features
+            )
             if failure:
                 state.fields["miss"] = traffic.miss
                 problem = "The judge's request differs between two runs. Cover it with masks."

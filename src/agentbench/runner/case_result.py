@@ -12,11 +12,13 @@ from agentbench.review.report import ReportFolder
 from agentbench.review.result import CaseResult, FileKind
 from agentbench.review.verdict import Verdict
 from agentbench.runner.case_run import CaseRun, total_spent
+from agentbench.runner.checking import unchecked_spending
 from agentbench.runner.findings import failed_calls, findings, preview
 from agentbench.runner.options import RunOptions
 from agentbench.runner.selection import Task
 from agentbench.runner.stored import Stored
 from agentbench.runner.verdict import CaseRuns
+from agentbench.trace.features import ALL_FEATURES, list_features
 from agentbench.trace.model import Trace
 from agentbench.trace.redaction import Redactor
 
@@ -47,12 +49,13 @@ def write_result(
     policy = {"policy": state.policy.policy} | state.policy.model_dump(exclude_defaults=True)
     fields = {
         "unblessable": task.unblessable if verdict.blessable else None,
+        "missing_features": tuple(list_features(ALL_FEATURES - task.features)),
         "renamed_from": task.renamed_from,
         "inputs_left_out": len(task.case.inputs) - len(task.inputs),
         "configuration": {"compare": policy, "budget": budget},
     }
     if run := state.run:
-        fields |= _about(run, state, known, verdict)
+        fields |= _about(task, run, state, known, verdict)
         fields |= _write_traces(task, run, state, known, verdict, options.report)
         if options.effective_mode != "live" and not task.cut_short:
             state.stored.keep_unblessed("cassette", run.traffic.cassette, options.report)
@@ -63,7 +66,9 @@ def write_result(
     )
 
 
-def _about(run: CaseRun, state: CaseState, known: CaseRuns, verdict: Verdict) -> dict[str, Any]:
+def _about(
+    task: Task, run: CaseRun, state: CaseState, known: CaseRuns, verdict: Verdict
+) -> dict[str, Any]:
     sources = {traffic.source for traffic in state.traffic}
     if verdict is Verdict.STALE:
         sources.discard("replayed")  # it stopped where its cassette did not fit
@@ -71,6 +76,7 @@ def _about(run: CaseRun, state: CaseState, known: CaseRuns, verdict: Verdict) ->
     if verdict in (Verdict.ERROR, Verdict.FAILED, Verdict.FLAKY):
         # That it was recorded for the first time is not why it went wrong.
         misses = [m for m in misses if m and m.causes != (Cause(subject="no_cassette"),)]
+    unknown_cost = unchecked_spending(task, run.traffic) is not None
     exceeded = (v.check.key for v in run.violations if v.exceeds_budget)
     return {
         **findings(state.baseline, run.trace, known.comparison),
@@ -81,7 +87,7 @@ def _about(run: CaseRun, state: CaseState, known: CaseRuns, verdict: Verdict) ->
         "over_budget": tuple(exceeded) if verdict is Verdict.FAILED else (),
         "miss": None if verdict.passes else next(filter(None, misses), None),
         "traffic": next((s for s in ("live", "replayed") if s in sources), "none"),
-        "spent_usd": total_spent(traffic.spent_usd for traffic in state.traffic),
+        "spent_usd": None if unknown_cost else total_spent(t.spent_usd for t in state.traffic),
         "replayed_tools": run.traffic.replayed_tools,
         "timeline": run.traffic.timeline,
     }
@@ -102,7 +108,7 @@ def _write_traces(
     if run.log:
         written["log"] = report.write(f"{agent}/logs/{case}.log", encode(run.log))
     if state.baseline and (not verdict.passes or (known.comparison and known.comparison.reworded)):
-        baseline = Redactor().trace(state.baseline).to_bytes()
+        baseline = Redactor(features=task.features).trace(state.baseline).to_bytes()
         written["baseline"] = report.write(f"{agent}/baselines/{case}.json", baseline)
     if verdict.blessable and not task.unblessable:
         new: dict[FileKind, bytes | None] = {

@@ -27,7 +27,7 @@ def checked(
     subject = CheckedRun(
         trace=run.trace,
         usage=run.usage,
-        offered_tools=_offered(traffic),
+        offered_tools=traffic.offered_tools,
         unpriced=traffic.unpriced,
         uncounted=0 if run.usage.tokens else run.usage.model_calls,
         unseen_model=unseen_model(task, traffic),
@@ -65,7 +65,7 @@ def unseen_model(task: Task, traffic: Traffic) -> str | None:
     """Why the agent may have called a model although the gateway read no model call."""
     if traffic.usage.model_calls:
         return None
-    if posts := _unread_posts(traffic):
+    if posts := traffic.unread_posts:
         return (
             f"the gateway read no model call, and {posts[0]} may be one in a protocol that it "
             "does not know. Use a supported model API, or remove the rule."
@@ -80,11 +80,3 @@ def unchecked_spending(task: Task, traffic: Traffic) -> str | None:
     may_have_paid = traffic.source == "live" or calls_its_provider_directly(task)
     reason = unseen_model(task, traffic) if may_have_paid else None
     return reason and cannot_check("--max-cost", reason.replace("the rule", "the option"))
-
-
-def _offered(traffic: Traffic) -> tuple[str, ...]:
-    return getattr(traffic, "offered_tools", ())
-
-
-def _unread_posts(traffic: Traffic) -> tuple[str, ...]:
-    return tuple(span.name for span in traffic.timeline if span.name.startswith("POST "))

@@ -10,7 +10,7 @@ from typing import Any
 from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.files import parse_json, read_text, shown
 from agentbench.gateway.contract import Setup
-from agentbench.gateway.messages import Incoming
+from agentbench.gateway.model_client import complete_chat
 from agentbench.gateway.server import Gateway
 from agentbench.gateway.services import providers
 from agentbench.models import validate
@@ -24,9 +24,9 @@ from agentbench.trace.redaction import Redactor
 DEFAULT_STEPS = 3
 
 _BATCH = 10
-_MOST_FRUITLESS = 3
+_MOST_FAILED_TRIES = 3
 _MOST_SHOWN = 50
-_PATIENCE_SEC = 300
+_TIMEOUT_SEC = 300
 _INSTRUCTIONS = """\
 You write test cases for an AI agent. A case is one conversation: the inputs that a user sends, \
 in order. The agent's replies are not known, so each input must make sense whatever was said \
@@ -51,18 +51,18 @@ def draft_cases(
         )
     requirement = Redactor().text(read_text(agent.folder / "requirement.md"))
     drafted: list[Case] = []
-    fruitless, text = 0, ""
-    while len(drafted) < count and fruitless < _MOST_FRUITLESS:
+    failed_tries, text = 0, ""
+    while len(drafted) < count and failed_tries < _MOST_FAILED_TRIES:
         before, wanted = len(drafted), min(count - len(drafted), _BATCH)
         request = _request(model, requirement, [*agent.cases, *drafted], wanted, steps)
         text = asyncio.run(_ask(agent, request, environ))
         for proposal in _proposals(text):
             case = _usable(proposal, [*agent.cases, *drafted], steps)
             drafted += [case] if case and len(drafted) < count else []
-        fruitless += len(drafted) == before
+        failed_tries += len(drafted) == before
     if not drafted:
         raise AgentbenchError(
-            f"{model} drafted no usable case in {_MOST_FRUITLESS} tries. Its last answer began "
+            f"{model} drafted no usable case in {_MOST_FAILED_TRIES} tries. Its last answer began "
             f"{text[:120]!r}. Say more in requirement.md, or choose another with --model."
         )
     return drafted
@@ -75,8 +75,8 @@ def case_from_trace(trace: Trace, path: Path, others: Sequence[Case], steps: int
     if not said:
         raise InvalidFileError(f"{source} has no user step, so there is nothing to send the agent.")
     inputs = tuple(map(_as_input, said[:steps]))
-    if twin := next((case for case in others if case.inputs == inputs), None):
-        raise AgentbenchError(f"the case {twin.id!r} already has the inputs of {source}.")
+    if same := next((case for case in others if case.inputs == inputs), None):
+        raise AgentbenchError(f"the case {same.id!r} already has the inputs of {source}.")
     return validate(Case, {"id": _unused_id(path.stem, others), "inputs": inputs}, source)
 
 
@@ -113,23 +113,13 @@ def _request(
 
 
 async def _ask(agent: Agent, body: dict[str, Any], environ: Mapping[str, str]) -> str:
-    headers, data = {"content-type": "application/json"}, json.dumps(body).encode()
     async with Gateway(environ) as gateway:
-        session = gateway.open(Setup(agent, "live", judge=True))
-        try:
-            async with asyncio.timeout(_PATIENCE_SEC):
-                request = Incoming("openai", "POST", "/v1/chat/completions", "", headers, data)
-                response = await session.handle(request)
-        except TimeoutError:
-            raise AgentbenchError(f"the provider gave no answer in {_PATIENCE_SEC} s.") from None
-        finally:
-            traffic = await session.close()
-    if traffic.failure or response.status != 200:
-        said = Redactor().text(response.data.decode(errors="replace"))[:300]
-        raise AgentbenchError(traffic.failure or f"the provider answered {response.status}: {said}")
+        answer, traffic = await complete_chat(gateway, Setup(agent, "live"), body, _TIMEOUT_SEC)
+    if traffic.failure:
+        raise AgentbenchError(traffic.failure)
     try:
-        content = json.loads(response.data)["choices"][0]["message"]["content"]
-    except (ValueError, KeyError, IndexError, TypeError):
+        content = answer["choices"][0]["message"]["content"]
+    except (KeyError, IndexError, TypeError):
         raise AgentbenchError(
             "the provider's answer is not a chat completion. Check OPENAI_BASE_URL."
         ) from None
@@ -153,12 +143,12 @@ def _usable(proposal: Any, others: Sequence[Case], steps: int) -> Case | None:
     inputs = Redactor().value(given[:steps])
     if not (inputs and _fits_toml(inputs) and all(input_text(i).strip() for i in inputs)):
         return None
-    if any(_gist(case.inputs) == _gist(inputs) for case in others):
+    if any(_words(case.inputs) == _words(inputs) for case in others):
         return None
     return Case(id=_unused_id(str(proposal.get("id") or ""), others), inputs=inputs)
 
 
-def _gist(inputs: Sequence[Any]) -> list[list[str]]:
+def _words(inputs: Sequence[Any]) -> list[list[str]]:
     return [input_text(value).casefold().split() for value in inputs]
 
 

@@ -10,7 +10,8 @@ from agentbench.runner.options import RunOptions
 from agentbench.runner.recorder import open_recorder
 from agentbench.runner.selection import Task
 from agentbench.runner.stored import Stored
-from agentbench.runner.verdict import CaseRuns, failure_of
+from agentbench.runner.verdict import incomplete
+from agentbench.trace.features import ALL_FEATURES
 
 
 def observe(
@@ -20,7 +21,8 @@ def observe(
     match = next((case for case in agent.cases if case.inputs[: len(inputs)] == inputs), None)
     stored = Stored.read(agent, match.id) if match else Stored(agent, "", {})
     cassette = stored.files.get("cassette")
-    task = Task(agent, Case(id="observed", inputs=inputs), inputs)
+    features = ALL_FEATURES if options.mode == "record" else stored.features(None)
+    task = Task(agent, Case(id="observed", inputs=inputs), inputs, features=features)
 
     async def record() -> CaseRun:
         async with open_recorder(options) as recorder:
@@ -28,4 +30,4 @@ def observe(
             return await recorder.record(task, options.effective_mode, cassettes)
 
     run = run_until_interrupted(record())
-    return run, failure_of(CaseRuns((run,)))
+    return run, incomplete(run)

@@ -69,6 +69,7 @@ class Recorder:
             now=now,
             max_model_calls=next((v for check, v in rules if check is max_model_calls.CHECK), None),
             confirming=confirming,
+            features=task.features,
         )
         run = await self._once(task, setup, variables)
         if other := run.traffic.retry:
@@ -110,7 +111,7 @@ class Recorder:
                 traffic = await session.close()
         unredacted, usage = trace_of(task, outcome, traffic, Clock(started, datetime.now(zone)))
         secrets = {**variables.secrets, **traffic.addresses}
-        trace = Redactor(secrets, slot.folders).trace(unredacted)
+        trace = Redactor(secrets, slot.folders, task.features).trace(unredacted)
         redactor = Redactor(secrets)  # a traceback keeps its paths, to be opened
         error = agent_error(task, outcome, traffic, redactor, tuple(variables.missing))
         run = CaseRun(trace, usage, traffic, started, redactor.text(outcome.log), error)

@@ -13,6 +13,7 @@ from agentbench.review.verdict import Verdict
 from agentbench.runner import stored
 from agentbench.runner.options import RunOptions
 from agentbench.runner.renames import find_renames
+from agentbench.trace.features import ALL_FEATURES, Features
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Task:
     cut_short: bool = False  # by a flag, so that the baseline may hold more turns
     unblessable: str | None = None
     renamed_from: str | None = None  # the id under which its files are stored
+    features: Features = ALL_FEATURES  # those that its files were recorded with
 
     @property
     def name(self) -> str:

@@ -9,6 +9,7 @@ from agentbench.registry.cases import input_text
 from agentbench.review.result import Usage
 from agentbench.runner.selection import Task
 from agentbench.sandbox.contract import Outcome
+from agentbench.trace.features import list_features
 from agentbench.trace.model import SCHEMA, AssistantStep, Step, Trace, UserStep
 
 
@@ -16,7 +17,7 @@ def trace_of(task: Task, outcome: Outcome, traffic: Traffic, clock: Clock) -> tu
     """The trace is not redacted yet."""
     steps = _steps(task, outcome, traffic)
     usage = _usage(steps, outcome, traffic)
-    meta = _meta(clock, usage, traffic)
+    meta = _meta(clock, usage, traffic) | {"features": list_features(task.features)}
     return Trace(name=task.case.id, model=traffic.model, steps=steps, meta=meta), usage
 
 

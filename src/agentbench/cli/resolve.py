@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import click
+
+from agentbench.cli.options import json_option, registry_option
+from agentbench.cli.output import note, print_json
+from agentbench.report.text import plural
+from agentbench.review.conflicts import Side, resolve_conflicts
+from agentbench.runner.configuration import load_registry
+
+
+@click.command("resolve")
+@click.option(
+    "--base",
+    "side",
+    type=click.Choice(["ours", "theirs"]),
+    help="Which side of the conflict is the base branch. Default: worked out from git.",
+)
+@registry_option
+@json_option
+def command(side: Side | None, registry_path: Path | None, as_json: bool) -> None:
+    """Resolve a merge's or a rebase's conflicts in baselines and cassettes.
+
+    The base branch's files are taken and staged, so that the next run shows only this branch's
+    own change.
+    """
+    side, cases, others = resolve_conflicts(load_registry(registry_path), side)
+    if as_json:
+        print_json({"base": side, "resolved": cases, "unresolved": others})
+        return
+    if cases:
+        note(f"Took the base branch's files ({side}) for {plural(len(cases), 'case')}.")
+    else:
+        note("No baseline or cassette is in conflict. Merge the base branch first.")
+    for path in others:
+        note(f"  still in conflict: {path}")
+    if cases:
+        note("Finish the merge or rebase. Then push, or use `agentbench run`, and bless again.")

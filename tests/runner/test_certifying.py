@@ -1,0 +1,37 @@
+import pytest
+
+from agentbench.runner.findings import error_of
+from agentbench.trace.model import ToolCall
+from tests.support.clerk import CLERK, clerk_model
+from tests.support.provider import Provider
+
+BROKEN = CLERK.replace('return {"id": id, "status": "shipped"}', 'raise OSError("no database")')
+
+
+@pytest.mark.parametrize(("inputs", "code"), [(["My order"], 1), (["My order", "A gift"], 0)])
+def test_an_agent_whose_every_call_fails_is_not_promoted(project, inputs, code):
+    project.agent("shop", BROKEN, cases={"a": inputs}, status="adapting")
+    with Provider(clerk_model) as provider:
+        ran = project.cli("certify", "shop", env=provider.env)
+    assert (ran.code, "ready" in project.read("registry.toml")) == (code, code == 0)
+    assert "no database" in ran.err
+    blessed = project.cli("bless", "--all")
+    assert "warning: shop/a has a failed call of lookup_order" in blessed.err
+
+
+@pytest.mark.parametrize(
+    ("fields", "error"),
+    [
+        ({"error": True}, "null"),
+        ({"error": True, "result": "Timed\n out"}, "Timed out"),
+        ({"result": {"error": "No such order"}}, "No such order"),
+        ({"result": {"status": "error"}}, '{"status": "error"}'),
+        ({"result": "KeyError('id')"}, "KeyError('id')"),
+        ({"result": "An error occurred."}, "An error occurred."),
+        ({"result": {"error": None, "id": 1}}, None),
+        ({"result": "Errors: 0"}, None),
+        ({}, None),
+    ],
+)
+def test_a_failure_is_known_by_its_flag_or_its_usual_forms(fields, error):
+    assert error_of(ToolCall(name="look", **fields)) == error
