@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agentbench.errors import AgentbenchError, InvalidFileError, suggestion
 from agentbench.files import read_text, shown
-from agentbench.registry.agent import Agent, _adapter_problems
+from agentbench.registry.agent import Agent
 from agentbench.registry.agent_files import baseline_names, load_agent
 from agentbench.registry.cases import CasesFile
 from agentbench.registry.entries import base_folder, parse_entries
@@ -48,7 +48,7 @@ def repository_root(folder: Path) -> Path:
 
 def load_registry(path: Path | None = None, schema: Schema | None = None) -> Registry:
     """Validates every entry, disabled ones too, and reports all problems together."""
-    schema = schema or Schema(Manifest, CasesFile, _adapter_problems)
+    schema = schema or Schema(Manifest, CasesFile, lambda _: [])
     path = path or find_registry(Path.cwd())
     if path is None:
         raise AgentbenchError(

@@ -3,8 +3,8 @@
 import re
 
 from agentbench.gateway.contract import Traffic
+from agentbench.runner.execution.job import Outcome
 from agentbench.runner.selection import Task
-from agentbench.sandbox.contract import Outcome
 from agentbench.trace.redaction import Redactor
 
 _MOST_CHARACTERS = 1500

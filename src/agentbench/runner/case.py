@@ -15,8 +15,9 @@ from agentbench.review.verdict import Verdict
 from agentbench.runner.case_result import CaseState, write_result
 from agentbench.runner.case_run import CaseRun, Failure
 from agentbench.runner.checking import unchecked_spending
-from agentbench.runner.confirming import Flaky, confirmed, pause_before_confirming, with_fresh_words
+from agentbench.runner.confirming import Flaky, confirmed, pause_before_confirming
 from agentbench.runner.findings import first_turns
+from agentbench.runner.fresh_ids import compare_with_reruns
 from agentbench.runner.judging import judge
 from agentbench.runner.options import RunOptions
 from agentbench.runner.recorder import Recorder
@@ -125,22 +126,17 @@ class CaseRunner:
             )
 
     async def _compare(self, baseline: Trace, run: CaseRun) -> Comparison:
-        """A word that stands where the baseline has a volatile id counts as an id only if it
-        changes on a rerun."""
 
         async def against(trace: Trace) -> Comparison:
             return await self._compute(compare, baseline, trace, self._policy, self._meaning)
 
-        found = await against(run.trace)
-        if found.identical or not (baseline.meta.get("volatile") and self._may_run_again):
-            return found
-        at_best = await against(with_fresh_words(run.trace, None))
-        if len(at_best.differences) >= len(found.differences):
-            return found
-        again = await self._replay(run, confirming=False)
-        if again.error or again.traffic.stale or again.traffic.failure:
-            return found
-        return await against(with_fresh_words(run.trace, again.trace))
+        async def rerun() -> Trace | None:
+            again = await self._replay(run, confirming=False)
+            return None if incomplete(again) else again.trace
+
+        again = rerun if self._may_run_again else None
+        live = self._mode == "live"
+        return await compare_with_reruns(baseline, run.trace, against, again, live=live)
 
     def _files_changed(self, run: CaseRun) -> bool:
         if self._mode == "live" or self._task.cut_short:

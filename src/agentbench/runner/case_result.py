@@ -82,7 +82,7 @@ def _about(
         **findings(state.baseline, run.trace, known.comparison),
         **(preview(run.trace) if verdict is Verdict.NEW else {}),
         "usage": run.usage,
-        "notes": run.notes,
+        "notes": (*run.notes, *(known.comparison.notes if known.comparison else ())),
         "failed_calls": () if verdict.passes else failed_calls(run.trace),
         "over_budget": tuple(exceeded) if verdict is Verdict.FAILED else (),
         "miss": None if verdict.passes else next(filter(None, misses), None),

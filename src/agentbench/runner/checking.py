@@ -10,9 +10,9 @@ from agentbench.gateway.contract import Traffic
 from agentbench.review.result import Usage
 from agentbench.runner.agent_errors import calls_its_provider_directly
 from agentbench.runner.case_run import CaseRun
+from agentbench.runner.execution.job import Outcome
 from agentbench.runner.selection import Task
 from agentbench.runner.tracing import reports_calls
-from agentbench.sandbox.contract import Outcome
 from agentbench.trace.model import AssistantStep, ToolCall, Trace
 from agentbench.trace.redaction import Redactor
 

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, create_model
 
+from agentbench.adapters.table import ADAPTERS, adapter_problems, adapter_table
 from agentbench.checks.table import CHECKS, table_model
 from agentbench.models import at_most, validate
 from agentbench.registry import cases, load
-from agentbench.registry.agent import _adapter_problems as adapter_problems
 from agentbench.registry.cases import MAX_CASES, Case, CasesFile
 from agentbench.registry.load import Registry
 from agentbench.registry.manifest import Manifest
@@ -32,7 +32,7 @@ def parse_cases(text: str, source: str) -> tuple[Case, ...]:
 
 
 def schema() -> Schema:
-    return _schema(tuple(CHECKS))
+    return _schema((*CHECKS, *ADAPTERS.values()))
 
 
 @cache
@@ -43,6 +43,7 @@ def _schema(_entries: tuple[object, ...]) -> Schema:
     manifest = create_model(
         "Manifest",
         __base__=Manifest,
+        adapter=(adapter_table(), ...),
         budget=(budget, Field(default_factory=budget)),
         expect=(expect | None, None),
     )

@@ -17,12 +17,12 @@ from agentbench.review.result import Mode
 from agentbench.runner.agent_errors import agent_error
 from agentbench.runner.case_run import CaseRun, total_spent
 from agentbench.runner.checking import checked
+from agentbench.runner.execution.job import Job
 from agentbench.runner.execution.pool import Pool
 from agentbench.runner.options import RunOptions
 from agentbench.runner.selection import Task
 from agentbench.runner.tracing import trace_of
 from agentbench.runner.variables import Variables, variables_for
-from agentbench.sandbox.contract import Job
 from agentbench.trace.redaction import Redactor
 
 Take = CaseRun  # its earlier name, until its last users have moved

@@ -7,8 +7,8 @@ from agentbench.gateway.contract import Traffic
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import input_text
 from agentbench.review.result import Usage
+from agentbench.runner.execution.job import Outcome
 from agentbench.runner.selection import Task
-from agentbench.sandbox.contract import Outcome
 from agentbench.trace.features import list_features
 from agentbench.trace.model import SCHEMA, AssistantStep, Step, Trace, UserStep
 
@@ -25,8 +25,9 @@ def reports_calls(agent: Agent, reply: str | tuple[AssistantStep, ...]) -> bool:
     """An empty `toolCalls` says that there were none, and so does a framework's silence."""
     if isinstance(reply, str):
         return False
-    always = agent.adapter not in ("python", "command")
-    return always or any("tool_calls" in step.model_fields_set for step in reply)
+    return agent.traits.reports_calls or any(
+        "tool_calls" in step.model_fields_set for step in reply
+    )
 
 
 def _steps(task: Task, outcome: Outcome, traffic: Traffic) -> tuple[Step, ...]:
