@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from agentbench.semantic import guard, links, placement, roles, status
+from agentbench.semantic import guard, links, placement, polarity, roles, status
 from agentbench.semantic.coverage import claims, replaced_words, unshared
 from agentbench.semantic.language import is_english
 from agentbench.semantic.reply import Reply, Statement, parse_reply
@@ -27,6 +27,7 @@ _GUARDS: tuple[Callable[[Reply, Reply], str | None], ...] = (
     roles.changed_voice,
     placement.changed_order,
     placement.changed_subject,
+    polarity.changed_polarity,
     status.changed_status,
     status.changed_certainty,
 )

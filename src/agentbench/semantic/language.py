@@ -14,6 +14,7 @@ _FOREIGN = word_set("""
     è stato tuo suo het een van niet uw zijn voor wordt och att är inte det din og ikke er har på
     nie się jest na ve bir bu için yang dan tidak anda telah sudah ini
 """)
+_SHARED = word_set("a i me my no on do so to by am an")  # English, but common in other languages
 _WORD = re.compile(r"(?<![\w./@-])[^\W\d_]+(?![\w/@]|\.\w)")
 _LAST_LATIN = "\u024f"
 
@@ -37,3 +38,15 @@ def is_english(sentence: str, knows: Callable[[str], bool]) -> bool:
         not knows(word) and not knows(word.title()) for word in plain if word not in _FOREIGN
     )
     return foreign + unknown <= english or 3 * foreign + 2 * unknown < len(plain) - unknown
+
+
+def is_english_text(text: str) -> bool:
+    """The same for a whole reply, a statement a line, where there is no vocabulary to ask."""
+    lines = text.split("\n")
+    foreign = sum(len(line) for line in lines if not is_english(line, lambda _: True))
+    # Sentences of any other language lack the small words of English.
+    plain = [w for line in lines if line.endswith((".", "?", "!")) for w in _WORD.findall(line)]
+    english = sum(word in FUNCTION_WORDS and word not in _SHARED for word in map(str.lower, plain))
+    accented = any(word.islower() and not word.isascii() for word in plain)
+    too_few = len(plain) >= (3 if accented else 8) and 20 * english < len(plain)
+    return 5 * foreign <= len(text) and not too_few
