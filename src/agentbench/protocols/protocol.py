@@ -70,6 +70,9 @@ class Protocol(ABC):
     def seed(self, body: Object) -> Any:
         return body.get("seed", body.get("random_seed"))
 
+    def with_seed(self, body: Object, seed: int) -> Object:
+        return body | {key: seed for key in ("seed", "random_seed") if key in body}
+
     # Messages
 
     @abstractmethod
@@ -99,6 +102,9 @@ class Protocol(ABC):
 
     def served_model(self, response: Object) -> Any:
         return response.get("model")
+
+    def response_id(self, response: Object) -> str:
+        return str(response.get("id") or "")
 
     def stored_ids(self, response: Object) -> set[str]:
         """The ids by which any later request can name what the provider kept of this response."""

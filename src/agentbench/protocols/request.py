@@ -88,6 +88,9 @@ class ModelRequest:
     def with_model(self, model: str) -> "ModelRequest":
         return ModelRequest(self.protocol, *self.protocol.with_model(self.path, self.body, model))
 
+    def with_seed(self, seed: int) -> "ModelRequest":
+        return replace(self, body=self.protocol.with_seed(self.body, seed))
+
     def with_usage(self) -> "ModelRequest | None":
         """The request changed so that its response reports usage, if it would not otherwise."""
         body = self.protocol.with_usage(self.body)

@@ -80,7 +80,7 @@ class Shift(Record):
 
 class RequestedCall(Record):
     name: str
-    arguments: Any
+    arguments: dict[str, Any]
 
 
 class Answer(Record):
@@ -88,6 +88,7 @@ class Answer(Record):
 
     text: str = ""
     calls: tuple[RequestedCall, ...] = ()
+    refused: bool = False  # as the API reports it
 
 
 class Samples(Record):

@@ -1,0 +1,84 @@
+"""Puts the traits that differ in a reviewer's terms: what was there, what is, how often. Pure."""
+
+from collections.abc import Sequence
+
+from agentbench.files import sha256
+from agentbench.review.change import Count, Finding, Tally
+from agentbench.sampling.rule import ROUND
+from agentbench.sampling.traits import Reading, Trait
+
+_MOST_CHARACTERS = 2000
+
+
+def findings(
+    traits: Sequence[Trait], first: Reading, new: Sequence[Reading], control: Sequence[Reading]
+) -> tuple[Finding, ...]:
+    """`traits` are those in which `first` differs from the baseline."""
+    return tuple(_finding(old, added, new, control) for old, added in _paired(traits, first))
+
+
+def tallies(
+    traits: Sequence[Trait], first: Reading, new: Sequence[Reading], control: Sequence[Reading]
+) -> tuple[Tally, ...]:
+    """The first round chose this decision for more samples, so counting it would bias a sum."""
+    size = min(len(new), len(control))
+    if size <= ROUND:
+        return ()
+    return tuple(
+        Tally(
+            key=_key(old, added), finding=_finding(old, added, new[ROUND:size], control[ROUND:size])
+        )
+        for old, added in _paired(traits, first)
+    )
+
+
+def _paired(traits: Sequence[Trait], first: Reading) -> list[tuple[Trait | None, Trait | None]]:
+    """Each trait that went, with the one that took its place."""
+    traits = [trait for trait in traits if not _is_shown_by_another(trait, traits)]
+    added = [trait for trait in traits if trait in first.traits]
+    pairs: list[tuple[Trait | None, Trait | None]] = []
+    for old in (trait for trait in traits if trait not in first.traits):
+        alike = (t for t in added if (t.kind, t.place, t.topic) == (old.kind, old.place, old.topic))
+        if successor := next(alike, None):
+            added.remove(successor)
+        pairs.append((old, successor))
+    return [*((None, t) for t in added if t.kind == "call"), *pairs] + [
+        (None, t) for t in added if t.kind != "call"
+    ]
+
+
+def _is_shown_by_another(trait: Trait, traits: Sequence[Trait]) -> bool:
+    """A fact within a changed argument, or a whole call one of whose arguments changed."""
+    arguments = [t for t in traits if t.kind == "argument" and t.tool == trait.tool]
+    if trait.kind == "fact":
+        return any(t.path == trait.path for t in arguments)
+    return trait.path == "$" and any(t.path != "$" for t in arguments)
+
+
+def _finding(
+    old: Trait | None, added: Trait | None, new: Sequence[Reading], control: Sequence[Reading]
+) -> Finding:
+    # With no control, what matters is how often the baseline's decision still comes.
+    counted = (old or added) if not control else (added or old)
+    assert counted
+
+    def count(trait: Trait, readings: Sequence[Reading]) -> Count:
+        return Count(seen=sum(trait in r.traits for r in readings), of=len(readings))
+
+    if old and added and control and count(added, new).seen <= count(added, control).seen:
+        counted = old  # the new value is another each time
+    return Finding(
+        kind=counted.kind,
+        tool=counted.tool,
+        path=counted.path,
+        before=old.shown[:_MOST_CHARACTERS] if old else None,
+        after=added.shown[:_MOST_CHARACTERS] if added else None,
+        counted="after" if counted is added else "before",
+        new=count(counted, new),
+        old=count(counted, control),
+    )
+
+
+def _key(old: Trait | None, added: Trait | None) -> str:
+    spelled = repr([t and (t.kind, t.tool, t.path, t.value) for t in (old, added)])
+    return sha256(spelled.encode())[:16]

@@ -1,0 +1,99 @@
+"""Says of each difference between two traces whether a model's answers account for it. Pure."""
+
+from collections import Counter
+from collections.abc import Iterable
+from enum import Enum, auto
+
+from agentbench.compare.difference import Difference, Kind
+from agentbench.review.change import Change
+from agentbench.sampling.steps import Steps
+from agentbench.sampling.traits import Reading, Trait, fact_traits
+
+_RESULTS = (Kind.RESULT_CHANGED, Kind.ERROR_CHANGED)
+
+
+class Origin(Enum):
+    MODEL = auto()  # so the tested decisions say what it is
+    NOT_MODEL = auto()
+    READ_FROM_TEXT = auto()  # a call that code may have read from a reply
+    OTHER_PATH = auto()  # a result that may follow from calls made earlier
+
+
+class Origins:
+    def __init__(self, steps: Steps, differences: Iterable[Difference]) -> None:
+        self._steps, self._recorded = steps, steps.recorded
+        self._old = [steps.read(self._recorded.answer_of(call)) for call in self._recorded.calls]
+        self._new = [step.given for step in steps.all]
+        old, new = _counted(self._old), _counted(self._new)
+        self._differing = {*(old - new), *(new - old)}
+        self._with_other_arguments = {
+            (d.recording.step, d.recording.call)
+            for d in differences
+            if d.kind in (Kind.ARGUMENT_CHANGED, Kind.FREE_TEXT_CHANGED)
+        }
+        decisions = (step.samples.decision for step in steps.all if step.samples)
+        turns = [d.turn for d in decisions if d.change is not Change.REWORDED and not d.replaced]
+        # From this turn on, the agent acts on another decision than the baseline's.
+        self._deviation = min(filter(None, (*turns, steps.left_path)), default=None)
+
+    def of(self, difference: Difference) -> Origin:
+        turn = max(difference.recording.turn, 1)
+        known = self._steps.known_cause
+        if difference.kind.startswith("input_") or (known is not None and turn >= known):
+            return Origin.NOT_MODEL
+        if [r.answer for r in self._old] == [r.answer for r in self._new]:
+            return Origin.NOT_MODEL
+        before, after = difference.baseline.value, difference.recording.value
+        if before is not None and self._recorded.in_this_run(before) == after != before:
+            return Origin.MODEL  # it only quotes what a model reworded
+        deviated = self._deviation is not None and turn >= self._deviation
+        if difference.kind in _RESULTS:
+            if (difference.recording.step, difference.recording.call) in self._with_other_arguments:
+                return Origin.MODEL
+            return Origin.OTHER_PATH if deviated else Origin.NOT_MODEL
+        if difference.kind.startswith("reply_"):
+            explained = deviated or self._explains_reply(before or "", after or "")
+            return Origin.MODEL if explained else Origin.NOT_MODEL
+        return self._of_call(difference, deviated)
+
+    def _of_call(self, difference: Difference, deviated: bool) -> Origin:
+        tools = set((difference.tool or "").split(", "))
+        if not any(tools & set(reading.tools) for reading in (*self._old, *self._new)):
+            if deviated:
+                return Origin.MODEL
+            offers_tools = any(step.call.request.tools for step in self._steps.all)
+            return Origin.NOT_MODEL if offers_tools else Origin.READ_FROM_TEXT
+        if difference.path is None:
+            asked = any(t.kind == "call" and t.tool in tools for t in self._differing)
+            return Origin.MODEL if asked or deviated else Origin.NOT_MODEL
+        old, new = (_arguments(side, tools, difference.path) for side in (self._old, self._new))
+        return Origin.MODEL if old != new else Origin.NOT_MODEL
+
+    def _explains_reply(self, before: str, after: str) -> bool:
+        old, new = _without_answers(before, self._old), _without_answers(after, self._new)
+        if (old != before or not before) and (new != after or not after):
+            return self._recorded.same_text(old.strip(), new.strip())  # what code adds to them
+        stated = [set(fact_traits(None, None, text)) for text in (before, after)]
+        facts = {trait.value for trait in self._differing if trait.kind == "fact"}
+        return {trait.value for trait in stated[0] ^ stated[1]} <= facts
+
+
+def _counted(readings: list[Reading]) -> Counter[Trait]:
+    return Counter(trait for reading in readings for trait in reading.traits)
+
+
+def _arguments(readings: list[Reading], tools: set[str], path: str) -> list[object]:
+    """What a model gave, call by call, for the argument that `path` lies in."""
+    calls = (call for reading in readings for call in reading.answer.calls if call.name in tools)
+    return [
+        value
+        for call in calls
+        for name, value in call.arguments.items()
+        if path == "$" or path.startswith((f"$.{name}", f'$["{name}"]'))
+    ]
+
+
+def _without_answers(text: str, readings: list[Reading]) -> str:
+    for answer in sorted((r.answer.text.strip() for r in readings), key=len, reverse=True):
+        text = text.replace(answer, "") if answer else text
+    return text

@@ -1,0 +1,146 @@
+"""The committed cassette as the source of each live request's baseline and control. Pure."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from rapidfuzz import fuzz
+
+from agentbench.cassette.swaps import swapped
+from agentbench.compare.volatile import Matcher
+from agentbench.protocols import ModelRequest
+from agentbench.review.change import Answer
+from agentbench.sampling.request_parts import Parts
+from agentbench.sampling.traits import leaves
+from agentbench.trace.redaction import map_strings
+
+_COMPARED_CHARACTERS = 1000
+_SHORTEST_VALUE = 4
+_SHORTEST_QUOTE = 20
+
+
+@dataclass(eq=False)
+class RecordedCall:
+    parts: Parts
+    answer: Answer
+
+
+class Counterpart(NamedTuple):
+    call: RecordedCall  # whose settings make the control
+    on_path: bool  # it is at the same point of the conversation, so its answer is the baseline's
+
+
+class Recorded:
+    def __init__(self, calls: Sequence[RecordedCall], matcher: Matcher) -> None:
+        self.calls, self.unused = calls, list(calls)
+        self._matcher = matcher
+        self._quotes: dict[str, str] = {}  # what the model said then -> what it said now
+        self._old_wording: dict[str, str] = {}  # of texts that the agent's code writes
+
+    def counterpart(self, parts: Parts, *, left_path: bool) -> Counterpart | None:
+        """`left_path` says that the model has called other tools than the baseline's."""
+
+        def likeness(call: RecordedCall) -> float:
+            return _likeness(call.parts, parts)
+
+        alike = [call for call in self.unused if call.parts.called == parts.called]
+        at_same_point = [c for c in alike if len(c.parts.written) == len(parts.written)]
+        candidates = at_same_point or ([] if left_path else alike or self.unused)
+        if not candidates:
+            return Counterpart(max(self.calls, key=likeness), False) if self.calls else None
+        call = max(candidates, key=likeness)
+        self.unused.remove(call)
+        self._learn(call.parts, parts)
+        return Counterpart(call, True)
+
+    def controls(self, parts: Parts, counterpart: Counterpart) -> list[ModelRequest]:
+        """The control, and then the request to fall back on if the provider refuses it."""
+        old = counterpart.call.parts
+        recorded = replace(old.request, body=self.in_this_run(old.request.body))
+        mixed = parts.request.with_settings_of(recorded)
+        reshaped = (len(old.written), old.called) != (len(parts.written), parts.called)
+        if mixed is None or (reshaped and counterpart.on_path):
+            return [recorded] if counterpart.on_path else []
+        if wording := self._old_wording:
+            mixed = replace(mixed, body=map_strings(mixed.body, lambda t: wording.get(t, t)))
+        return [mixed, recorded] if counterpart.on_path and mixed != recorded else [mixed]
+
+    def has_other_results(self, parts: Parts, counterpart: Counterpart) -> bool:
+        old, new = counterpart.call.parts.results, parts.results
+        return len(old) == len(new) and not (
+            all(map(self.same_text, old, new)) or all(map(self.same_text, sorted(old), sorted(new)))
+        )
+
+    def same_text(self, old: str, new: str) -> bool:
+        return old == new or self._matcher.same_text(self.in_this_run(old), new)
+
+    def note_rewording(self, old: Answer, new: Answer) -> None:
+        """Code may quote a model's text in a later request, a result or a reply."""
+        before, after = _strings(old), _strings(new)
+        for place, text in before.items():
+            if len(text) >= _SHORTEST_QUOTE and after.get(place, text) != text:
+                self._quotes[self._with_new_values(text)] = after[place]
+
+    def answer_of(self, call: RecordedCall) -> Answer:
+        return Answer.model_validate(self._with_new_values(call.answer.model_dump()))
+
+    def in_this_run(self, value: Any) -> Any:
+        """A recorded value with this run's ids, times and quotations of the model."""
+        value = self._with_new_values(value)
+        return map_strings(value, _replacer(self._quotes)) if self._quotes else value
+
+    def as_recorded(self, value: Any) -> Any:
+        """The other way round, so that two runs spell one request alike."""
+        if self._quotes:
+            value = map_strings(value, _replacer({new: old for old, new in self._quotes.items()}))
+        values = {new: old for old, new in self._values().items()}
+        return swapped(value, values) if values else value
+
+    def _with_new_values(self, value: Any) -> Any:
+        values = self._values()
+        return swapped(value, values) if values else value
+
+    def _values(self) -> dict[str, str]:
+        pairs = self._matcher.ignored
+        return {old: new for old, new in pairs if min(len(old), len(new)) >= _SHORTEST_VALUE}
+
+    def _learn(self, old: Parts, new: Parts) -> None:
+        """Pairs volatile values, and notes the templates that were edited."""
+        for before, after in (
+            (old.system, new.system),
+            *zip(old.results, new.results, strict=False),
+        ):
+            self._matcher.same_text(before, after)
+        if len(old.written) == len(new.written):
+            for before, after in zip(old.written, new.written, strict=True):
+                if not (self._matcher.same_text(before, after) or self.same_text(before, after)):
+                    self._old_wording[after] = self.in_this_run(before)
+
+
+def _likeness(old: Parts, new: Parts) -> float:
+    """Several agents may ask at the same point, each with its own prompt, tools and task."""
+
+    def ratio(before: str, after: str) -> float:
+        size = _COMPARED_CHARACTERS
+        return fuzz.ratio(before[:size], after[:size]) + fuzz.ratio(before[-size:], after[-size:])
+
+    tools = set(old.request.tools), set(new.request.tools)
+    shared = len(tools[0] & tools[1]) / len(tools[0] | tools[1]) if any(tools) else 1
+    written = ratio("\n".join(old.written), "\n".join(new.written))
+    return ratio(old.system, new.system) + 2 * written + 200 * shared
+
+
+def _strings(answer: Answer) -> dict[object, str]:
+    found: dict[object, str] = {None: answer.text.strip()}
+    for call in answer.calls:
+        found |= {(call.name, at): v for at, v in leaves(call.arguments) if isinstance(v, str)}
+    return found
+
+
+def _replacer(replacements: dict[str, str]) -> Callable[[str], str]:
+    def change(text: str) -> str:
+        for old, new in replacements.items():
+            text = text.replace(old, new) if old else text
+        return text
+
+    return change

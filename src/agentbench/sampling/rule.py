@@ -1,0 +1,82 @@
+"""The stopping rule: from the samples so far, whether a decision changed. Pure.
+
+The first answer differs from the baseline's in some traits, which are the hypotheses. That answer
+picked them, so it is not counted as evidence.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import comb
+
+from agentbench.review.change import Change
+
+ROUND = 3  # samples drawn at a time, on each side
+_CHANGED = 0.005
+_LEANING = 0.06
+_HOPELESS = 0.3
+_ENOUGH_TO_GIVE_UP = 9
+_ENOUGH_TO_DISMISS = 15
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """That the new settings add a trait to the baseline's decision, or take one away.
+
+    `new` and `control` say of each sample whether it goes the first answer's way.
+    """
+
+    added: bool
+    new: tuple[bool, ...]
+    control: tuple[bool, ...] = ()
+
+    @property
+    def p_value(self) -> float:
+        """Fisher's exact test, one-sided."""
+        draws, total = len(self.new), len(self.new) + len(self.control)
+        hits = sum(self.new) + sum(self.control)
+        tail = range(sum(self.new), min(hits, draws) + 1)
+        return sum(comb(hits, k) * comb(total - hits, draws - k) for k in tail) / comb(total, draws)
+
+    @property
+    def leans(self) -> bool:
+        return self.p_value <= _LEANING
+
+    @property
+    def is_rare(self) -> bool:
+        """An added trait never came again, or a missing one is mostly there."""
+        return len(self.new) >= ROUND and sum(self.new) <= (0 if self.added else len(self.new) / 3)
+
+    @property
+    def was_as_common(self) -> bool:
+        new, control = self.new, self.control
+        return len(control) >= ROUND and sum(new) * len(control) <= sum(control) * len(new)
+
+
+def decide(hypotheses: Sequence[Hypothesis], limit: int) -> Change | None:
+    """None asks for more samples: the control's if it has fewer, and otherwise a round of both."""
+    drawn, controls = len(hypotheses[0].new), len(hypotheses[0].control)
+    if drawn <= ROUND:
+        # Chance needs evidence that the first answer is rare now, or was common before.
+        hypotheses = [h for h in hypotheses if not h.is_rare]
+    if all(h.was_as_common for h in hypotheses):
+        return Change.CHANCE
+    if controls < drawn:
+        return None
+    # Bonferroni's correction. Traits that always come together are one test.
+    tests = {h.new + h.control for h in hypotheses if len(set(h.new + h.control)) > 1}
+    p_value = min(h.p_value for h in hypotheses) * max(1, len(tests))
+    if p_value <= _CHANGED:
+        return Change.CHANGED
+    if drawn >= _ENOUGH_TO_GIVE_UP and p_value > _HOPELESS:
+        return Change.CHANCE
+    if drawn < limit:
+        return None
+    dismissed = drawn >= _ENOUGH_TO_DISMISS and p_value > _LEANING
+    return Change.CHANCE if dismissed else Change.UNCLEAR
+
+
+def decide_without_control(hypotheses: Sequence[Hypothesis], limit: int) -> Change | None:
+    """Nothing shows how the old settings vary, so this never says that a decision changed."""
+    if all(h.is_rare for h in hypotheses):
+        return Change.CHANCE
+    return None if len(hypotheses[0].new) < min(limit, _ENOUGH_TO_GIVE_UP) else Change.UNCLEAR

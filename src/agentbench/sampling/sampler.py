@@ -1,0 +1,141 @@
+"""One run's sampling, as the gateway and the runner see it."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from agentbench.compare.policy import Policy
+from agentbench.protocols import ModelRequest
+from agentbench.review.change import Answer, Samples
+from agentbench.sampling.asking import Asker, ModelCall, Sample
+from agentbench.sampling.examination import Examiner, unclear
+from agentbench.sampling.recorded import Recorded
+from agentbench.sampling.request_parts import Parts
+from agentbench.sampling.steps import Step, Steps
+from agentbench.sampling.stored import StoredSamples
+from agentbench.sampling.traits import Reading
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What sampling may do in one run of a case. The functions are called only when needed."""
+
+    recorded: Callable[[], Recorded]
+    policy: Policy
+    max_samples: int
+    replaces: bool = True
+    controlled: bool = True
+    facts: bool = True
+    why_off: str = "sampling is turned off"  # for a `max_samples` of 0
+    first_new_input: Callable[[], int | None] = lambda: None  # the turn of an edit to the case
+    stored: Callable[[], tuple[Samples, ...]] = tuple
+    has_budget: Callable[[], bool] = lambda: True
+
+
+class Sampler:
+    """The gateway gives each model call to `choose` or to `note`, and the runner calls `finish`.
+
+    Only an answer that may be replaced is tested while the agent waits.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.asker = Asker(self._read, plan.has_budget)
+        self._noted: list[ModelCall] = []
+        self._held_sec, self._held_since, self._holding = 0.0, 0.0, 0
+
+    @cached_property
+    def steps(self) -> Steps:
+        return Steps(self.plan.recorded(), self._read, self.plan.first_new_input())
+
+    @cached_property
+    def stored(self) -> StoredSamples:
+        return StoredSamples(self.plan.stored())
+
+    @property
+    def held_sec(self) -> float:
+        """How long the agent has been kept waiting for samples."""
+        return self._held_sec + (time.monotonic() - self._held_since if self._holding else 0)
+
+    def may_replace(self, request: ModelRequest) -> bool:
+        """Whether the answer to this live request has to be held back for `choose`."""
+        plan = self.plan
+        if not (plan.replaces and plan.max_samples and request.is_repeatable):
+            return False
+        self.catch_up()
+        return self.steps.expects(Parts(request)) and not request.has_fixed_seed
+
+    def note(self, call: ModelCall) -> None:
+        """An answer that the agent gets as it is. Most runs never need to look at it."""
+        self._noted.append(call)
+
+    async def choose(self, call: ModelCall) -> Sample | None:
+        """Another answer to the same request, if the agent should get that in place of its own."""
+        self.catch_up()
+        if (step := self._add(call)) is None:
+            return None
+        if step.on_path:
+            with self._holding_the_agent():
+                await self._test(step, may_replace=True)
+        self.steps.follow(step)
+        return self.asker.drawn.get(step.given)
+
+    async def finish(self) -> None:
+        """Tests the decisions that could wait until the agent was done."""
+        self.catch_up()
+        await asyncio.gather(*(self._test(step, may_replace=False) for step in self.steps.all))
+
+    def give_up(self, reason: str) -> None:
+        """The agent did not wait for the last answer that was tested, so it never got it."""
+        if step := next((s for s in reversed(self.steps.all) if s.samples), None):
+            assert step.samples
+            decision = unclear(step, step.samples.decision, reason)
+            step.samples = step.samples.model_copy(update={"decision": decision})
+
+    def catch_up(self) -> None:
+        noted, self._noted = self._noted, []
+        for call in noted:
+            if step := self._add(call):
+                self.steps.follow(step)
+
+    @property
+    def samples(self) -> tuple[Samples, ...]:
+        return tuple(step.samples for step in self.steps.all if step.samples)
+
+    @property
+    def earlier(self) -> tuple[Samples, ...]:
+        """The stored samples of requests that this run made again, and did not need."""
+        asked = {step.key for step in self.steps.all}
+        return tuple(samples for samples in self.stored.unused if samples.request in asked)
+
+    def _add(self, call: ModelCall) -> Step | None:
+        step = self.steps.add(call)
+        if step and not call.live:
+            step.samples = self.stored.of_replayed(step, self.plan.max_samples)
+            step.to_test &= step.samples is None
+        return step
+
+    async def _test(self, step: Step, *, may_replace: bool) -> None:
+        if step.to_test and step.counterpart:
+            step.to_test = False
+            plan = self.plan
+            examiner = Examiner(
+                self.steps, self.asker, self.stored, plan.max_samples, plan.why_off, plan.controlled
+            )
+            await examiner.examine(step, step.counterpart, may_replace=may_replace)
+
+    @contextmanager
+    def _holding_the_agent(self) -> Iterator[None]:
+        self._held_sec, self._held_since = self.held_sec, time.monotonic()
+        self._holding += 1
+        try:
+            yield
+        finally:
+            self._held_sec, self._held_since = self.held_sec, time.monotonic()
+            self._holding -= 1
+
+    def _read(self, answer: Answer) -> Reading:
+        return Reading(answer, self.plan.policy, facts=self.plan.facts)

@@ -1,0 +1,42 @@
+"""The samples of an earlier run, so that the same requests are paid for once. Pure."""
+
+from collections.abc import Iterable
+
+from agentbench.compare import ids, values
+from agentbench.review.change import Answer, Change, Samples
+from agentbench.sampling.steps import Step
+
+
+class StoredSamples:
+    def __init__(self, samples: Iterable[Samples]) -> None:
+        self.unused = list(samples)
+        self.reused = False
+
+    def of_replayed(self, step: Step, max_samples: int) -> Samples | None:
+        """Those of the run that recorded this answer, unless a higher limit may now settle it."""
+        given = _without_ids(step.first.answer)
+        found = [
+            samples
+            for samples in self.unused
+            if samples.decision.turn == step.call.turn and _without_ids(samples.given) == given
+        ]
+        # A fresh id that the committed cassette does not know changes a request's digest.
+        same_request = [s for s in found if s.request == step.key]
+        samples = next(iter(same_request or ([] if step.on_path else found)), None)
+        if samples is None:
+            return None
+        unsettled = samples.decision.change is Change.UNCLEAR and samples.max_samples < max_samples
+        return None if unsettled and step.call.send else self._take(samples)
+
+    def of_request(self, step: Step) -> Samples | None:
+        return next((self._take(s) for s in self.unused if s.request == step.key), None)
+
+    def _take(self, samples: Samples) -> Samples:
+        self.unused.remove(samples)
+        self.reused = True
+        return samples
+
+
+def _without_ids(answer: Answer) -> str:
+    text = values.spelled(answer.model_dump())
+    return ids.replace(text, lambda token: "" if ids.looks_generated(token) else token)

@@ -1,0 +1,151 @@
+"""Takes a model's answer apart into the traits that make up its decision. Pure."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from agentbench.compare import paths, values
+from agentbench.compare.paths import Location
+from agentbench.compare.policy import Policy
+from agentbench.compare.view import is_ignored, paths_for
+from agentbench.review.change import Answer, RequestedCall
+from agentbench.semantic.reply_facts import read_facts
+from agentbench.trace.model import ToolCall
+
+# A reply of one word with no full stop, such as `billing`, is a choice and not a wording.
+_LABEL = re.compile(r"[\w./-]*\w")
+_FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
+_FEWEST_WORDS_WITH_FACTS = 4
+_MOST_OF_A_FREE_TEXT = 2 / 3
+_WHOLE_CALL = "$"
+
+Place = tuple[str | None, str | None]  # a tool and a path
+
+
+@dataclass(frozen=True)
+class Trait:
+    """A call, one value among its arguments, or a fact that a text states."""
+
+    kind: Literal["call", "argument", "fact"]
+    tool: str | None
+    path: str | None
+    value: str  # the same however it is worded
+    shown: str = field(compare=False)
+    topic: str = field(default="", compare=False)  # shared by facts that contradict each other
+
+    @property
+    def place(self) -> Place:
+        return self.tool, self.path
+
+
+class Reading:
+    """An answer as a compare policy sees it. `facts` says whether texts are read at all."""
+
+    def __init__(self, answer: Answer, policy: Policy, *, facts: bool = True) -> None:
+        self.answer = answer
+        self.calls = [c for c in answer.calls if not is_ignored(ToolCall(name=c.name), policy)]
+        self.unreadable: str | None = None  # why the reply's facts may be incomplete
+        self._policy, self._facts = policy, facts
+        self.traits = dict.fromkeys((*self._call_traits(), *self._reply_traits()))  # ordered
+
+    @cached_property
+    def tools(self) -> list[str]:
+        return sorted(call.name for call in self.calls)
+
+    @property
+    def is_ignored(self) -> bool:
+        """It only calls tools that the policy ignores, so the decision is yet to come."""
+        return bool(self.answer.calls) and not self.calls
+
+    def _call_traits(self) -> Iterator[Trait]:
+        seen: Counter[str] = Counter()
+        for call in self.calls:
+            seen[call.name] += 1
+            arguments = self._arguments(call)
+            shown = json.dumps(arguments, ensure_ascii=False)
+            yield Trait("call", call.name, None, str(seen[call.name]), shown)
+            yield from self._value_traits(call.name, arguments)
+            if self.tools.count(call.name) > 1:  # two calls may trade values
+                yield Trait("argument", call.name, _WHOLE_CALL, values.spelled(arguments), shown)
+
+    def _arguments(self, call: RequestedCall) -> Any:
+        tables = self._policy.ignore_arguments, self._policy.free_text_arguments
+        return paths.without(call.arguments, [p for t in tables for p in paths_for(call.name, t)])
+
+    def _reply_traits(self) -> Iterator[Trait]:
+        text = self.answer.text.strip()
+        if self.answer.refused:
+            yield Trait("fact", None, None, "refused", "(the provider refused)", "refusal")
+        if not (text and self._facts):
+            return
+        if (data := _structured(text)) is not None:
+            yield from self._value_traits(None, data)
+            return
+        stated = read_facts(text)
+        yield from fact_traits(None, None, text)
+        if _LABEL.fullmatch(text) and not stated.facts:
+            yield Trait("fact", None, None, f"label {text.casefold()}", text, "label")
+        else:
+            self.unreadable = stated.unreadable
+
+    def _value_traits(self, tool: str | None, data: Any) -> Iterator[Trait]:
+        for location, value in leaves(data):
+            path, shown = paths.spell(location), json.dumps(value, ensure_ascii=False)
+            if location:
+                yield Trait("argument", tool, path, values.spelled(value), shown)
+            if isinstance(value, str) and len(value.split()) >= _FEWEST_WORDS_WITH_FACTS:
+                yield from fact_traits(tool, path, value)
+
+
+def fact_traits(tool: str | None, path: str | None, text: str) -> Iterator[Trait]:
+    for fact in read_facts(text).facts:
+        yield Trait("fact", tool, path, f"{fact.kind} {fact.value}", fact.text, fact.topic)
+
+
+def _structured(text: str) -> Any:
+    fenced = _FENCED.fullmatch(text)
+    text = fenced[1] if fenced else text
+    with suppress(ValueError, RecursionError):
+        return json.loads(text) if text.startswith(("{", "[")) else None
+    return None
+
+
+def leaves(value: Any, at: Location = ()) -> Iterator[tuple[Location, Any]]:
+    if value and isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*at, key))
+    else:
+        yield at, value
+
+
+def differing(reference: Reading, other: Reading) -> list[Trait]:
+    """The traits that only one has. Where their tools differ, all else follows from that."""
+    both = (*reference.traits, *other.traits)
+    found = [t for t in both if (t in reference.traits) != (t in other.traits)]
+    return [t for t in found if t.kind == "call"] or found
+
+
+def is_free_text(trait: Trait, readings: Sequence[Reading]) -> bool:
+    """Whether answers to one request word this argument in several ways."""
+    if trait.kind != "argument":
+        return False
+    given = [
+        frozenset(
+            t.value for t in reading.traits if t.kind == "argument" and t.place == trait.place
+        )
+        for reading in readings
+    ]
+    counts = Counter(filter(None, given))
+    texts = [value for found in counts for value in found]
+    if len(counts) < 2 or not all(text.startswith(('"', "{")) for text in texts):
+        return False
+    # A word or an id that comes twice is a choice among a few, which the rule can test.
+    commonest = max(counts.values())
+    if not any(" " in text for text in texts):
+        return commonest == 1 and len(counts) > 2
+    return commonest / counts.total() <= _MOST_OF_A_FREE_TEXT

@@ -1,0 +1,97 @@
+"""Runs a conversation through the sampler with no gateway and no agent, thousands a minute."""
+
+import asyncio
+import json
+import secrets
+from dataclasses import dataclass
+
+from agentbench.compare.policy import Policy
+from agentbench.compare.traces import compare
+from agentbench.compare.volatile import Matcher, Run
+from agentbench.protocols import recognise
+from agentbench.review.change import Change, Evidence
+from agentbench.sampling.asking import ModelCall, Sample, answer_in
+from agentbench.sampling.evidence import classify
+from agentbench.sampling.recorded import Recorded, RecordedCall
+from agentbench.sampling.request_parts import Parts
+from agentbench.sampling.sampler import Plan, Sampler
+from agentbench.trace.model import AssistantStep, ToolCall, Trace, UserStep
+
+_TOOLS = [{"type": "function", "function": {"name": "any"}}]
+
+
+@dataclass
+class Outcome:
+    change: Change
+    evidence: Evidence
+    calls: int  # with the edit, samples included
+    recorded_calls: int
+    differed: bool  # whether any first answer made another decision than the baseline's
+
+
+def simulate(script, edit, rng, max_samples=18):
+    """Records a baseline, adds `edit` to the system prompt, and checks the case."""
+    return asyncio.run(_simulate(script, edit, rng, max_samples))
+
+
+async def _simulate(script, edit, rng, max_samples):
+    calls = 0
+
+    async def send(request):
+        nonlocal calls
+        calls += 1
+        answer = script.answer(request.body["messages"], rng)
+        return Sample(_response(await answer if asyncio.iscoroutine(answer) else answer), 0.0)
+
+    baseline, exchanges = await _converse(script, script.system, send, None)
+    recorded_calls, calls = calls, 0
+    cassette = [RecordedCall(Parts(asked), answer_in(asked, body)) for asked, body in exchanges]
+    recorded = Recorded(cassette, Matcher(Run((), None), Run((), None)))
+    sampler = Sampler(Plan(lambda: recorded, Policy(), max_samples))
+    recording, _ = await _converse(script, f"{script.system}\n{edit}", send, sampler)
+    await sampler.finish()
+    change, evidence = classify(compare(baseline, recording, Policy()).differences, sampler.steps)
+    differed = any(d.change is not Change.REWORDED for d in evidence.decisions)
+    return Outcome(change, evidence, calls, recorded_calls, differed)
+
+
+async def _converse(script, system, send, sampler):
+    messages, steps, exchanges = [{"role": "system", "content": system}], [], []
+    for turn, text in enumerate(script.inputs, 1):
+        messages.append({"role": "user", "content": text})
+        steps.append(UserStep(content=text))
+        calls = True
+        while calls:
+            body = {"model": "m", "messages": list(messages), "tools": _TOOLS}
+            request = recognise("POST", "/chat/completions", body, to_provider=True)
+            sample = await send(request)
+            call = ModelCall(request, sample.response, turn, True, send)
+            if sampler and sampler.may_replace(request):
+                sample = await sampler.choose(call) or sample
+            elif sampler:
+                sampler.note(call)
+            exchanges.append((request, sample.response))
+            messages.append(message := sample.response["choices"][0]["message"])
+            calls = []
+            for number, made in enumerate(message.get("tool_calls") or ()):
+                result, function = script.result(messages, number), made["function"]
+                messages.append({"role": "tool", "tool_call_id": made["id"], "content": result})
+                arguments = json.loads(function["arguments"])
+                calls.append(ToolCall(name=function["name"], arguments=arguments, result=result))
+            steps.append(AssistantStep(content=message["content"] or "", tool_calls=tuple(calls)))
+    return Trace(name="case", steps=tuple(steps)), exchanges
+
+
+def _response(reply):
+    calls = [
+        {
+            "id": call.id,
+            "type": "function",
+            "function": {"name": call.name, "arguments": json.dumps(call.arguments)},
+        }
+        for call in reply.calls
+    ]
+    message = {"role": "assistant", "content": reply.text} | (
+        {"tool_calls": calls} if calls else {}
+    )
+    return {"id": secrets.token_hex(8), "choices": [{"message": message, "finish_reason": "stop"}]}
