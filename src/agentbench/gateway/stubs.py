@@ -1,0 +1,102 @@
+"""Answers one run's calls from its case's stubs, and remembers how they were used."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from agentbench.errors import AgentbenchError
+from agentbench.registry.matching import holds, matches, mismatches, toml_text
+from agentbench.registry.stubs import Stub
+
+
+class Answer(NamedTuple):
+    status: int | None  # None with an `error`: the request gets no response at all
+    body: Any  # a JSON value, or text
+    error: str | None
+
+
+class StubError(AgentbenchError):
+    """A stubbed tool or URL was called in a way that none of its stubs answers."""
+
+
+class Stubs:
+    """Each `for_` method returns None where the call is not stubbed, and goes on as usual."""
+
+    def __init__(self, stubs: Sequence[Stub], folder: Path) -> None:
+        self.unanswered: list[str] = []  # a sentence for each StubError
+        self._stubs = stubs
+        self._values = [stub.value(folder) for stub in stubs]
+        self._uses = [0] * len(stubs)
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(stub.tool for stub in self._stubs if stub.tool))
+
+    def unused(self) -> list[Stub]:
+        counted = zip(self._stubs, self._uses, strict=True)
+        return [stub for stub, uses in counted if not (uses or stub.optional)]
+
+    def covers_host(self, host: str) -> bool:
+        """`host` has no port."""
+        patterns = (_split(stub.url)[1] for stub in self._stubs if stub.url)
+        return any(matches(pattern.split(":")[0], host.lower()) for pattern in patterns)
+
+    def for_tool(self, name: str, arguments: Any) -> Answer | None:
+        # A Python function may be named with its module.
+        named = self._where(lambda s: bool(s.tool) and matches(s.target.rpartition(":")[2], name))
+        return self._answer(named, name, arguments) if named else None
+
+    def for_url(self, method: str, url: str, body: Any) -> Answer | None:
+        """`body` is a JSON body or a form's fields. Anything else has no arguments."""
+        if not (named := self._where(lambda s: bool(s.url) and _fits_url(s.target, url))):
+            return None
+        query = dict(parse_qsl(urlsplit(url).query, keep_blank_values=True))
+        arguments = query | dict(body) if isinstance(body, Mapping) else query
+        return self._answer(named, f"{method} {url.partition('?')[0]}", arguments)
+
+    def for_model(self, model: str | None) -> Answer | None:
+        named = self._where(lambda s: bool(s.model) and matches(s.target, model or ""))
+        return next((self._use(index) for index in named if self._has_uses_left(index)), None)
+
+    def _where(self, test: Callable[[Stub], bool]) -> list[int]:
+        return [index for index, stub in enumerate(self._stubs) if test(stub)]
+
+    def _has_uses_left(self, index: int) -> bool:
+        times = self._stubs[index].times
+        return times is None or self._uses[index] < times
+
+    def _answer(self, named: list[int], called: str, arguments: Any) -> Answer:
+        fitting = [index for index in named if holds(arguments, self._stubs[index].arguments)]
+        for index in filter(self._has_uses_left, fitting):
+            return self._use(index)
+        if fitting:
+            used = sum(self._uses[index] for index in fitting)
+            why = f"its stubs answer only {used} such call{'s' * (used > 1)}. Raise `times`"
+        else:
+            wrong = min(
+                (list(mismatches(arguments, self._stubs[i].arguments)) for i in named), key=len
+            )
+            why = f"none of its stubs matches: it has {wrong[0]}. Add a stub for that call"
+        made = f" with {toml_text(arguments)}" if arguments else ""
+        self.unanswered.append(f"It called {called}{made}, but {why}, or fix the agent.")
+        raise StubError(f"{called} is stubbed, and no stub answers this call")
+
+    def _use(self, index: int) -> Answer:
+        self._uses[index] += 1
+        stub = self._stubs[index]
+        return Answer(stub.status or (None if stub.error else 200), self._values[index], stub.error)
+
+
+def _split(url: str) -> tuple[str, str, str]:
+    """The scheme, the host with any port that is not the default, and the rest."""
+    scheme, _, rest = url.partition("://")
+    host, _, path = rest.partition("/")
+    return scheme, host.lower().removesuffix(":443" if scheme == "https" else ":80"), unquote(path)
+
+
+def _fits_url(pattern: str, url: str) -> bool:
+    """A pattern with no query fits any."""
+    (scheme, host, path), asked = _split(pattern), _split(url)
+    asked_path = asked[2] if "?" in path else _split(url.partition("?")[0])[2]
+    return scheme == asked[0] and matches(host, asked[1]) and matches(path, asked_path)
