@@ -22,31 +22,39 @@ def build_action(engine):
 
 @contextlib.contextmanager
 def job_network(engine, folder: Path, sockets: Path):
-    """A job's network, and a fake GitHub that its containers reach as http://github.
-
-    The fake runs in this process. A service container leads to it through a Unix socket, which
-    works whether or not the engine shares this machine's network.
-    """
+    """A job's network, and a fake GitHub that its containers reach as http://github."""
     with contextlib.ExitStack() as stack:
         listener = socket.create_server(("127.0.0.1", 0))
         hub = stack.enter_context(FakeGitHub(folder, listener=listener, url="http://github"))
-        inlet = forwarder.unix_listener(sockets / "github")
-        stack.enter_context(forwarder.Forwarder(inlet, listener.getsockname()))
-
         network = engine.client.networks.create(f"github_network_{os.urandom(8).hex()}")
         stack.callback(network.remove)
+        stack.enter_context(
+            service(engine, network.name, sockets, "github", listener.getsockname())
+        )
+        yield hub, network.name
+
+
+@contextlib.contextmanager
+def service(engine, network, sockets: Path, name, address):
+    """Lets the network's containers reach a server of this process as http://NAME.
+
+    A container leads to it through a Unix socket, which works whether or not the engine shares
+    this machine's network.
+    """
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(forwarder.Forwarder(forwarder.unix_listener(sockets / name), address))
         engine.pull(PYTHON)
-        service = engine.client.containers.create(
+        container = engine.client.containers.create(
             PYTHON,
-            ["python", "-c", Path(forwarder.__file__).read_text(), "80", "/sockets/github"],
+            ["python", "-c", Path(forwarder.__file__).read_text(), "80", f"/sockets/{name}"],
             volumes=[f"{sockets}:/sockets"],
         )
-        stack.callback(service.remove, force=True)
-        network.connect(service, aliases=["github"])
-        service.start()
-        with contextlib.closing(service.logs(stream=True, follow=True)) as lines:
+        stack.callback(container.remove, force=True)
+        engine.client.networks.get(network).connect(container, aliases=[name])
+        container.start()
+        with contextlib.closing(container.logs(stream=True, follow=True)) as lines:
             assert next(lines) == b"listening\n"
-        yield hub, network.name
+        yield
 
 
 @dataclass

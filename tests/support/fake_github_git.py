@@ -19,6 +19,10 @@ class Submodule(str):
     """As a file's content: a submodule at this commit."""
 
 
+class Executable(bytes):
+    """As a file's content: these bytes, with the executable bit."""
+
+
 class Repository:
     def __init__(self, folder: Path):
         self.folder = folder
@@ -52,7 +56,7 @@ class Repository:
             elif isinstance(content, Submodule):
                 script.append(f"M 160000 {content} {path}\n".encode())
             else:
-                mode = "120000" if isinstance(content, Link) else "100644"
+                mode = {Link: "120000", Executable: "100755"}.get(type(content), "100644")
                 script += [f"M {mode} inline {path}\n".encode(), _data(content)]
         self.git("fast-import", "--quiet", "--force", stdin=b"".join(script))
         return self.resolve(branch)
@@ -60,7 +64,7 @@ class Repository:
     def commit_folder(self, branch, folder: Path, **options):
         """Make `branch` hold exactly the files of `folder`, less what git would ignore."""
         files = {
-            path.relative_to(folder).as_posix(): path.read_bytes()
+            path.relative_to(folder).as_posix(): _content(path)
             for path in folder.rglob("*")
             if path.is_file()
             and not {".git", "agentbench-report"} & set(path.relative_to(folder).parts)
@@ -107,13 +111,18 @@ class Repository:
 
     def check_out(self, sha, folder: Path):
         """As actions/checkout leaves a workspace: the files, and a detached HEAD."""
-        links = {entry["path"] for entry in self.tree(sha) if entry["mode"] == "120000"}
+        modes = {entry["path"]: entry["mode"] for entry in self.tree(sha)}
         for name, content in (self.files(sha) | {".git/HEAD": f"{sha}\n".encode()}).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            if name in links:
+            if modes.get(name) == "120000":
                 (folder / name).symlink_to(content.decode())
             else:
                 (folder / name).write_bytes(content)
+                (folder / name).chmod(0o755 if modes.get(name) == "100755" else 0o644)
+
+
+def _content(path):
+    return (Executable if path.stat().st_mode & 0o100 else bytes)(path.read_bytes())
 
 
 def _data(content):

@@ -3,6 +3,8 @@
 import json
 import re
 
+import yaml
+
 from tests.support.fake_github import user
 
 # What the scaffolded workflows grant.
@@ -62,6 +64,18 @@ class Job:
         return self.sibling()
 
     @property
+    def ref(self):
+        if self.event == "pull_request":
+            return f"refs/pull/{self.payload['pull_request']['number']}/merge"
+        return "refs/heads/main"
+
+    def granted_by(self, workflow):
+        """The permissions of this job's token, by the workflow file. A fork's can only read."""
+        [job] = yaml.safe_load(workflow.read_text())["jobs"].values()
+        asked = job["permissions"]
+        return dict.fromkeys(asked, "read") if self.permissions == READ_ONLY else asked
+
+    @property
     def mounts(self):
         """Each folder that the runner mounts in an action's container, and where."""
         return {
@@ -90,12 +104,13 @@ class Job:
             "GITHUB_EVENT_NAME": self.event,
             "GITHUB_EVENT_PATH": at(self.temp / "_github_workflow") + "/event.json",
             "GITHUB_JOB": "check",
+            "GITHUB_REF": self.ref,
             "GITHUB_REPOSITORY": hub.name,
             "GITHUB_REPOSITORY_ID": str(hub.id),
             "GITHUB_RUN_ID": str(self.run["id"]),
             "GITHUB_RUN_ATTEMPT": str(self.attempt),
             "GITHUB_SHA": hub.repository.resolve("main") if "pull" in self.event else self.sha,
-            "GITHUB_WORKFLOW_REF": f"{hub.name}/{self.run['path']}@refs/heads/main",
+            "GITHUB_WORKFLOW_REF": f"{hub.name}/{self.run['path']}@{self.ref}",
             "GITHUB_WORKSPACE": at(self.workspace),
             **{f"GITHUB_{name}": f"{commands}/{name}" for name in _FILE_COMMANDS},
             **{f"INPUT_{name.upper()}": str(value) for name, value in inputs.items()},
@@ -167,5 +182,8 @@ def completed(hub, job):
 def on_branch(hub, event, branch="main"):
     """A `push`, `schedule`, `workflow_dispatch` or `merge_group` job."""
     sha = hub.repository.resolve(branch)
-    payload = {"merge_group": {"head_sha": sha}} if event == "merge_group" else {}
+    group = {"head_sha": sha, "base_sha": hub.repository.resolve("main")}
+    payload = {"merge_group": group} if event == "merge_group" else {}
+    if event == "push":
+        payload = {"ref": f"refs/heads/{branch}", "after": sha, "deleted": False}
     return Job(hub, event, payload, CHECK, sha=sha)

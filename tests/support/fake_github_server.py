@@ -136,6 +136,9 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             if full_path.startswith("/storage/"):
                 return api.storage(hub, request)
+            if full_path.startswith("/runner/"):
+                outputs = getattr(hub.runner, full_path.removeprefix("/runner/"))(**request.body)
+                return Reply(200, "".join(f"{k}={v}\n" for k, v in outputs.items()).encode())
             if request.token is None:
                 refuse(401, "Bad credentials")
             self._check_limits(hub, request, raw)

@@ -179,3 +179,32 @@ def test_500_drifted_cases_and_500_edited_baselines_fit_in_one_comment(hub):
     assert "500 baselines changed" in comment and len(done.requests) <= 15
     assert comment.rstrip("`\n").endswith(f"/bless {done.review_id}")
     assert (say(hub, pull, "/bless").code, hub.state(pull)) == (0, "success")
+
+
+def test_a_rewritten_baseline_is_compared_under_the_bases_policy(hub, green, shop_files):
+    ignoring = b"[compare.ignore_arguments]\nissue_refund = ['$.amount']\n"
+    edited = {REFUND: shop_files[REFUND].replace(b'"amount": 50', b'"amount": 987')}
+    assert "987" in green(edited | {MANIFEST: shop_files[MANIFEST] + ignoring})
+    hub.repository.commit("main", {MANIFEST: shop_files[MANIFEST] + ignoring})
+    comment = green(edited)
+    assert "`shop/refund`" in comment and "987" not in comment
+
+
+def test_pushes_after_a_bless_show_each_baseline_as_it_was_reviewed(hub, pull, checked):
+    reviewed = [c for c in json.loads(checked.files["result.json"])["cases"] if c.get("files")]
+    say(hub, pull, "/bless")
+    comments = []
+    for push in range(2):
+        hub.repository.commit("feature", {"README.md": f"Push {push}"})
+        done = perform(pushed(hub, pull))
+        kept = [b["case"] for b in json.loads(done.files["reviewed.json"])["baselines"]]
+        assert {c["case"]: c["files"] for c in kept} == {c["case"]: c["files"] for c in reviewed}
+        comments.append(pull.posted[0].partition("Changes to the checks")[2].split("<sub>")[0])
+    assert comments[0] == comments[1] and "500" in comments[0]
+
+    files = hub.repository.files("feature")
+    by_hand = {name: files[name].replace(b"500", b"987") for name in (f"{SHOP}/agent.py",)}
+    by_hand[REFUND] = files[REFUND].replace(b'"amount": 500', b'"amount": 987')
+    hub.repository.commit("feature", by_hand)
+    assert perform(pushed(hub, pull)).code == 0
+    assert "987" in pull.posted[0], "an edit after the bless is not passed off as reviewed"

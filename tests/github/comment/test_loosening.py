@@ -1,14 +1,12 @@
 import tomllib
 
 import pytest
-from cmarkgfm import github_flavored_markdown_to_html
+import tomlkit
 
-from agentbench.github.comment.edits import Edits
-from agentbench.github.comment.edits_section import edits_section
-from agentbench.github.comment.loosening import AgentFiles, Loosening, of_agent, of_entry
-from agentbench.registry.cases import Case
+from agentbench.github.client.revisions import AgentFiles
+from agentbench.github.comment.loosening import Loosening, of_agent, of_entry
 from agentbench.registry.entries import Entry
-from agentbench.registry.manifest import Manifest
+from agentbench.runner.configuration import parse_cases, parse_manifest
 
 
 def entry(**keys):
@@ -17,10 +15,10 @@ def entry(**keys):
 
 
 def agent(manifest="", first="", ids=("one", "two")):
-    cases = [Case(id=ids[0], **{"inputs": ["Hi"]} | tomllib.loads(first))]
-    cases += [Case(id=other, inputs=["Hi"]) for other in ids[1:]]
-    settings = Manifest(agent_id="a", adapter={}, **tomllib.loads(manifest))
-    return AgentFiles(entry(), settings, tuple(cases))
+    cases = [{"id": case, "inputs": [f"Question {number}"]} for number, case in enumerate(ids)]
+    cases[0] |= tomllib.loads(first)
+    settings = parse_manifest({"agent_id": "a", "adapter": {}} | tomllib.loads(manifest), "toml")
+    return AgentFiles(entry(), settings, parse_cases(tomlkit.dumps({"cases": cases}), "toml"))
 
 
 def keys(found):
@@ -86,6 +84,19 @@ def test_changed_inputs_are_reported():
     assert (change.what, change.cases) == ("`inputs` changed", ("one",))
 
 
+def test_a_new_skip_is_reported_with_its_reason_and_an_old_one_is_not():
+    skipped = agent(first="skip = 'Flaky'")
+    assert of_agent(agent(), skipped) == [Loosening("a", "`skip`", ("one",), (None, "Flaky"))]
+    assert of_agent(skipped, skipped) == of_agent(skipped, agent()) == []
+
+
+def test_a_renamed_case_is_still_checked_and_is_compared_with_its_old_self():
+    strict = agent(first="budget.max_tokens = 1")
+    assert of_agent(strict, agent(first="budget.max_tokens = 1", ids=("uno", "two"))) == []
+    [change] = of_agent(strict, agent(ids=("uno", "two")))
+    assert (change.what, change.cases) == ("`budget.max_tokens`", ("uno",))
+
+
 def test_expecting_more_calls_is_no_loosening():
     old, new = "expect.calls = ['a', 'c']", "expect.calls = ['a', 'b', 'c']"
     assert of_agent(agent(first=old), agent(first=new)) == []
@@ -113,12 +124,3 @@ def test_a_case_moved_beyond_the_budget_is_reported():
 def test_an_entry_that_runs_less_is_reported(tight, loose):
     assert len(of_entry(entry(**tight), entry(**loose))) == 1
     assert of_entry(entry(**loose), entry(**tight)) == []
-
-
-def test_the_section_fits_and_keeps_the_pull_requests_text_as_text():
-    odd = "`` @all ![x](https://example.com/x) <img src=x> <!--\n\n# Title |" * 9
-    change = Loosening(odd, "`inputs`", (odd,) * 20, (odd, [odd]))
-    section = edits_section(Edits([change] * 300, [odd] * 99, [odd] * 99, [odd] * 99), 20_000)
-    html = github_flavored_markdown_to_html(section)
-    assert len(section) <= 20_000 and "more: see the changed files" in section
-    assert not any(tag in html for tag in ("<img", "<a ", "<h1", "<!--"))

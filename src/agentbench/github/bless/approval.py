@@ -10,10 +10,10 @@ from agentbench.github.artifacts import (
     reports_by_attempt,
 )
 from agentbench.github.bless.command import Command
+from agentbench.github.bless.local import local_bless
 from agentbench.github.client.api import GitHubError
 from agentbench.github.client.payloads import Artifact, Pull, Run
 from agentbench.github.comment.marker import Marker
-from agentbench.github.comment.next_steps import local_bless
 from agentbench.github.comment.status import CommitStatus
 from agentbench.github.comment.thread import Sticky, Thread
 from agentbench.github.job import Job
@@ -90,7 +90,7 @@ def _named(job: Job, command: Command, stickies: dict[str, Sticky]) -> Sticky | 
 def _for_a_fork(job: Job, command: Command, stickies: dict[str, Sticky]) -> str:
     start = "this pull request comes from a fork, to which a workflow cannot commit."
     if sticky := _named(job, command, stickies):
-        commands = local_bless(job.settings, sticky.marker, command)
+        commands = fence(local_bless(job.settings, sticky.marker, command), "sh")
         return f"{start} These commands write the same bytes on its branch:\n\n{commands}"
     return f"{start} The summary of the check's run has the commands that write the same bytes."
 

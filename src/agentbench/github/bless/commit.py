@@ -17,10 +17,10 @@ from agentbench.github.bless.batches import (
     holds_all,
 )
 from agentbench.github.bless.command import Command
+from agentbench.github.bless.local import local_bless
 from agentbench.github.client.api import GitHubError
 from agentbench.github.client.layout import Layout, read_layout, source_of
 from agentbench.github.client.tree import Contents, Tree
-from agentbench.github.comment.next_steps import local_bless
 from agentbench.github.job import Job
 from agentbench.registry.fields import is_identifier
 from agentbench.report.markup import code, fence
@@ -144,7 +144,7 @@ def _check_size(job: Job, approval: Approval, case: CaseFiles) -> None:
         raise RefusalError(
             f"the files of {code(case.name)} come to over {MAX_COMMIT_BYTES >> 20} MiB, which is "
             "too much for a commit through the API. Bless locally:\n\n"
-            + local_bless(job.settings, approval.sticky.marker, command)
+            + fence(local_bless(job.settings, approval.sticky.marker, command), "sh")
         )
 
 

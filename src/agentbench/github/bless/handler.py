@@ -6,14 +6,15 @@ from dataclasses import replace
 from agentbench.github.bless.approval import Approval, RefusalError, Request, approve
 from agentbench.github.bless.commit import Blessed, commit_approved
 from agentbench.github.client.api import GitHubError
+from agentbench.github.client.revisions import Revisions
 from agentbench.github.comment.delivery import deliver
 from agentbench.github.comment.edits import find_edits
-from agentbench.github.comment.page import COMMENT_LIMIT, Page
+from agentbench.github.comment.review_page import COMMENT_LIMIT, Page
+from agentbench.github.comment.reviewed import reviewed_in
 from agentbench.github.comment.status import CommitStatus
 from agentbench.github.comment.thread import Thread
 from agentbench.github.job import Job
-from agentbench.report.details import size
-from agentbench.report.markup import fence
+from agentbench.report.markup import fence, size
 from agentbench.report.text import plural
 
 
@@ -54,10 +55,9 @@ def bless(job: Job, request: Request, reply_key: str) -> bool:
 
 def _announce(job: Job, approval: Approval, blessed: Blessed) -> None:
     report, pull, sticky = approval.report, approval.pull, approval.sticky
-    edits = find_edits(
-        job, report.result, base=pull.base.ref, head=blessed.sha, workflow=approval.run.path
-    )
-    page = Page(job, report, "pull request", edits, blessed.cases, blessed.sha)
+    revisions = Revisions(job, pull.base.ref, blessed.sha)
+    edits = find_edits(revisions, report.result, approval.run.path, lambda: reviewed_in(report))
+    page = Page(job, report, "pull request", edits, pull.base.ref, blessed.cases, blessed.sha)
     job.step.output("ok", report.result.ok_after_blessing(blessed.cases))
     job.step.output("review-id", report.review_id)
     status = replace(CommitStatus.of(job, sticky.marker, pull.number), sha=blessed.sha)

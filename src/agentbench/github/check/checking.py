@@ -8,6 +8,7 @@ from pathlib import Path
 
 from agentbench.errors import AgentbenchError
 from agentbench.files import is_inside
+from agentbench.github.check.case_budget import with_case_budget_problems
 from agentbench.github.check.shards import newest_reports
 from agentbench.github.check.workspace import (
     checked_out_commit,
@@ -17,20 +18,21 @@ from agentbench.github.check.workspace import (
 )
 from agentbench.github.client.api import GitHubError
 from agentbench.github.client.layout import REGISTRY_PLACES
+from agentbench.github.client.revisions import Revisions
 from agentbench.github.comment.marker import artifact_name, status_context
 from agentbench.github.comment.status import CommitStatus
 from agentbench.github.job import Job
 from agentbench.registry.bench import BENCH_FILE, load_bench
-from agentbench.registry.load import load_registry
 from agentbench.report.pages import publish
 from agentbench.review.merge import merge_reports
 from agentbench.review.report import DEFAULT_FOLDER, Report, ReportFolder
 from agentbench.review.result import Mode, Origin, Result
 from agentbench.runner.bench import check_bench
+from agentbench.runner.configuration import load_registry
 from agentbench.runner.options import RunOptions
 from agentbench.runner.run import Event, run
 
-Unblessed = tuple[str, str, bytes]  # an agent, a case and its cassette
+Unblessed = tuple[str, str, bytes]  # a folder, a case, and its cassette or samples
 
 _NOT_LIVE = "No model was called: forks, Dependabot and the merge queue only replay."
 
@@ -41,6 +43,7 @@ class Check:
     head_sha: str
     pull: int | None = None
     replay_only: bool = False
+    revisions: Revisions | None = None  # for a pull request, or its place in the merge queue
 
     @property
     def mode(self) -> Mode:
@@ -54,7 +57,7 @@ class Check:
         run_id, attempt = settings.run_id, settings.run_attempt
         return CommitStatus(self.job, self.head_sha, context, run_id, attempt, self.pull)
 
-    def run(self, cassettes: Iterable[Unblessed] = ()) -> Report:
+    def run(self, unblessed: Iterable[Unblessed] = ()) -> Report:
         job = self.job
         job.step.save_state("report")
         try:
@@ -64,7 +67,7 @@ class Check:
                 name = artifact_name(job.inputs.name, job.settings.run_attempt, shard)
                 job.step.output("report", DEFAULT_FOLDER)
                 job.step.output("artifact", name)
-                return self._report(folder, cassettes)
+                return self._report(folder, unblessed)
         except Exception:
             with suppress(GitHubError):
                 if not job.inputs.shard and not self.status.superseded():
@@ -73,14 +76,16 @@ class Check:
         finally:
             give_back_report(job.settings.workspace)
 
-    def _report(self, folder: ReportFolder, cassettes: Iterable[Unblessed]) -> Report:
+    def _report(self, folder: ReportFolder, unblessed: Iterable[Unblessed]) -> Report:
         """A job that cannot be done gives a report too, so that it is shown like any failure."""
         origin = self._origin()
         try:
-            result = made_uploadable(self._result(folder, origin, cassettes), folder.path)
+            result = made_uploadable(self._result(folder, origin, unblessed), folder.path)
         except AgentbenchError as error:
             problems, shard = (self.job.step.redact(str(error)),), self.job.inputs.shard
             result = Result(mode=self.mode, shard=shard, problems=problems, expected=(), cases=())
+        if self.revisions and result.shard is None:
+            result = with_case_budget_problems(result, self.revisions)
         return publish(result.model_copy(update={"origin": origin}), folder)
 
     def _origin(self) -> Origin:
@@ -97,7 +102,7 @@ class Check:
         )
 
     def _result(
-        self, folder: ReportFolder, origin: Origin, cassettes: Iterable[Unblessed]
+        self, folder: ReportFolder, origin: Origin, unblessed: Iterable[Unblessed]
     ) -> Result:
         job, inputs = self.job, self.job.inputs
         if inputs.reports:
@@ -120,8 +125,8 @@ class Check:
             )
         path = self._registry()
         registry = load_registry(path)
-        for agent, case, cassette in cassettes:
-            folder.keep_unblessed(agent, case, cassette)
+        for place, case, data in unblessed:
+            folder.keep_unblessed(place, case, data)
         if inputs.runtime != "process":
             job.step.save_state("containers")
         options = RunOptions(

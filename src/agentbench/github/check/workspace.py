@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from agentbench.files import write_atomic
 from agentbench.review.report import DEFAULT_FOLDER
 from agentbench.review.result import CaseResult, Result
 
@@ -49,6 +50,11 @@ def made_uploadable(result: Result, report: Path) -> Result:
         return case.model_copy(update={"files": files, **paths})
 
     return result.model_copy(update={"cases": tuple(map(updated, result.cases))})
+
+
+def add_to_report(workspace: Path, name: str, data: bytes) -> None:
+    write_atomic(workspace / DEFAULT_FOLDER / name, data)
+    give_back_report(workspace)
 
 
 def give_back_report(workspace: Path) -> None:

@@ -144,6 +144,7 @@ class WorkflowRunEvent(Payload):
 
 
 class MergeGroup(Payload):
+    base_sha: Hex
     head_sha: Hex
 
 

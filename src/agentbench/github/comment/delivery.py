@@ -4,10 +4,9 @@ from contextlib import suppress
 
 from agentbench.github.client.api import GitHubError
 from agentbench.github.comment.marker import Marker
-from agentbench.github.comment.page import COMMENT_LIMIT, SUMMARY_LIMIT, Page
+from agentbench.github.comment.review_page import Page
 from agentbench.github.comment.status import CommitStatus, outcome
 from agentbench.github.comment.thread import Thread
-from agentbench.report.terminal import format_result
 
 
 def begin(status: CommitStatus) -> GitHubError | None:
@@ -26,8 +25,8 @@ def tell_runner(page: Page) -> int:
     failing = [case for case in result.cases if not case.verdict.passes]
     for warning in result.warnings:
         step.warning(warning)
-    step.say(format_result(result))
-    step.summary(page.markdown(SUMMARY_LIMIT))
+    step.say(page.log())
+    step.summary(page.summary())
     step.output("ok", result.ok)
     step.output("review-id", page.report.review_id)
     step.output("cases", len(result.cases))
@@ -48,12 +47,14 @@ def deliver(page: Page, status: CommitStatus, marker: Marker) -> None:
     if status.superseded():
         job.step.notice("A newer run has checked this commit, so this one posts nothing.")
         return
-    state, text = outcome(page.report.result, page.blessed, edits_checks=page.own_edits.notable)
+    # What was just blessed from this report has been seen, and needs no warning.
+    unseen = edits.apart_from(page.blessed).notable
+    state, text = outcome(page.report.result, page.blessed, edits_checks=unseen)
     try:
         if status.pull is not None and (page.blessed or _is_head(status, status.pull)):
             wanted = state != "success" or edits.notable or bool(page.blessed)
             thread = Thread(job.client, status.pull)
-            if comment := thread.show(marker, page.markdown(COMMENT_LIMIT), create=wanted):
+            if comment := thread.show(marker, page.comment(), create=wanted):
                 job.step.output("comment-url", comment.html_url)
         if edits.failure:
             raise edits.failure

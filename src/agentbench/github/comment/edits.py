@@ -3,31 +3,23 @@
 The head is compared with the merge base, both read as data through the API.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from agentbench.compare.policy import Policy
+from agentbench.compare.policy import Policy, resolve
 from agentbench.compare.traces import compare
 from agentbench.errors import InvalidFileError
-from agentbench.files import parse_toml
 from agentbench.github.client.api import GitHubError
-from agentbench.github.client.layout import (
-    REGISTRY_PLACES,
-    BenchLayout,
-    RegistryLayout,
-    read_layout,
-    source_of,
-)
+from agentbench.github.client.layout import BenchLayout, RegistryLayout, read_layout, source_of
 from agentbench.github.client.payloads import workflow_file
-from agentbench.github.client.tree import Contents, Tree
+from agentbench.github.client.revisions import SETTINGS_FILES, Revisions
+from agentbench.github.client.tree import Tree
 from agentbench.github.comment import loosening
-from agentbench.github.comment.loosening import AgentFiles, Loosening
-from agentbench.github.job import Job
+from agentbench.github.comment.loosening import Loosening
+from agentbench.github.comment.reviewed import Reviewed
 from agentbench.models import validate
-from agentbench.registry.agent import CASE_FILES
-from agentbench.registry.cases import parse_cases
-from agentbench.registry.manifest import Manifest
+from agentbench.report.context import CheckEdits
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
 from agentbench.runner.findings import findings
@@ -40,23 +32,9 @@ _IN_SUBMODULE = "lies in a submodule that changed, whose files were not compared
 
 
 @dataclass
-class Edits:
-    loosenings: list[Loosening] = field(default_factory=list)
-    # Baselines, as AGENT/CASE.
-    added: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
-    changed: list[str] = field(default_factory=list)
-    diffs: list[CaseResult] = field(default_factory=list)  # of the first that changed
+class Edits(CheckEdits):
+    reviewed: list[Reviewed] = field(default_factory=list)  # those diffs that a report showed
     failure: GitHubError | None = None  # what cut the search short
-
-    @property
-    def notable(self) -> bool:
-        """Whether even a green pull request gets a comment. Adding to the checks is no cause."""
-        return bool(self.loosenings or self.removed or self.changed)
-
-    def apart_from(self, blessed: tuple[str, ...]) -> "Edits":
-        removed, changed = (sorted({*names} - {*blessed}) for names in (self.removed, self.changed))
-        return replace(self, removed=removed, changed=changed)
 
 
 @dataclass(frozen=True)
@@ -65,32 +43,39 @@ class _Rewritten:
     case: str
     old: PurePosixPath
     new: PurePosixPath
+    policy: Policy  # the base's, so that a pull request cannot hide its own edits
 
 
-def find_edits(job: Job, result: Result, *, base: str, head: str, workflow: str) -> Edits:
-    """`workflow` is the path of the workflow file that made `result`, with or without its `@ref`.
-
-    `base` is the branch's name: an event's `base.sha` may be older than what the head has merged.
-    """
+def find_edits(
+    revisions: Revisions,
+    result: Result,
+    workflow: str,
+    reviewed: Callable[[], list[Reviewed]] = list,
+) -> Edits:
+    """`workflow` is the path of the workflow that made `result`, with or without its `@ref`."""
     edits = Edits()
     try:
-        old = Tree(job.client, job.client.merge_base(base, head))
-        contents = Contents(job.client, job.settings.workspace)
-        _Search(edits, contents, old, Tree(job.client, head)).run(result, workflow)
+        _Search(edits, revisions, reviewed).run(result, workflow)
     except GitHubError as error:
-        edits.failure = error
+        edits.failure, edits.incomplete = error, True
     return edits
 
 
 class _Search:
-    def __init__(self, edits: Edits, contents: Contents, old: Tree, new: Tree) -> None:
+    def __init__(
+        self, edits: Edits, revisions: Revisions, reviewed: Callable[[], list[Reviewed]]
+    ) -> None:
         self._edits = edits
-        self._contents = contents
-        self._old, self._new = old, new
+        self._revisions = revisions
+        self._reviewed = reviewed
+        self._contents = revisions.contents
+        self._old, self._new = revisions.base, revisions.head
+        self._differs = revisions.differs
+        self._rewritten: list[_Rewritten] = []
 
     def run(self, result: Result, workflow: str) -> None:
         source = source_of(result)
-        old_source = source and self._on_base(source)
+        old_source = source and self._revisions.source_on_base(source)
         file = PurePosixPath(workflow_file(workflow))
         # A pull request that brings the first checks has none to weaken.
         if (old_source or self._old.entry(file)) and self._differs(file, file):
@@ -111,45 +96,53 @@ class _Search:
         elif isinstance(old, BenchLayout) and isinstance(new, BenchLayout):
             self._edits.loosenings += loosening.of_bench(old.file, new.file)
             agent = next((case.agent for case in result.cases), "bench")
-            self._diff(self._baselines(agent, old.baselines, new.baselines)[:_MOST_DIFFS])
-
-    def _on_base(self, source: PurePosixPath) -> PurePosixPath | None:
-        """What the same step reads there. A registry that no input names may have moved."""
-        found = source == self._first(self._new, REGISTRY_PLACES)
-        return self._first(self._old, REGISTRY_PLACES if found else [source])
-
-    def _first(self, tree: Tree, paths: Iterable[PurePosixPath]) -> PurePosixPath | None:
-        return next((path for path in paths if self._contents.blob_id(tree, path)), None)
+            policy = resolve(old.file.compare)
+            self._baselines(agent, old.baselines, new.baselines, lambda _: policy, {})
+        self._diff_baselines()
 
     def _registries(self, old: RegistryLayout, new: RegistryLayout) -> None:
-        reconfigured, rewritten = [], []
+        edited = []
         for agent, entry in old.entries.items():
             self._edits.loosenings += loosening.of_entry(entry, new.entries.get(agent))
             if agent in new.entries:
                 was, now = old.folder(agent), new.folder(agent)
-                rewritten += self._baselines(agent, was / "baselines", now / "baselines")
                 self._unseen_changes(agent, was, now)
-                names = ("agent.toml", *CASE_FILES)
-                files_differ = any(self._differs(was / name, now / name) for name in names)
-                if files_differ or entry.case != new.entries[agent].case:
-                    reconfigured.append(agent)
+                if entry.case != new.entries[agent].case or self._folders_differ(was, now):
+                    edited.append(agent)
         for agent in sorted(new.entries.keys() - old.entries.keys()):
             added = self._traces(self._new, new.folder(agent) / "baselines")
             self._edits.added += [f"{agent}/{case}" for case in added]
-        settings = [
+        self._contents.fetch(
             (tree, layout.folder(agent) / name)
-            for agent in reconfigured
+            for agent in edited
             for tree, layout in ((self._old, old), (self._new, new))
-            for name in ("agent.toml", *CASE_FILES)
-        ]
-        self._diff(rewritten[:_MOST_DIFFS], fetch_too=settings)
-        for agent in reconfigured:
-            try:
-                before = self._agent(self._old, old, agent)
-                after = self._agent(self._new, new, agent)
-                self._edits.loosenings += loosening.of_agent(before, after)
-            except InvalidFileError:
-                self._note(agent, "its settings are not valid on one side, so were not compared")
+            for name in SETTINGS_FILES
+        )
+        for agent in edited:
+            self._agent(agent, old, new)
+
+    def _folders_differ(self, was: PurePosixPath, now: PurePosixPath) -> bool:
+        old = self._old.children(self._contents.resolve(self._old, was))
+        new = self._new.children(self._contents.resolve(self._new, now))
+        ids = [{name: entry.sha for name, entry in side.items()} for side in (old, new)]
+        return ids[0] != ids[1] or any(self._differs(was / n, now / n) for n in SETTINGS_FILES)
+
+    def _agent(self, agent: str, old: RegistryLayout, new: RegistryLayout) -> None:
+        was, now = old.folder(agent) / "baselines", new.folder(agent) / "baselines"
+        try:
+            before = self._revisions.agent(self._old, old, agent)
+            after = self._revisions.agent(self._new, new, agent)
+        except InvalidFileError:
+            self._note(agent, "its settings are not valid on one side, so were not compared")
+            self._baselines(agent, was, now, lambda _: Policy(), {})
+            return
+        self._edits.loosenings += loosening.of_agent(before, after)
+        tables = {case.id: case.compare for case in before.cases}
+
+        def policy_of(case: str) -> Policy:
+            return resolve(before.manifest.compare, tables.get(case))
+
+        self._baselines(agent, was, now, policy_of, loosening.renamed_cases(before, after))
 
     def _unseen_changes(self, agent: str, was: PurePosixPath, now: PurePosixPath) -> None:
         """Changes that bear on the verdict, but that cannot be called looser or tighter."""
@@ -166,22 +159,23 @@ class _Search:
         entry = place and tree.entry(place)
         return entry.sha if entry else None
 
-    def _agent(self, tree: Tree, layout: RegistryLayout, agent: str) -> AgentFiles:
-        folder, text = layout.folder(agent), self._contents.text
-        source = str(folder / "agent.toml")
-        manifest = validate(Manifest, parse_toml(text(tree, folder / "agent.toml"), source), source)
-        listed = (folder / n for n in CASE_FILES if self._contents.blob_id(tree, folder / n))
-        path = next(listed, None)
-        cases = parse_cases(text(tree, path), str(path)) if path else ()
-        return AgentFiles(layout.entries[agent], manifest, cases)
-
-    def _baselines(self, agent: str, was: PurePosixPath, now: PurePosixPath) -> list[_Rewritten]:
+    def _baselines(
+        self,
+        agent: str,
+        was: PurePosixPath,
+        now: PurePosixPath,
+        policy_of: Callable[[str], Policy],
+        renamed: dict[str, str],
+    ) -> None:
         old, new = self._traces(self._old, was), self._traces(self._new, now)
-        self._edits.added += [f"{agent}/{case}" for case in new if case not in old]
-        self._edits.removed += [f"{agent}/{case}" for case in old if case not in new]
-        changed = [case for case in old if case in new and self._differs(old[case], new[case])]
-        self._edits.changed += [f"{agent}/{case}" for case in changed]
-        return [_Rewritten(agent, case, old[case], new[case]) for case in changed]
+        for case, path in old.items():
+            name = case if case in new else renamed.get(case, case)
+            if name not in new:
+                self._edits.removed.append(f"{agent}/{case}")
+            elif self._differs(path, new_path := new.pop(name)):
+                self._edits.changed.append(f"{agent}/{name}")
+                self._rewritten.append(_Rewritten(agent, name, path, new_path, policy_of(case)))
+        self._edits.added += [f"{agent}/{case}" for case in new]
 
     def _traces(self, tree: Tree, folder: PurePosixPath) -> dict[str, PurePosixPath]:
         folder = self._contents.resolve(tree, folder)
@@ -191,29 +185,41 @@ class _Search:
             if is_trace_path(path.relative_to(folder))
         }
 
-    def _diff(
-        self, rewritten: list[_Rewritten], fetch_too: list[tuple[Tree, PurePosixPath]] | None = None
-    ) -> None:
-        """`fetch_too` rides in the same request."""
-        sides = [side for r in rewritten for side in ((self._old, r.old), (self._new, r.new))]
-        self._contents.fetch(sides + (fetch_too or []))
-        for baseline in rewritten:
+    def _diff_baselines(self) -> None:
+        if not self._rewritten:
+            return
+        shown = {(r.case.agent, r.case.case, r.old, r.new): r for r in self._reviewed()}
+        unreviewed = []
+        for baseline in self._rewritten:
+            old = self._contents.blob_id(self._old, baseline.old) or ""
+            new = self._contents.blob_id(self._new, baseline.new) or ""
+            if reviewed := shown.get((baseline.agent, baseline.case, old, new)):
+                self._edits.reviewed.append(reviewed)
+            else:
+                unreviewed.append(baseline)
+        first = unreviewed[:_MOST_DIFFS]
+        self._contents.fetch(
+            side for r in first for side in ((self._old, r.old), (self._new, r.new))
+        )
+        for baseline in first:
             try:
-                old = self._trace(self._old, baseline.old)
-                new = self._trace(self._new, baseline.new)
-                # The default policy, whatever the pull request's own says.
-                found = findings(old, new, compare(old, new, Policy()))
-                names = {"agent": baseline.agent, "case": baseline.case, "verdict": Verdict.DRIFTED}
-                self._edits.diffs.append(validate(CaseResult, found | names, str(baseline.new)))
+                self._edits.diffs.append(self._diff(baseline))
             except InvalidFileError:
                 self._note(str(baseline.new), "is not valid on one side, so was not compared")
+        self._edits.diffs += [reviewed.case for reviewed in self._edits.reviewed]
+
+    def _diff(self, baseline: _Rewritten) -> CaseResult:
+        old, new = self._trace(self._old, baseline.old), self._trace(self._new, baseline.new)
+        policy = baseline.policy
+        if policy.policy == "semantic":  # a job that can write installs and runs no model
+            policy = policy.model_copy(update={"policy": "standard"})
+        found = findings(old, new, compare(old, new, policy))
+        names = {"agent": baseline.agent, "case": baseline.case, "verdict": Verdict.DRIFTED}
+        return validate(CaseResult, found | names, str(baseline.new))
 
     def _trace(self, tree: Tree, path: PurePosixPath) -> Trace:
         data = self._contents.read(tree, path)
         return Redactor().trace(trace_from_bytes(data, str(path), path.stem))
-
-    def _differs(self, old: PurePosixPath, new: PurePosixPath) -> bool:
-        return self._contents.blob_id(self._old, old) != self._contents.blob_id(self._new, new)
 
     def _note(self, subject: str, what: str) -> None:
         self._edits.loosenings.append(Loosening(subject, what))

@@ -1,14 +1,18 @@
 """Which changes to a check's settings let more through. Pure."""
 
-from collections.abc import Callable, Iterator, Sequence
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from agentbench.checks.table import loosenings
 from agentbench.compare.policy import Policy, resolve
+from agentbench.github.client.revisions import AgentFiles
 from agentbench.registry.bench import BenchFile
-from agentbench.registry.cases import Case, Expect
+from agentbench.registry.cases import Case
 from agentbench.registry.entries import Entry
-from agentbench.registry.manifest import Budget, Manifest
+from agentbench.registry.manifest import Manifest
 
 Settings = dict[str, Any]
 
@@ -56,11 +60,6 @@ def _replaced(old: Any, new: Any) -> bool:
     return old is not None
 
 
-def _no_longer_implied(old: Sequence[str], new: Sequence[str]) -> bool:
-    rest = iter(new)
-    return not all(call in rest for call in old)
-
-
 # By the last part of a setting's name. Any other is asked only whether it changed.
 _LOOSER: dict[str, Callable[[Any, Any], bool]] = {
     "policy": lambda old, new: _LOOSENESS.index(new) > _LOOSENESS.index(old),
@@ -68,9 +67,6 @@ _LOOSER: dict[str, Callable[[Any, Any], bool]] = {
     **dict.fromkeys(("ignore_request", "tools", "allow_writes"), _grew),
     **dict.fromkeys(("ignore_failed_calls", "network", "extraFrames", "missingFrames"), _rose),
     **dict.fromkeys(("results", "min_pass", "confirm"), _fell),
-    **dict.fromkeys(Budget.model_fields, _limit_rose),
-    "calls": _no_longer_implied,
-    "never_calls": _shrank,
     "judge": _replaced,
     "prices": _shrank,
 }
@@ -95,12 +91,9 @@ def _policy_settings(table: str, policy: Policy) -> Settings:
 
 
 def _case_settings(manifest: Manifest, case: Case) -> Settings:
-    own_budget = case.budget.model_dump(exclude_unset=True) if case.budget else {}
     return {
         **_policy_settings("compare", resolve(manifest.compare, case.compare)),
         **_policy_settings("compare.live", resolve(manifest.compare, case.compare, live=True)),
-        **_prefixed("budget", manifest.budget.model_dump() | own_budget),
-        **_prefixed("expect", (case.expect or Expect()).model_dump()),
     }
 
 
@@ -135,35 +128,60 @@ def of_entry(old: Entry, new: Entry | None) -> list[Loosening]:
     return found
 
 
-@dataclass(frozen=True)
-class AgentFiles:
-    entry: Entry
-    manifest: Manifest
-    cases: tuple[Case, ...]
+def renamed_cases(old: AgentFiles, new: AgentFiles) -> dict[str, str]:
+    """Each old id's new one, where exactly one case with its inputs went and one came."""
 
-    @property
-    def checked(self) -> dict[str, Case]:
-        return {case.id: case for case in self.cases[: self.entry.case]}
+    def only_in(one: AgentFiles, other: AgentFiles) -> dict[str, str]:
+        by_inputs, kept = defaultdict(list), {case.id for case in other.cases}
+        for case in one.cases:
+            if case.id not in kept:
+                by_inputs[json.dumps(case.inputs, sort_keys=True)].append(case.id)
+        return {inputs: ids[0] for inputs, ids in by_inputs.items() if len(ids) == 1}
+
+    gone, added = only_in(old, new), only_in(new, old)
+    return {case: added[inputs] for inputs, case in gone.items() if inputs in added}
 
 
 def of_agent(old: AgentFiles, new: AgentFiles) -> list[Loosening]:
-    agent, before, after = old.entry.agent_id, old.checked, new.checked
+    agent, after, renamed = old.entry.agent_id, new.within_budget, renamed_cases(old, new)
+    before = {renamed.get(k, k): case for k, case in old.within_budget.items() if not case.skip}
     found = _changed(agent, _agent_settings(old.manifest), _agent_settings(new.manifest))
-    if dropped := tuple(case for case in before if case not in after):
+    found += _new_skips(old, new, renamed)
+    skipped = {case.id for case in new.cases if case.skip}
+    if dropped := tuple(case for case in before if case not in after and case not in skipped):
         found.append(Loosening(agent, "no longer checked", dropped))
-    kept = [case for case in before if case in after]
-    if reworded := tuple(case for case in kept if before[case].inputs != after[case].inputs):
-        found.append(Loosening(agent, "`inputs` changed", reworded))
+    kept = [case for case in before if case in after and case not in skipped]
+    for key in ("inputs", "context"):
+        if edited := tuple(c for c in kept if getattr(before[c], key) != getattr(after[c], key)):
+            found.append(Loosening(agent, f"`{key}` changed", edited))
     alike: dict[str, tuple[Loosening, list[str]]] = {}
     for case in kept:
-        was = _case_settings(old.manifest, before[case])
-        now = _case_settings(new.manifest, after[case])
-        for change in _changed(agent, was, now):
+        for change in _of_case(old, before[case], new, after[case]):
             alike.setdefault(repr(change), (change, []))[1].append(case)
     for change, cases in alike.values():
         named = () if len(cases) == len(kept) > 1 else tuple(cases)
         found.append(Loosening(agent, change.what, named, change.values))
     return found
+
+
+def _of_case(old: AgentFiles, before: Case, new: AgentFiles, after: Case) -> Iterator[Loosening]:
+    agent = old.entry.agent_id
+    yield from _changed(
+        agent, _case_settings(old.manifest, before), _case_settings(new.manifest, after)
+    )
+    for key, was, now in loosenings(old.manifest, before, new.manifest, after):
+        yield Loosening(agent, f"`{key}`", (), (was, now))
+
+
+def _new_skips(old: AgentFiles, new: AgentFiles, renamed: dict[str, str]) -> list[Loosening]:
+    """A new case with a `skip` is listed too: it looks like a check, and checks nothing."""
+    already = {renamed.get(case.id, case.id) for case in old.cases if case.skip}
+    by_reason = defaultdict(list)
+    for case in new.cases:
+        if case.skip and case.id not in already:
+            by_reason[case.skip].append(case.id)
+    agent = new.entry.agent_id
+    return [Loosening(agent, "`skip`", tuple(ids), (None, why)) for why, ids in by_reason.items()]
 
 
 def of_bench(old: BenchFile, new: BenchFile) -> list[Loosening]:

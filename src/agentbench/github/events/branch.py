@@ -2,9 +2,10 @@
 
 from agentbench.github.check.checking import Check
 from agentbench.github.client.payloads import BranchEvent
+from agentbench.github.client.revisions import Revisions
 from agentbench.github.comment.delivery import begin, deliver, tell_runner
 from agentbench.github.comment.marker import Marker
-from agentbench.github.comment.page import Page
+from agentbench.github.comment.review_page import Page
 from agentbench.github.job import Job
 
 
@@ -15,7 +16,8 @@ def handle(job: Job) -> int:
         return 0
     if event.merge_group:
         # Nobody can bless in the queue, so a recording would be paid for and thrown away.
-        check = Check(job, event.merge_group.head_sha, replay_only=True)
+        head, base = event.merge_group.head_sha, event.merge_group.base_sha
+        check = Check(job, head, replay_only=True, revisions=Revisions(job, base, head))
     else:
         check = Check(job, job.settings.sha)
     if not job.inputs.shard:

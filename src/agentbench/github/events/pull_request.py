@@ -1,14 +1,16 @@
 """`pull_request`: check the head, then post the comment and the status."""
 
 from agentbench.github.check.checking import Check
-from agentbench.github.check.previous import previous_cassettes
+from agentbench.github.check.previous import PreviousReport
+from agentbench.github.check.workspace import add_to_report
 from agentbench.github.client.api import ForbiddenError
 from agentbench.github.client.payloads import PullRequestEvent
+from agentbench.github.client.revisions import Revisions
 from agentbench.github.comment.delivery import begin, deliver, tell_runner
 from agentbench.github.comment.edits import find_edits
 from agentbench.github.comment.marker import Marker
-from agentbench.github.comment.next_steps import place_of
-from agentbench.github.comment.page import Page
+from agentbench.github.comment.review_page import Page, place_of
+from agentbench.github.comment.reviewed import REVIEWED_FILE, reviewed_bytes
 from agentbench.github.events import labeled
 from agentbench.github.job import Job
 
@@ -23,17 +25,21 @@ def handle(job: Job) -> int:
     pull = event.pull_request
     place = place_of(pull, event.sender)
     trusted = place == "pull request"
-    check = Check(job, pull.head.sha, pull.number, replay_only=not trusted)
+    revisions, previous = (
+        Revisions(job, pull.base.ref, pull.head.sha),
+        PreviousReport(job, pull.number),
+    )
+    check = Check(job, pull.head.sha, pull.number, replay_only=not trusted, revisions=revisions)
     refusal = None if inputs.shard else begin(check.status)
     records = check.mode == "auto" and not (inputs.bench or inputs.reports)
-    report = check.run(previous_cassettes(job, pull.number) if records else ())
+    report = check.run(previous.unblessed_files() if records else ())
     if inputs.shard:
         return tell_runner(Page(job, report, place))
-    workflow = job.settings.workflow_path
-    edits = find_edits(
-        job, report.result, base=pull.base.ref, head=pull.head.sha, workflow=workflow
-    )
-    page = Page(job, report, place, edits)
+    reviewed = list if pull.from_fork else previous.reviewed
+    edits = find_edits(revisions, report.result, job.settings.workflow_path, reviewed)
+    if edits.reviewed:
+        add_to_report(job.settings.workspace, REVIEWED_FILE, reviewed_bytes(edits.reviewed))
+    page = Page(job, report, place, edits, pull.base.ref)
     code = tell_runner(page)
     if not trusted and isinstance(refusal, ForbiddenError):
         job.step.notice(

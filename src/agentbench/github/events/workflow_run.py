@@ -7,11 +7,11 @@ from agentbench.errors import AgentbenchError
 from agentbench.github.artifacts import download_report, from_trusted_workflow, reports_by_attempt
 from agentbench.github.client.api import GitHubError
 from agentbench.github.client.payloads import Pull, Run, WorkflowRunEvent
+from agentbench.github.client.revisions import Revisions
 from agentbench.github.comment.delivery import deliver
 from agentbench.github.comment.edits import find_edits
 from agentbench.github.comment.marker import Marker, origin_of
-from agentbench.github.comment.next_steps import place_of
-from agentbench.github.comment.page import SUMMARY_LIMIT, Page
+from agentbench.github.comment.review_page import Page, place_of
 from agentbench.github.comment.status import CommitStatus
 from agentbench.github.job import Job
 from agentbench.review.report import Report
@@ -65,9 +65,9 @@ def _report(job: Job, run: Run, pulls: dict[int, Pull]) -> Report:
 
 
 def _post(job: Job, run: Run, pull: Pull, report: Report) -> None:
-    edits = find_edits(job, report.result, base=pull.base.ref, head=run.head_sha, workflow=run.path)
-    page = Page(job, report, place_of(pull, run.actor), edits)
-    job.step.summary(page.markdown(SUMMARY_LIMIT))
+    edits = find_edits(Revisions(job, pull.base.ref, run.head_sha), report.result, run.path)
+    page = Page(job, report, place_of(pull, run.actor), edits, pull.base.ref)
+    job.step.summary(page.summary())
     job.step.output("ok", report.result.ok)
     job.step.output("review-id", report.review_id)
     marker = Marker.of(report)

@@ -1,0 +1,72 @@
+"""A change's head and merge base, and the agents that each of them defines."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from agentbench.files import parse_toml
+from agentbench.github.client.layout import REGISTRY_PLACES, RegistryLayout
+from agentbench.github.client.tree import Contents, Tree
+from agentbench.github.job import Job
+from agentbench.registry.agent import CASE_FILES
+from agentbench.registry.cases import Case
+from agentbench.registry.entries import Entry
+from agentbench.registry.manifest import Manifest
+from agentbench.runner.configuration import parse_cases, parse_manifest
+
+SETTINGS_FILES = ("agent.toml", *CASE_FILES)
+
+
+@dataclass(frozen=True)
+class AgentFiles:
+    entry: Entry
+    manifest: Manifest
+    cases: tuple[Case, ...]
+
+    @property
+    def within_budget(self) -> dict[str, Case]:
+        return {case.id: case for case in self.cases[: self.entry.case]}
+
+
+class Revisions:
+    """Both are read as data through the API, once, and only when first needed.
+
+    `base_ref` is the branch's name: an event's `base.sha` may be older than what the head merged.
+    """
+
+    def __init__(self, job: Job, base_ref: str, head_sha: str) -> None:
+        self.base_ref = base_ref
+        self.contents = Contents(job.client, job.settings.workspace)
+        self._client = job.client
+        self._head_sha = head_sha
+
+    @cached_property
+    def base(self) -> Tree:
+        return Tree(self._client, self._client.merge_base(self.base_ref, self._head_sha))
+
+    @cached_property
+    def head(self) -> Tree:
+        return Tree(self._client, self._head_sha)
+
+    def source_on_base(self, source: PurePosixPath) -> PurePosixPath | None:
+        """What the same step reads there. A registry that no input names may have moved."""
+        found = source == self._first(self.head, REGISTRY_PLACES)
+        return self._first(self.base, REGISTRY_PLACES if found else [source])
+
+    def differs(self, on_base: PurePosixPath, on_head: PurePosixPath) -> bool:
+        blob_id = self.contents.blob_id
+        return blob_id(self.base, on_base) != blob_id(self.head, on_head)
+
+    def agent(self, tree: Tree, layout: RegistryLayout, agent: str) -> AgentFiles:
+        path = layout.folder(agent) / "agent.toml"
+        data = parse_toml(self.contents.text(tree, path), str(path))
+        manifest = parse_manifest(data, str(path))
+        return AgentFiles(layout.entries[agent], manifest, self.cases(tree, layout, agent))
+
+    def cases(self, tree: Tree, layout: RegistryLayout, agent: str) -> tuple[Case, ...]:
+        path = self._first(tree, (layout.folder(agent) / name for name in CASE_FILES))
+        return parse_cases(self.contents.text(tree, path), str(path)) if path else ()
+
+    def _first(self, tree: Tree, paths: Iterable[PurePosixPath]) -> PurePosixPath | None:
+        return next((path for path in paths if self.contents.blob_id(tree, path)), None)
