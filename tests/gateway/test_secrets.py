@@ -109,6 +109,10 @@ def test_nor_is_it_stored_within_an_upload():
 
 @pytest.mark.parametrize("kind", CREDENTIAL_SHAPES)
 def test_a_stand_in_is_redacted_as_the_credential_was(kind):
-    context = {"token": "Bearer {}", "login": "https://{}@host"}.get(kind, "{}")
+    context = {
+        "token": "Bearer {}",
+        "login": "https://{}@host",
+        "password": "https://user:{}@host",
+    }.get(kind, "{}")
     hidden = Redactor().text(context.format(stand_in(kind, "7")))
     assert hidden == context.format(f"<REDACTED:{kind}-1>")

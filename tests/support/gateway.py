@@ -12,7 +12,7 @@ from typing import Any
 from agentbench.gateway.contract import Setup, Traffic
 from agentbench.gateway.server import Gateway
 from agentbench.registry.agent import Agent
-from agentbench.registry.manifest import Manifest
+from agentbench.runner.configuration import parse_manifest
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -84,7 +84,7 @@ class Played:
 
 
 def make_agent(**tables):
-    manifest = Manifest.model_validate({"agent_id": "agent", "adapter": {}, **tables})
+    manifest = parse_manifest({"agent_id": "agent", "adapter": {}, **tables}, "agent.toml")
     return Agent(None, manifest, (), Path(), Path())
 
 

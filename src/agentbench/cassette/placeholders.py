@@ -42,4 +42,4 @@ def stand_in(kind: str, number: str) -> str:
         return f"eyJhbGciOiJub25lIn0.{claims}.{mark}"
     if kind == "private-key":
         return f"-----BEGIN PRIVATE KEY-----{mark}-----END PRIVATE KEY-----"
-    return {"api-key": "sk-", "login": "user:"}.get(kind, "") + mark
+    return {"api-key": "sk-", "login": f"{mark}:"}.get(kind, "") + mark

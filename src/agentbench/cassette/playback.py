@@ -9,7 +9,7 @@ from agentbench.cassette.explain import explain
 from agentbench.cassette.format import TOOLS, Call, Cassette, Request, Response
 from agentbench.cassette.miss import Cause
 from agentbench.cassette.swaps import Swaps, swapped
-from agentbench.compare import paths, values
+from agentbench.compare import id_parts, paths, values
 from agentbench.compare.moments import Clock
 from agentbench.compare.volatile import Matcher, Run
 from agentbench.trace.redaction import map_strings, strings_in, text_in
@@ -47,6 +47,10 @@ class Playback:
         """The recording's ids that differed, each with this run's."""
         return self._matcher.paired
 
+    def evidence(self) -> list[str]:
+        """Those ids as `volatile` lists them, with the part that varies marked."""
+        return self._matcher.evidence()
+
     def play(self, request: Request, clock: Clock) -> tuple[int, Response] | None:
         """The index of the call that `request` matches, and its response in this run's terms."""
         parts = self._compared(request)
@@ -77,7 +81,9 @@ class Playback:
         """The cassette less the calls that were not played."""
         calls = [c for index, c in enumerate(self.cassette.calls) if index not in self.unplayed]
         text = "\0".join(_distinct_strings(calls))
-        volatile = tuple(token for token in self.cassette.volatile if token in text)
+        volatile = tuple(
+            token for token in self.cassette.volatile if id_parts.unmarked(token) in text
+        )
         return self.cassette.model_copy(update={"calls": tuple(calls), "volatile": volatile})
 
     @cached_property
@@ -96,7 +102,7 @@ class Playback:
         """A text with those ids of the recording that this run's request holds too."""
         if self._matcher.old.volatile is None:
             return text_in(parts)
-        return " ".join(token for token in self.cassette.volatile if token in spelled)
+        return " ".join(t for t in map(id_parts.unmarked, self.cassette.volatile) if t in spelled)
 
     def _compared(self, request: Request) -> dict[str, Any]:
         if not self._ignore or request.service == TOOLS:

@@ -73,8 +73,8 @@ class Shelf:
         name = next(whole, next(iter(self._playing)))
         playback = self._playing[name]
         cassette = playback.trimmed() if playback.unplayed else playback.cassette
-        if self._setup.confirming and set(playback.fresh_ids) != set(cassette.volatile):
-            cassette = cassette.model_copy(update={"volatile": tuple(playback.fresh_ids)})
+        if self._setup.confirming and set(playback.evidence()) != set(cassette.volatile):
+            cassette = cassette.model_copy(update={"volatile": tuple(playback.evidence())})
         return self._setup.cassettes[name] if cassette is playback.cassette else cassette.to_bytes()
 
 

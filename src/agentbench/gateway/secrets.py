@@ -11,6 +11,7 @@ from urllib.parse import quote
 from agentbench.cassette.format import Request, Response
 from agentbench.cassette.placeholders import NUMBERED, STAND_IN
 from agentbench.gateway.services import PLACEHOLDER_KEY
+from agentbench.trace.features import Features
 from agentbench.trace.redaction import Redactor, map_strings, strings_in
 
 # Local servers take any key, and "test" or "anything" must not be struck from a conversation.
@@ -27,11 +28,17 @@ class Vault:
     """Keys are dropped for good. Other credentials are hidden, and revealed to the agent alone."""
 
     def __init__(
-        self, keys: Iterable[str], secrets: Mapping[str, str], folders: Mapping[str, str]
+        self,
+        keys: Iterable[str],
+        secrets: Mapping[str, str],
+        folders: Mapping[str, str],
+        features: Features,
     ) -> None:
         spellings = {spelling for key in keys for spelling in _spellings(key)}
         self._keys = sorted(spellings, key=len, reverse=True)
-        self._redactor = Redactor({n: v for n, v in secrets.items() if v not in spellings}, folders)
+        self._redactor = Redactor(
+            {n: v for n, v in secrets.items() if v not in spellings}, folders, features
+        )
         self._hidden: dict[str, str] = {}
         self._pieces: dict[bytes, Any] = {}
 

@@ -87,7 +87,7 @@ class Session:
         if self._dispatcher is None:
             setup, shared = self._setup, self._shared
             keys = services.real_keys(setup.agent.manifest, shared.environ)
-            vault = Vault(keys, {**setup.secrets, **self._addresses}, setup.folders)
+            vault = Vault(keys, {**setup.secrets, **self._addresses}, setup.folders, setup.features)
             self._dispatcher = Dispatcher(setup, shared, self._shelf, vault, self._clock)
         # A call made while the agent loads belongs to its first turn.
         self._dispatcher.journal.turn = max(self._turn, 1)

@@ -10,9 +10,9 @@ from agentbench.gateway.server import Gateway
 from agentbench.registry.manifest import Judge
 from agentbench.review.result import Judgement, Mode
 from agentbench.review.verdict import Verdict
-from agentbench.runner.recorder import Take
-from agentbench.runner.rules import Trouble, traffic_trouble
+from agentbench.runner.case_run import CaseRun, Failure
 from agentbench.runner.selection import Task
+from agentbench.runner.verdict import traffic_failure
 from agentbench.semantic.judge import judge_request, read_judgement
 from agentbench.trace.features import ALL_FEATURES, Features
 from agentbench.trace.redaction import Redactor
@@ -21,46 +21,50 @@ from agentbench.trace.redaction import Redactor
 class Judged(NamedTuple):
     judgement: Judgement | None
     traffic: Traffic
-    trouble: Trouble | None
+    failure: Failure | None
 
 
 async def judge(
     gateway: Gateway,
     task: Task,
-    take: Take,
+    run: CaseRun,
     mode: Mode,
     cassettes: Mapping[str, bytes],
     *,
     confirming: bool = False,
     features: Features = ALL_FEATURES,
+    requirement: str | None = None,
 ) -> Judged:
+    """`requirement` takes the place of the agent's requirement.md."""
     agent = task.agent
-    requirement = Redactor().text(read_text(agent.folder / "requirement.md"))
-    body = judge_request((agent.manifest.judge or Judge()).model, requirement, take.trace)
+    if requirement is None:
+        requirement = read_text(agent.folder / "requirement.md")
+    requirement = Redactor(features=features).text(requirement)
+    body = judge_request((agent.manifest.judge or Judge()).model, requirement, run.trace)
     setup = Setup(
         agent=agent,
         mode=mode,
         cassettes=cassettes,
         masks=agent.policy(task.case).masks,
-        started=take.started,
-        now=take.traffic.now,
+        started=run.started,
+        now=run.traffic.now,
         confirming=confirming,
         features=features,
     )
     answer, traffic = await complete_chat(gateway, setup, body, agent.manifest.runtime.timeout_sec)
-    if trouble := traffic_trouble(traffic):
-        problem = f"The judge could not be asked. {trouble.problems[0]}"
-        return Judged(None, traffic, Trouble(trouble.verdict, (problem,)))
-    judgement = read_judgement(answer, take.trace)
-    return Judged(judgement, traffic, _trouble_with(judgement))
+    if failure := traffic_failure(traffic):
+        problem = f"The judge could not be asked. {failure.problems[0]}"
+        return Judged(None, traffic, Failure(failure.verdict, (problem,)))
+    judgement = read_judgement(answer, run.trace)
+    return Judged(judgement, traffic, _failure_of(judgement))
 
 
-def _trouble_with(judgement: Judgement) -> Trouble | None:
+def _failure_of(judgement: Judgement) -> Failure | None:
     match judgement.answer:
         case "pass":
             return None
         case "issue":
             at = f" at step {judgement.step}" if judgement.step else ""
-            return Trouble(Verdict.FAILED, (f"The judge found an issue{at}: {judgement.reason}",))
+            return Failure(Verdict.FAILED, (f"The judge found an issue{at}: {judgement.reason}",))
         case "inconclusive":
-            return Trouble(Verdict.FAILED, (f"The judge was inconclusive: {judgement.reason}",))
+            return Failure(Verdict.FAILED, (f"The judge was inconclusive: {judgement.reason}",))
