@@ -1,44 +1,65 @@
 """An agent's tool calls and their results, read from its model calls alone."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
-from agentbench.cassette.format import Call
+from agentbench.protocols import ModelRequest
 from agentbench.protocols.recognition import model_request_of
-from agentbench.protocols.request import ModelRequest
 from agentbench.trace.model import AssistantStep
 
 _Results = dict[str, list[Any]]  # by the id of their call
 
 
 def steps_of(
-    calls: Sequence[tuple[int, Call]], reveal: Callable[[Any], Any]
+    calls: Sequence[Any], reveal: Callable[[Any], Any]
 ) -> dict[int, tuple[AssistantStep, ...]]:
-    """By turn: a step for each model response, with the results that later requests carried."""
-    requests = [model_request_of(call.request) for _, call in calls]
-    carried = [_by_call(request) if request else {} for request in requests]
+    """By turn: a step for each model response, with the results that later requests carried.
+
+    A call is its turn, its request and the body of its response, which is None if it failed.
+    """
+    if calls and len(calls[0]) == 2:  # SHIM
+        found = ((t, model_request_of(c.request), c.response) for t, c in calls)  # SHIM
+        calls = [(t, asked, r.body if r.ok else None) for t, asked, r in found if asked]  # SHIM
+    made = [_calls_in(request, body) for _, request, body in calls]
+    issued = {call_id for each in made for call_id, _ in each}
+    carried = [_by_call(request, issued) for _, request, _ in calls]
     steps: dict[int, tuple[AssistantStep, ...]] = {}
-    for index, ((turn, call), request) in enumerate(zip(calls, requests, strict=True)):
-        body = call.response.body
-        if not (request and call.response.ok and isinstance(body, dict)):
+    for index, (turn, request, body) in enumerate(calls):
+        if not isinstance(body, dict):
             continue
-        results = [
-            result
-            for call_id in request.tool_names(request.protocol.output(body))
-            for result in _new_results(call_id, carried[index], carried[index + 1 :])
-        ]
+        results: list[Any] = []
+        for (call_id, name), count in _counted(made[index]):
+            later = list(range(index + 1, len(calls)))
+            if call_id in ("", name):
+                # With no real id, another conversation's result could be taken for this one's.
+                start = request.conversation[:1]
+                later.sort(key=lambda i: calls[i][1].conversation[:1] != start)
+            results += _new_results(call_id, carried[index], (carried[i] for i in later))[:count]
         steps[turn] = steps.get(turn, ()) + request.steps(*reveal([body, results]))
     return steps
 
 
-def _by_call(request: ModelRequest) -> _Results:
+def _calls_in(request: ModelRequest, body: Any) -> list[tuple[str, str]]:
+    output = request.protocol.output(body) if isinstance(body, dict) else []
+    return [call for message in output for call in request.protocol.calls(message)]
+
+
+def _counted(calls: list[tuple[str, str]]) -> list[tuple[tuple[str, str], int]]:
+    """One call for each id, with the number of calls that share the id."""
+    counts = Counter(call_id for call_id, _ in calls)
+    return [(call, counts[call[0]]) for call in dict(calls).items()]
+
+
+def _by_call(request: ModelRequest, issued: Collection[str]) -> _Results:
+    """Some clients make up an id for a call that has none."""
     results: _Results = {}
     for call, result in request.results():
-        results.setdefault(call, []).append(result)
+        results.setdefault(call if call in issued else "", []).append(result)
     return results
 
 
-def _new_results(call: str, own: _Results, later: Sequence[_Results]) -> list[Any]:
+def _new_results(call: str, own: _Results, later: Iterable[_Results]) -> list[Any]:
     """Ids are not always unique, so results that the call's own request held are not its own."""
     for request in later:
         results = list(request.get(call, ()))

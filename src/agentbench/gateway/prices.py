@@ -1,14 +1,18 @@
 """The tokens that a call used, and what they cost."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agentbench.cassette.format import Call
 from agentbench.models import table
-from agentbench.protocols.recognition import PROVIDERS, protocol_of
+from agentbench.protocols import PROTOCOLS, ModelRequest
+from agentbench.protocols.recognition import PROVIDERS, model_request_of
+from agentbench.protocols.usage import list_price, read_usage
 from agentbench.registry.tables.replay import Price
+
+if TYPE_CHECKING:
+    from genai_prices import Usage
 
 
 @dataclass(frozen=True)
@@ -19,62 +23,54 @@ class Bill:
     cost_usd: float | None = 0.0  # None where it is not known
 
 
-def bill_for(call: Call, prices: Mapping[str, Price], asked_for: str | None = None) -> Bill | None:
+def bill_for(
+    call: Call,
+    prices: Mapping[str, Price],
+    asked_for: str | None = None,
+    *,
+    asked: ModelRequest | None = None,
+    provider: str | None = None,
+) -> Bill | None:
     """None for a call that no model served. A price in agent.toml comes before a recorded one.
 
-    `asked_for` is the model that --model put in place of the request's.
+    `asked` is the call's request, if that is a model call, and `asked_for` the model that --model
+    put in its place. `provider` is None for an upstream.
     """
+    if asked is None and provider is None:  # SHIM
+        asked = model_request_of(call.request)  # SHIM
+        provider = call.request.service if call.request.service in PROVIDERS else None  # SHIM
     request, response = table(call.request.body), table(call.response.body)
-    usage = table(response, "usage")
-    is_model_call = protocol_of(call.request) is not None
-    if not (is_model_call or (call.request.service in PROVIDERS and usage and "model" in request)):
+    if asked:
+        given = [asked.served_model(response), asked_for or asked.model]
+    elif provider and table(response, "usage") and "model" in request:
+        given = [response.get("model"), request["model"]]
+    else:
         return None
-    asked = asked_for if asked_for and is_model_call else request.get("model")
-    names = [name for name in (response.get("model"), asked) if name and isinstance(name, str)]
+    names = [name for name in given if name and isinstance(name, str)]
     model = names[0] if names else None
     if not call.response.ok:
         return Bill(model)
-    counts = _counts(usage)
-    tokens = counts["input_tokens"], counts["output_tokens"]
+    usage = None if call.tokens else _usage(response, asked)
+    tokens = call.tokens or (_count(usage, "input_tokens"), _count(usage, "output_tokens"))
+    cost = call.cost_usd
     if price := next((prices[name] for name in names if name in prices), None):
-        cost: float | None = (tokens[0] * price.input + tokens[1] * price.output) / 1e6
+        cost = (tokens[0] * price.input + tokens[1] * price.output) / 1e6
         if not any(tokens) and (price.input or price.output):
             cost = None
-    elif call.cost_usd is None and any(tokens) and model:
-        cost = _list_price(model, counts, call.request.service)
-    else:
-        cost = call.cost_usd
+    elif cost is None and any(tokens) and model and (usage := usage or _usage(response, asked)):
+        sellers = (provider, None, asked.protocol.usage_format[0] if asked else None)
+        cost = list_price(usage, model, dict.fromkeys(sellers))
     return Bill(model, *tokens, None if cost is None else round(cost, 9))
 
 
-def _count(usage: dict[str, Any], *keys: str) -> int:
-    return next((usage[key] for key in keys if type(usage.get(key)) is int and usage[key] > 0), 0)
+def _usage(response: Any, asked: ModelRequest | None) -> "Usage | None":
+    """A proxy may report usage in the format of the API behind it."""
+    protocols = [asked.protocol, *PROTOCOLS] if asked else PROTOCOLS
+    return read_usage(response, (protocol.usage_format for protocol in protocols))
 
 
-def _counts(usage: dict[str, Any]) -> dict[str, int]:
-    details = table(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
-    # Anthropic counts cached tokens beside the input, and OpenAI within it.
-    read = _count(usage, "cache_read_input_tokens")
-    written = _count(usage, "cache_creation_input_tokens")
-    given = _count(usage, "prompt_tokens") or _count(usage, "input_tokens") + read + written
-    return {
-        "input_tokens": given,
-        "output_tokens": _count(usage, "completion_tokens", "output_tokens"),
-        "cache_read_tokens": read or _count(details, "cached_tokens"),
-        "cache_write_tokens": written,
-    }
-
-
-def _list_price(model: str, counts: dict[str, int], service: str) -> float | None:
-    import genai_prices
-
-    usage = genai_prices.Usage(**{key: count for key, count in counts.items() if count})
-    # The name alone usually says whose model it is. A router writes openai/gpt-4o.
-    for provider in (None, service):
-        with suppress(LookupError, ValueError):
-            price = genai_prices.calc_price(usage, model.rpartition("/")[2], provider_id=provider)
-            return float(price.total_price)
-    return None
+def _count(usage: "Usage | None", key: str) -> int:
+    return int(getattr(usage, key, None) or 0)
 
 
 class Spending:

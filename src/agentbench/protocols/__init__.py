@@ -3,6 +3,8 @@
 from typing import Any
 
 from agentbench.protocols.anthropic import Anthropic
+from agentbench.protocols.bedrock import Bedrock
+from agentbench.protocols.gemini import Gemini
 from agentbench.protocols.openai_chat import OpenAIChat
 from agentbench.protocols.openai_responses import OpenAIResponses
 from agentbench.protocols.protocol import Protocol
@@ -12,8 +14,10 @@ __all__ = ["PROTOCOLS", "ModelRequest", "Protocol", "recognise"]
 
 PROTOCOLS: list[Protocol] = [
     OpenAIChat(),
-    OpenAIResponses(),
     Anthropic(),
+    OpenAIResponses(),
+    Gemini(),
+    Bedrock(),
 ]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from agentbench.files import unwrapped
 from agentbench.models import table
 from agentbench.protocols.framing import Event, cut_short, failed, joined
 from agentbench.protocols.protocol import Ending, Protocol, objects
@@ -19,6 +20,8 @@ _SEARCH_KEYS = ("web_search_options", "data_sources", "plugins", "search_paramet
 class OpenAIChat(Protocol):
     name = "openai-chat"
     usage_format = ("openai", "chat")
+    format_keys = ("response_format",)
+    in_every_baseline = True
     read_message = staticmethod(openai_chat.read_message)
 
     def recognises(self, path: str, body: Object, *, to_provider: bool) -> bool:
@@ -117,6 +120,10 @@ def _merge(whole: dict[str, Any], delta: dict[str, Any]) -> None:
         held = whole.get(key)
         if value is None:
             whole[key] = held
+        elif key == "content" and _are_parts(held, value):
+            whole[key] = _as_parts(held)
+            for part in _as_parts(value):
+                _merge_part(whole[key], part)
         elif isinstance(value, list):
             whole[key] = held or []
             for item in value:
@@ -136,12 +143,55 @@ def _merge_item(items: list[Any], item: Any, *, is_call: bool) -> None:
         items.append(item)
         return
     held = next((old for old in reversed(items) if old.get("index") == item.get("index")), None)
-    # Some providers give every call the same index, or none, and tell them apart by id.
-    if held is None or any(
-        item.get(k) and held.get(k) and item[k] != held[k] for k in ("id", "type")
-    ):
+    if held is None or (_starts_call if is_call else _starts_item)(held, item):
         items.append(held := {})
     _merge(held, item)
+
+
+def _starts_item(held: Object, piece: Object) -> bool:
+    return any(piece.get(k) and held.get(k) and piece[k] != held[k] for k in ("id", "type"))
+
+
+def _starts_call(held: Object, piece: Object) -> bool:
+    """Some providers give all calls one index or none, and ids that are empty or ever new."""
+    old, new = table(held, "function"), table(piece, "function")
+    if not old:
+        return _starts_item(held, piece)
+    if not (old.get("name") and new.get("name")) or (piece.get("id") or None) == held.get("id", ""):
+        return False
+    is_marked = _starts_item(held, piece) or "index" not in piece
+    so_far, more = old.get("arguments"), new.get("arguments")
+    if new["name"] != old["name"]:
+        return is_marked or bool(so_far)  # or else it is the rest of the name
+    if not so_far:
+        return not more and _starts_item(held, piece)
+    is_complete = not isinstance(so_far, str) or (
+        so_far.rstrip().endswith("}") and isinstance(unwrapped(so_far), dict)
+    )
+    return is_complete and (is_marked or bool(more))
+
+
+def _are_parts(*contents: Any) -> bool:
+    return any(objects(content) and "type" in objects(content)[0] for content in contents)
+
+
+def _as_parts(content: Any) -> list[Any]:
+    """Mistral streams its thinking as a list of parts, and then its reply as text."""
+    return (
+        [{"type": "text", "text": content}] if content and type(content) is str else content or []
+    )
+
+
+def _merge_part(parts: list[Any], part: Object) -> None:
+    kind = part["type"]
+    if not (kind in ("text", "thinking") and parts and parts[-1]["type"] == kind):
+        parts.append({})
+    held = parts[-1]
+    if isinstance(part.get(kind), list):
+        for inner in part[kind]:
+            _merge_part(held.setdefault(kind, []), inner)
+        part = {key: value for key, value in part.items() if key != kind}
+    _merge(held, part)
 
 
 def _events(response: dict[str, Any], *, usage: bool) -> Iterator[Event]:
@@ -162,6 +212,12 @@ def _events(response: dict[str, Any], *, usage: bool) -> Iterator[Event]:
     yield DONE
 
 
+def _content_pieces(content: Any) -> list[Any]:
+    if not _are_parts(content) or content[0]["type"] == "text":
+        return [content]
+    return [part["text"] if part.keys() == {"type", "text"} else [part] for part in content]
+
+
 def _pieces(choice: dict[str, Any]) -> Iterator[dict[str, Any]]:
     message = choice["message"]
     parts = {key: value for key, value in message.items() if value and key != "role"}
@@ -173,7 +229,8 @@ def _pieces(choice: dict[str, Any]) -> Iterator[dict[str, Any]]:
     calls = parts.pop("tool_calls", ())
     # Reasoning comes before the reply.
     for key in sorted(parts, key=lambda key: key == "content"):
-        yield {"delta": {key: parts[key]}}
+        for value in _content_pieces(parts[key]) if key == "content" else [parts[key]]:
+            yield {"delta": {key: value}}
     for index, call in enumerate(calls):
         function = call.get("function") or {}
         if arguments := function.get("arguments"):

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from agentbench.models import table
-from agentbench.protocols.framing import Event, cut_short, failed
-from agentbench.protocols.protocol import Ending, Protocol, ids, objects
+from agentbench.protocols.framing import Event, cut_short, failed, joined
+from agentbench.protocols.protocol import EXTRA_EVENTS, Ending, Protocol, ids, objects
 from agentbench.trace.formats import openai_responses
 from agentbench.trace.formats.shape import Object
 
@@ -24,6 +24,14 @@ _CALLS = {
     "mcp_call": ("mcp_call_arguments", "arguments"),
 }
 _LISTS = {"summary": "reasoning_summary_part", "content": "content_part"}
+# How the types begin of the events that `events` makes again, or that carry nothing.
+_REBUILT = (
+    *("response.created", "response.in_progress", "response.queued", "response.output_item."),
+    *(f"response.{name}." for name, _ in (*_PARTS.values(), *_CALLS.values())),
+    *(f"response.{name}." for name in _LISTS.values()),
+    *("keepalive", "ping"),
+)
+_NOT_KEPT = ("sequence_number", "obfuscation")
 # Tools that the agent runs. The provider runs all others.
 _AGENTS_TOOLS = (
     *("function", "custom", "namespace", "local_shell", "apply_patch"),
@@ -37,6 +45,8 @@ class OpenAIResponses(Protocol):
     messages_key = "input"
     system_keys = ("instructions",)
     state_keys = ("conversation", "previous_response_id")
+    format_keys = ("text",)
+    in_every_baseline = True
     read_message = staticmethod(openai_responses.read_message)
 
     def recognises(self, path: str, body: Object, *, to_provider: bool) -> bool:
@@ -68,6 +78,9 @@ class OpenAIResponses(Protocol):
     def output(self, response: Object) -> list[Object]:
         return objects(response.get("output"))
 
+    def has_answer(self, response: Object) -> bool:
+        return isinstance(response.get("output"), list) and response.get("status") != "failed"
+
     def ending(self, response: Object) -> Ending:
         parts = (part for item in self.output(response) for part in objects(item.get("content")))
         filtered = table(response, "incomplete_details").get("reason") == "content_filter"
@@ -87,7 +100,7 @@ class OpenAIResponses(Protocol):
 
     def events(self, response: Object, body: Object) -> Iterator[Event]:
         for number, (name, data) in enumerate(_response(response)):
-            yield {"type": f"response.{name}", "sequence_number": number, **data}
+            yield {"type": f"response.{name}", **data, "sequence_number": number}
 
 
 def _is_reference(item: Object) -> bool:
@@ -98,6 +111,7 @@ def _is_reference(item: Object) -> bool:
 
 def _assemble(stream: Iterable[Event]) -> dict[str, Any]:
     items = []
+    extras: list[Event] = []
     for event in stream:
         match event.get("type"):
             case "response.output_item.done":
@@ -105,21 +119,40 @@ def _assemble(stream: Iterable[Event]) -> dict[str, Any]:
             case "response.completed" | "response.incomplete":
                 # Some providers leave the output out of the last event.
                 response: dict[str, Any] = event["response"]
-                return response | {"output": response.get("output") or items}
+                response = response | {"output": response.get("output") or items}
+                return response | {EXTRA_EVENTS: extras} if extras else response
             case "response.failed":
                 raise failed(event["response"].get("error"))
             case "error":
                 raise failed(event.get("error") or event)
+            case str(kind) if not kind.startswith(_REBUILT):
+                _keep(extras, {k: v for k, v in event.items() if k not in _NOT_KEPT})
     raise cut_short()
 
 
+def _keep(extras: list[Event], event: Event) -> None:
+    """Pieces of text are joined, so that a credential is found whole. Audio is base64."""
+    last, delta = extras[-1] if extras else {}, event.get("delta")
+    is_text = isinstance(delta, str) and not event["type"].endswith("audio.delta")
+    if is_text and "delta" in last and last | {"delta": delta} == event:
+        last["delta"] = joined(last["delta"], event["delta"])
+    else:
+        extras.append(event)
+
+
 def _response(response: dict[str, Any]) -> _Named:
+    extras = list(response.get(EXTRA_EVENTS, ()))
+    response = {key: value for key, value in response.items() if key != EXTRA_EVENTS}
     begun: dict[str, Any] = response | {"status": "in_progress", "output": [], "usage": None}
     yield "created", {"response": begun}
     yield "in_progress", {"response": begun}
     for index, item in enumerate(response["output"]):
-        for name, data in _item(item):
+        own = [("", event) for event in extras if event.get("output_index") == index]
+        *opening, done = _item(item)
+        for name, data in (*opening, *own, done):
             yield name, {"output_index": index, **data}
+    placed = range(len(response["output"]))
+    yield from (("", event) for event in extras if event.get("output_index") not in placed)
     ending = "incomplete" if response.get("status") == "incomplete" else "completed"
     yield ending, {"response": response}
 

@@ -16,6 +16,8 @@ from agentbench.trace.formats.conversation import Conversation
 from agentbench.trace.formats.shape import Object
 
 Ending = Literal["complete", "refused", "cut_off"]
+# In an assembled response: what its stream held that a plain response has no place for.
+EXTRA_EVENTS = "stream_events"
 
 
 class Protocol(ABC):
@@ -28,6 +30,12 @@ class Protocol(ABC):
     tools_key = "tools"
     blocks_key = "content"  # where a message has its parts
     state_keys: tuple[str, ...] = ()  # these name a conversation that the provider keeps
+    format_keys: tuple[str, ...] = ()  # these hold the schema that a reply must follow
+    seed_places: tuple[tuple[str, ...], ...] = (("seed",), ("random_seed",))
+    response_id_key = "id"
+    response_model_key = "model"
+    # Whether every baseline has this API's calls. One that is older than its module has none.
+    in_every_baseline = False
 
     # Requests
 
@@ -55,6 +63,10 @@ class Protocol(ABC):
     def messages(self, body: Object) -> list[Object]:
         return objects(body.get(self.messages_key))
 
+    def merged(self, messages: list[Object]) -> list[Object]:
+        """The messages without any trace of how a stream divided them."""
+        return messages
+
     def tools(self, body: Object) -> dict[str, Object]:
         """The definitions of the offered tools, by name. Built-in ones go by their type."""
         schemas = (
@@ -66,12 +78,6 @@ class Protocol(ABC):
     @abstractmethod
     def runs_tools(self, body: Object) -> bool:
         """Whether the provider may run a tool itself to answer this request."""
-
-    def seed(self, body: Object) -> Any:
-        return body.get("seed", body.get("random_seed"))
-
-    def with_seed(self, body: Object, seed: int) -> Object:
-        return body | {key: seed for key in ("seed", "random_seed") if key in body}
 
     # Messages
 
@@ -100,11 +106,12 @@ class Protocol(ABC):
     @abstractmethod
     def ending(self, response: Object) -> Ending: ...
 
-    def served_model(self, response: Object) -> Any:
-        return response.get("model")
+    def has_answer(self, response: Object) -> bool:
+        """False for a response that a client cannot use, although its status says it can."""
+        return bool(self.output(response))
 
     def response_id(self, response: Object) -> str:
-        return str(response.get("id") or "")
+        return str(response.get(self.response_id_key) or "")
 
     def stored_ids(self, response: Object) -> set[str]:
         """The ids by which any later request can name what the provider kept of this response."""
@@ -126,6 +133,10 @@ class Protocol(ABC):
 def objects(value: Any) -> list[Object]:
     """The objects in what ought to be a list of them."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def text_or_none(value: Any) -> str | None:
+    return value if value and isinstance(value, str) else None
 
 
 def ids(items: Iterable[Object]) -> set[str]:

@@ -8,12 +8,16 @@ from typing import Any
 
 from agentbench.compare.paths import Location
 from agentbench.errors import AgentbenchError
+from agentbench.models import table
 from agentbench.protocols.framing import BrokenStreamError, Event
-from agentbench.protocols.protocol import Protocol, objects
+from agentbench.protocols.protocol import Protocol, objects, text_or_none
 from agentbench.trace.formats.content import is_instruction
 from agentbench.trace.formats.messages import read_steps
 from agentbench.trace.formats.shape import Object
 from agentbench.trace.model import AssistantStep, ToolCall
+
+# Where a block is named by its one key, the keys that name a result.
+_WRAPPERS = (("toolResult",), ("functionResponse",), ("function_response",))
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class ModelRequest:
 
     @property
     def model(self) -> str | None:
-        return _name(self.protocol.model(self.path, self.body))
+        return text_or_none(self.protocol.model(self.path, self.body))
 
     @property
     def system_prompt(self) -> str | None:
@@ -61,7 +65,9 @@ class ModelRequest:
         """All of the body but its model, system prompt, tools and messages."""
         protocol = self.protocol
         named = ("model", protocol.messages_key, protocol.tools_key, *protocol.system_keys)
-        return {key: value for key, value in self.body.items() if key not in named}
+        # The tools may sit in an object, beside the choice among them.
+        beside = {k: v for k, v in table(self.body, protocol.tools_key).items() if k != "tools"}
+        return {key: value for key, value in self.body.items() if key not in named} | beside
 
     @cached_property
     def messages(self) -> list[Object]:
@@ -82,14 +88,23 @@ class ModelRequest:
 
     @property
     def has_fixed_seed(self) -> bool:
-        seed = self.protocol.seed(self.body)
-        return seed is not None and seed != -1  # llama.cpp and Ollama take -1 for a random one
+        return self._seed_place is not None
+
+    @property
+    def _seed_place(self) -> tuple[str, ...] | None:
+        for place in self.protocol.seed_places:
+            # llama.cpp and Ollama take -1 for a random seed.
+            if table(self.body, *place[:-1]).get(place[-1]) not in (None, -1):
+                return place
+        return None
+
+    def with_seed(self, seed: int) -> "ModelRequest":
+        """With another seed in place of a fixed one. A request with none stays as it is."""
+        place = self._seed_place
+        return replace(self, body=_with_value(self.body, place, seed)) if place else self
 
     def with_model(self, model: str) -> "ModelRequest":
         return ModelRequest(self.protocol, *self.protocol.with_model(self.path, self.body, model))
-
-    def with_seed(self, seed: int) -> "ModelRequest":
-        return replace(self, body=self.protocol.with_seed(self.body, seed))
 
     def with_usage(self) -> "ModelRequest | None":
         """The request changed so that its response reports usage, if it would not otherwise."""
@@ -127,14 +142,16 @@ class ModelRequest:
         blocks = message.get(self.protocol.blocks_key)
         if len(at) > 2 and at[0] == self.protocol.blocks_key and isinstance(blocks, list):
             item, at = blocks[int(at[1])], at[2:]
-        if at[:1] in (("content",), ("output",)):
+        if at[:1] in _WRAPPERS:
+            at = at[1:]
+        if at[:1] in (("content",), ("output",), ("response",)):
             at = at[1:]
         if at in (("text",), (0, "text")):
             at = ()
         return self.protocol.answered_call(item) if isinstance(item, dict) else None, at
 
     def served_model(self, response: Object) -> str | None:
-        return _name(self.protocol.served_model(response))
+        return text_or_none(response.get(self.protocol.response_model_key))
 
     def steps(self, response: Object, results: list[Object]) -> tuple[AssistantStep, ...]:
         """The response as steps of a trace. There are none if no client could have read it."""
@@ -143,7 +160,8 @@ class ModelRequest:
         try:
             steps = read_steps(protocol.read_message, messages, "")
         except AgentbenchError:
-            return ()
+            # Results that fit no call must not hide the calls.
+            return self.steps(response, []) if results else ()
         return tuple(step for step in steps if isinstance(step, AssistantStep))
 
     def answer(self, response: Object) -> ModelAnswer | None:
@@ -192,5 +210,6 @@ def _is_system(message: Object) -> bool:
     return is_instruction(message.get("role"))
 
 
-def _name(value: Any) -> str | None:
-    return value if value and isinstance(value, str) else None
+def _with_value(data: Object, place: tuple[str, ...], value: Any) -> Object:
+    key, inner = place[0], place[1:]
+    return data | {key: _with_value(data[key], inner, value) if inner else value}

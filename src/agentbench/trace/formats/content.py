@@ -64,6 +64,10 @@ def read_content(
         conversation.user("\n".join(texts))
 
 
+def text_of(parts: list[Any], separator: str) -> str:
+    return separator.join(text for text in map(_part_text, parts) if text is not None)
+
+
 def result_value(content: Any) -> Any:
     """A result that is only text parts is their text; any other is kept as it is."""
     if content and isinstance(content, list) and all(map(_is_text_part, content)):

@@ -21,6 +21,11 @@ class Conversation:
     def has_open_calls(self) -> bool:
         return bool(self._response and self._response["toolCalls"])
 
+    @property
+    def last_call(self) -> Object | None:
+        """The latest call of the open response."""
+        return self._response["toolCalls"][-1] if self._response and self.has_open_calls else None
+
     def user(self, text: str) -> None:
         self._response = None
         self.steps.append({"kind": "user", "content": text})
@@ -36,6 +41,10 @@ class Conversation:
         if text:
             step = self._open()
             step["content"] = f"{step['content']}\n\n{text}" if step["content"] else text
+
+    def continue_text(self, text: str) -> None:
+        """More of the same reply, as a stream divides it."""
+        self._open()["content"] += text
 
     def saw_model(self, name: Any) -> None:
         if self.model is None and name and isinstance(name, str):
@@ -62,6 +71,8 @@ class Conversation:
         key = _key(call_id)
         if key is None and None not in self._waiting:
             key = self._only_candidate(name)
+        elif key not in self._waiting and None in self._waiting:
+            key = None  # the client made up an id for a call that had none
         by_step = self._waiting.get(key)
         if by_step is None:
             which = f"with the id {brief(key)}" if key else "that it could belong to"

@@ -8,6 +8,8 @@ from agentbench.models import validate
 from agentbench.trace.formats import (
     ai_sdk,
     anthropic,
+    bedrock,
+    gemini,
     genai,
     langchain,
     openai_chat,
@@ -25,6 +27,8 @@ READERS: dict[str, Reader] = {
     "anthropic": anthropic.read_message,
     "langchain": langchain.read_message,
     "ai-sdk": ai_sdk.read_message,
+    "gemini": gemini.read_message,
+    "bedrock": bedrock.read_message,
 }
 _NOT_IN_CHAT = frozenset(("type", "parts", "toolInvocations"))
 
@@ -52,7 +56,7 @@ def read_any_message(conversation: Conversation, message: Object) -> None:
     if isinstance(message.get("content"), str | None) and _NOT_IN_CHAT.isdisjoint(message):
         openai_chat.read_message(conversation, message)
         return
-    for dialect in (langchain, genai, ai_sdk, anthropic, openai_responses):
+    for dialect in (langchain, gemini, genai, ai_sdk, anthropic, bedrock, openai_responses):
         if dialect.recognises(message):
             dialect.read_message(conversation, message)
             return

@@ -1,0 +1,89 @@
+"""Writes a request so that two are equal when a model would be asked the same thing.
+
+Libraries change how they spell a request from one version to the next: null fields come and go,
+schemas gain defaults, and tools are sorted.
+"""
+
+from typing import Any
+
+from agentbench.models import table
+from agentbench.protocols.request import ModelRequest
+from agentbench.trace.formats.shape import Object
+
+# A tool's arguments and results, in which null is a value.
+_DATA = frozenset(("input", "args", "arguments", "response", "json"))
+# In a schema: keys whose own keys the user chose, and keys that hold values.
+_NAMED_SCHEMAS = frozenset(("properties", "patternProperties", "$defs", "definitions"))
+_VALUES = frozenset(("const", "default", "enum", "example", "examples", "input_examples"))
+_TOOL_LISTS = frozenset(("tools", "functionDeclarations", "function_declarations"))
+
+
+class Normaliser:
+    """Each request repeats the last one's messages. The same object gives the same object."""
+
+    def __init__(self) -> None:
+        # By an object's id. Holding the object keeps its id from being used again.
+        self._done: dict[int, tuple[Any, Any]] = {}
+
+    def body(self, request: ModelRequest) -> Object:
+        protocol, body = request.protocol, {}
+        for key, value in request.body.items():
+            if key == protocol.messages_key and isinstance(value, list):
+                body[key] = [self._once(item, _without_nulls) for item in value]
+                if all(isinstance(item, dict) for item in value):
+                    body[key] = protocol.merged(body[key])
+            elif key == protocol.tools_key and isinstance(value, list):
+                body[key] = sorted((self._once(tool, _schema) for tool in value), key=_tool_name)
+            elif value is None:
+                continue
+            elif key == protocol.tools_key:
+                body[key] = _schema(value)
+            elif key in protocol.format_keys:
+                body[key] = _schema(value, ordered=True)
+            else:
+                body[key] = value
+        return body
+
+    def _once(self, value: Any, normalise: Any) -> Any:
+        if id(value) not in self._done:
+            self._done[id(value)] = value, normalise(value)
+        return self._done[id(value)][1]
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_nulls(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: item if key in _DATA else _without_nulls(item)
+        for key, item in value.items()
+        if item is not None
+    }
+
+
+def _schema(value: Any, *, ordered: bool = False) -> Any:
+    """A model writes an `ordered` schema's properties in their order, which steers its answer."""
+    if isinstance(value, list):
+        return [_schema(item, ordered=ordered) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept: Object = {}
+    for key, item in value.items():
+        if key in _VALUES:
+            kept[key] = item
+        elif key in _NAMED_SCHEMAS and isinstance(item, dict):
+            kept[key] = {name: _schema(inner, ordered=ordered) for name, inner in item.items()}
+            if ordered and key == "properties":
+                kept["property order"] = ", ".join(item)
+        elif key in _TOOL_LISTS and isinstance(item, list):
+            kept[key] = sorted(_schema(item), key=_tool_name)
+        elif item is not None and not (key == "additionalProperties" and item is True):
+            kept[key] = _schema(item, ordered=ordered)
+    return kept
+
+
+def _tool_name(tool: Any) -> str:
+    """It is on the tool, or on the one object that the tool wraps."""
+    names = (table(each).get("name") for each in (tool, *table(tool).values()))
+    return str(next(filter(None, names), None) or table(tool).get("type") or sorted(table(tool)))
