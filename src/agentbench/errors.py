@@ -1,4 +1,4 @@
-"""Failures that the user can mend. Any other exception is a bug in agentbench."""
+"""Failures that the user can fix. Any other exception is a bug in agentbench."""
 
 import difflib
 from collections.abc import Iterable

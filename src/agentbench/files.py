@@ -1,6 +1,5 @@
 """Reads text, JSON and TOML as people save them, and writes files atomically."""
 
-import codecs
 import hashlib
 import json
 import math
@@ -19,17 +18,10 @@ from agentbench.syntax import first_constant, position_of, remedy_for
 MAX_FILE_BYTES = 128 * 1024 * 1024
 MAX_NESTING = 100
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _ARCHIVES = ((b"\x1f\x8b", "gzip"), (b"PK\x03\x04", "zip"), (b"\x28\xb5\x2f\xfd", "zstd"))
 _BLANKS = re.compile(r"[ \t\r\n]+")
 _MERGE_CONFLICT = re.compile(r"^<{7} .*\n(?s:.*?)^={7}\r?$", re.MULTILINE)
+_TAKE_BASE = "Run `agentbench resolve` to take the base branch's file."
 
 
 def shown(path: Path) -> str:
@@ -67,14 +59,13 @@ def _refuse_size(path: Path) -> NoReturn:
 
 def decode(data: bytes, source: str) -> str:
     """Text from UTF-8, UTF-16 or UTF-32 bytes. `source` names them in errors."""
-    if kind := next((name for mark, name in _ARCHIVES if data.startswith(mark)), None):
-        raise InvalidFileError(f"{source} is a {kind} file, not text. Unpack it first.")
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
-    if encoding is None and len(data) > 1 and (data[0] == 0) != (data[1] == 0):
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
     try:
-        return data.decode(encoding or "utf-8").lstrip("\ufeff")
+        return data.decode(json.detect_encoding(data)).lstrip("\ufeff")
     except UnicodeDecodeError as error:
+        if kind := next((name for mark, name in _ARCHIVES if data.startswith(mark)), None):
+            raise InvalidFileError(
+                f"{source} is a {kind} file, not text. Unpack it first."
+            ) from None
         line = data.count(b"\n", 0, error.start) + 1
         raise InvalidFileError(
             f"{source}: line {line} is not valid {error.encoding.upper()} "
@@ -96,7 +87,9 @@ def _syntax_error(
     if not text.strip():
         return InvalidFileError(f"{source} is empty. It should hold {language}.")
     if has_merge_conflict(text):
-        return InvalidFileError(f"{source} has merge-conflict markers. Resolve the conflict.")
+        stored = re.search(r"(?:^|/)(?:baselines|cassettes)/", source)
+        remedy = _TAKE_BASE if stored else "Resolve the conflict."
+        return InvalidFileError(f"{source} has merge-conflict markers. {remedy}")
     if text.startswith("version https://git-lfs"):
         return InvalidFileError(f"{source} is a Git LFS pointer. Run `git lfs pull`.")
     line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)

@@ -1,6 +1,7 @@
 """Users' regular expressions, run under a time limit so that none can hang a check."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -32,10 +33,23 @@ def checked(pattern: str) -> str:
 
 def substitute(pattern: str, replacement: Callable[[str], str], text: str) -> str:
     """Replace each non-empty match of `pattern` with what `replacement` makes of it."""
-    try:
+    with _time_limit(pattern):
         return _compile(pattern).sub(
             lambda match: match[0] and replacement(match[0]), text, timeout=TIME_LIMIT_SEC
         )
+
+
+def search(pattern: str, text: str) -> tuple[int, int] | None:
+    """The span of the first match, which may be empty."""
+    with _time_limit(pattern):
+        match = _compile(pattern).search(text, timeout=TIME_LIMIT_SEC)
+    return match.span() if match else None
+
+
+@contextmanager
+def _time_limit(pattern: str) -> Iterator[None]:
+    try:
+        yield
     except TimeoutError:
         raise AgentbenchError(
             f"the regular expression {pattern!r} took over {TIME_LIMIT_SEC:g} s on one text. "

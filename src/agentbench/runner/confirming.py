@@ -4,16 +4,15 @@ import json
 from dataclasses import replace
 from typing import NamedTuple
 
+from agentbench.adapters.table import ADAPTERS
 from agentbench.cassette.miss import Miss
 from agentbench.compare.difference import Difference, MeaningCheck
-from agentbench.compare.ids import looks_generated
 from agentbench.compare.moments import Clock, may_follow
 from agentbench.compare.policy import Policy
 from agentbench.compare.traces import confirm
-from agentbench.compare.volatile import tokens_in
-from agentbench.runner.recorder import Take
+from agentbench.registry.tables.adapter import Traits
+from agentbench.runner.case_run import CaseRun
 from agentbench.runner.variation import propose, what_varied
-from agentbench.trace.model import Trace
 
 
 class Flaky(NamedTuple):
@@ -22,7 +21,7 @@ class Flaky(NamedTuple):
     miss: Miss | None = None
 
 
-def pause_before_confirming(first: Take, now: float) -> float:
+def pause_before_confirming(first: CaseRun, now: float) -> float:
     """Seconds to wait. A time such as "in one hour" looks constant within a single second."""
     clock = Clock.from_meta(first.trace.meta)
     if not (clock and clock.end) or int(now) > int(clock.end.timestamp()):
@@ -31,20 +30,17 @@ def pause_before_confirming(first: Take, now: float) -> float:
     return 1 - now % 1 if may_follow(text, clock) else 0
 
 
-def with_fresh_words(trace: Trace, again: Trace | None) -> Trace:
-    """`trace`, marked to let its words stand for ids, unless a second run has them too."""
-    constant = tokens_in(again) if again else set()
-    fresh = [word for word in tokens_in(trace) if word not in constant or looks_generated(word)]
-    return trace.model_copy(update={"meta": trace.meta | {"volatile": sorted(fresh)}})
-
-
 def confirmed(
-    first: Take, second: Take, policy: Policy, meaning: MeaningCheck | None, adapter: str
-) -> Take | Flaky:
-    """The first take with the evidence added to its trace and cassette, if the second agrees."""
+    first: CaseRun,
+    second: CaseRun,
+    policy: Policy,
+    meaning: MeaningCheck | None,
+    traits: Traits | str,
+) -> CaseRun | Flaky:
+    """The first run with the evidence added to its trace and cassette, if the second agrees."""
     traffic = second.traffic
     if traffic.stale:
-        return Flaky((_why_missed(traffic.miss, adapter),), miss=traffic.miss)
+        return Flaky((_why_missed(traffic.miss, traits),), miss=traffic.miss)
     if error := traffic.failure or second.error:
         return Flaky((f"It ran to its end once, but not a second time. {error}",))
     comparison, volatile = confirm(first.trace, second.trace, policy, meaning)
@@ -68,14 +64,15 @@ def confirmed(
     return Flaky(tuple(problems), comparison.differences[:20])
 
 
-def _why_missed(miss: Miss | None, adapter: str) -> str:
+def _why_missed(miss: Miss | None, traits: Traits | str) -> str:
+    traits = ADAPTERS[traits] if isinstance(traits, str) else traits
     cause = miss.causes[0] if miss and miss.causes else None
     setting = "cover the text that varies with masks under [compare]"
     if cause and cause.subject == "parameter":
         setting = f'set ignore_request = ["$.{cause.name}"] under [replay]'
-    elif cause and cause.subject == "tool_result" and adapter not in ("command", "acp"):
+    elif cause and cause.subject == "tool_result" and traits.replays_tools:
         tool = cause.name or "the tool"
-        tool += ', as "module:function",' * (adapter == "python")
+        tool += f", as {traits.tool_name_hint}," * bool(traits.tool_name_hint)
         setting = f"list {tool} in tools under [replay], or {setting}"
     return (
         "A second run of the same code sent the model another request, so its cassette would be "
