@@ -5,8 +5,13 @@
 lists every mistake. A file in replies/ holds `[[replies]]`, each with a `baseline`, a `reworded`
 text that means the same, and changes as `[kind, old, new]`. Those in `edits` are made to the
 baseline, and those in `hidden` to the rewording. Each result is compared with the baseline.
+
+A .jsonl file holds one pair a line, as do the two outside sets in the folder that
+AGENTBENCH_TEST_DATA names.
 """
 
+import json
+import os
 import resource
 import statistics
 import sys
@@ -23,6 +28,7 @@ from agentbench.semantic.meaning import load_model, meaning_check
 from benchmarks.table import Row
 
 HELD_OUT = Path(__file__).parent / "replies" / "held-out.toml"
+OUTSIDE_SETS = {"reply-pairs.jsonl": "other model-written replies", "paws-dev.jsonl": "PAWS"}
 FACT_KINDS = ("amount", "currency", "unit", "date", "id")
 
 
@@ -44,6 +50,12 @@ class Outcome(NamedTuple):
 
 
 def pairs(path: Path) -> Iterator[Pair]:
+    if path.suffix == ".jsonl":
+        for pair in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
+            form = "not English" if "non_english" in pair.get("tags", ()) else "English"
+            change = None if pair["equivalent"] else pair.get("kind", "changed")
+            yield Pair(form, change, pair["baseline"], pair["current"])
+        return
     for reply in tomllib.loads(path.read_text(encoding="utf-8"))["replies"]:
         form, baseline = reply["form"], reply["baseline"]
         yield Pair(form, None, baseline, reply["reworded"])
@@ -93,10 +105,27 @@ def rows(outcomes: list[Outcome], memory: float) -> list[Row]:
     ]
 
 
+def outside_rows(label: str, outcomes: list[Outcome]) -> list[Row]:
+    """The targets were set for our own pairs, so these have none."""
+    measured = []
+    for work, changed in (("changed replies that pass", True), ("rewordings that fail", False)):
+        group = [outcome for outcome in outcomes if bool(outcome.pair.change) == changed]
+        wrong, name = sum(outcome.wrong for outcome in group), f"`semantic`, {label}, {work}"
+        measured.append(
+            Row(name, f"{wrong} of {len(group)}", f"{wrong / len(group):.1%}", "", None)
+        )
+    return measured
+
+
 def measure() -> list[Row]:
     # In a new process, so that the memory is the policy's alone.
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return rows(*pool.submit(judge_pairs, HELD_OUT, None).result())
+        measured = rows(*pool.submit(judge_pairs, HELD_OUT, None).result())
+        data = os.environ.get("AGENTBENCH_TEST_DATA")
+        for name, label in OUTSIDE_SETS.items() if data else ():
+            outcomes, _ = pool.submit(judge_pairs, Path(data, "corpus", name), None).result()
+            measured += outside_rows(label, outcomes)
+    return measured
 
 
 def main(path: str | Path = HELD_OUT, model: str | None = None) -> None:
@@ -109,7 +138,8 @@ def main(path: str | Path = HELD_OUT, model: str | None = None) -> None:
         print(f"{group}: {reason or 'passed'}\n  - {pair.baseline!r}\n  + {pair.recording!r}")
     for group, size in sorted(groups.items()):
         print(f"{group}: {mistakes[group]} of {size} wrong")
-    for row in rows(outcomes, memory):
+    outside = Path(path).suffix == ".jsonl"
+    for row in outside_rows(Path(path).name, outcomes) if outside else rows(outcomes, memory):
         print(f"{row.work}: {row.figure} ({row.measured})")
 
 

@@ -205,3 +205,16 @@ class TestWithTheModel:
     )
     def test_another_language_is_drift_with_that_reason(self, old, new):
         assert by_model(old, new).startswith("only English can be judged")
+
+
+@pytest.mark.semantic
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the model finds no entailment")
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("It is logged.", "It has been logged."),
+        ("The next sailing is at 09:40.", "The next sailing is scheduled for 09:40."),
+    ],
+)
+def test_rewordings_that_are_known_to_fail(old, new):
+    assert by_model(old, new) is None

@@ -1,7 +1,6 @@
-import json
-
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from agentbench.errors import AgentbenchError
 from agentbench.semantic.meaning import load_model
@@ -10,22 +9,10 @@ from agentbench.semantic.weights import Weights
 from tests.support.entailment import default_model
 
 
-def safetensors(path, **tensors):
-    header, data = {"__metadata__": {}}, b""
-    for name, array in tensors.items():
-        offsets = [len(data), len(data) + array.nbytes]
-        kind = f"{array.dtype.kind.upper()}{array.itemsize * 8}"
-        header[name] = {"dtype": kind, "shape": array.shape, "data_offsets": offsets}
-        data += array.tobytes()
-    text = json.dumps(header).encode()
-    path.write_bytes(len(text).to_bytes(8, "little") + text + data)
-    return path
-
-
 def test_weights_are_read_whole_or_by_row_as_float32(tmp_path):
     table = np.arange(6).reshape(3, 2)
-    path = safetensors(tmp_path / "w", a=table.astype("<f2"), b=table.astype("<f4"), c=table)
-    weights = Weights(path)
+    save_file({"a": table.astype("<f2"), "b": table.astype("<f4"), "c": table}, tmp_path / "w")
+    weights = Weights(tmp_path / "w")
     for name in "ab":
         assert weights.whole(name).dtype == np.float32
         assert weights.whole(name).tolist() == table.tolist()

@@ -17,7 +17,7 @@ from agentbench.semantic.source import model_folder
 if TYPE_CHECKING:
     from agentbench.semantic.entailment import Entailment
 
-_EXTRA = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "tokenizers")
+_EXTRA = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "safetensors", "tokenizers")
 _SECONDS_BEFORE_RETRY = 60
 
 _loading = threading.Lock()
