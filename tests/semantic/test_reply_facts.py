@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from agentbench.semantic.decision import why_different
+from agentbench.semantic.equivalence import why_different
 from agentbench.semantic.reply_facts import read_facts
 
 

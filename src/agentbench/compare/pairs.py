@@ -39,7 +39,7 @@ class PairComparer:
     def same_calls(self, old: CallView, new: CallView) -> bool:
         if old.call.name != new.call.name:
             return False
-        if _plainly_same(old, new):
+        if _same_as_written(old, new):
             return True
         with self.matcher.attempt() as keep:
             matched = values.same(old.arguments, new.arguments, self.matcher) and (
@@ -168,7 +168,7 @@ class PairComparer:
         return partners
 
 
-def _plainly_same(old: CallView, new: CallView) -> bool:
+def _same_as_written(old: CallView, new: CallView) -> bool:
     """Equal as written, which is the usual case and needs no matcher. `repr` tells 1 from true."""
     before, after = old.call, new.call
     return (

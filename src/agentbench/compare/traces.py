@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from agentbench.compare import values
 from agentbench.compare.align import Pair, align
 from agentbench.compare.difference import Comparison, Difference, Kind, MeaningCheck
+from agentbench.compare.ignored_calls import pair_ids_of_ignored_calls
 from agentbench.compare.pairs import PairComparer, call_difference
 from agentbench.compare.policy import Policy
-from agentbench.compare.sources import pair_ids_of_ignored_calls
 from agentbench.compare.view import CallView, StepView, view
 from agentbench.compare.volatile import Matcher, Run
 from agentbench.errors import AgentbenchError
 from agentbench.trace.model import Trace, UserStep
 
-_NOWHERE = StepView(UserStep(content=""), [], turn=0, step=1)
+_START = StepView(UserStep(content=""), [], turn=0, step=1)
 
 
 def compare(
@@ -124,16 +124,16 @@ def _step_differences(
             if not comparer.same_steps(old[i], new[j]):
                 yield from comparer.steps(old[i], new[j])
         elif i is not None:
-            yield _lone_step(old[i], _after(last_new), added=False)
+            yield _unpaired_step(old[i], _after(last_new), added=False)
         elif j is not None:
-            yield _lone_step(new[j], _after(last_old), added=True)
+            yield _unpaired_step(new[j], _after(last_old), added=True)
 
 
 def _after(item: StepView | CallView | None) -> StepView:
-    return StepView(_NOWHERE.source, [], item.turn, item.step + 1) if item else _NOWHERE
+    return StepView(_START.source, [], item.turn, item.step + 1) if item else _START
 
 
-def _lone_step(step: StepView, gap: StepView, *, added: bool) -> Difference:
+def _unpaired_step(step: StepView, gap: StepView, *, added: bool) -> Difference:
     noun = "step" if step.calls else "input" if step.source.kind == "user" else "reply"
     here = step.side(step.source.to_dict() if step.calls else step.source.content)
     there = gap.side(None, present=False)

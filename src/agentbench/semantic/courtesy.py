@@ -17,7 +17,7 @@ _ASK = (
     r"(?:please |just )?(?:feel free to |do not hesitate to )?"
     r"(?:ask|let (?:me|us) know|reach out(?: to us)?|get in touch|contact us)"
 )
-_BOTHER = r"(?:trouble|hassle|inconvenience|confusion|frustration|mix-up|wait|delay)"
+_TROUBLE = r"(?:trouble|hassle|inconvenience|confusion|frustration|mix-up|wait|delay)"
 _KINDS = {
     "greeting": [r"(?:hi|hello|hey)(?: there| again)?|good (?:morning|afternoon|evening)"],
     "assent": [
@@ -40,8 +40,8 @@ _KINDS = {
     ],
     "regret": [
         r"(?:(?:I am|we are) )?(?:so |very |really )?(?:sorry|apologies|(?:I|we) apologi[sz]e)"
-        rf"(?: to hear that| about that| (?:for|about) (?:the|any|this) {_BOTHER})?",
-        rf"I (?:understand|know)(?: (?:the|your) {_BOTHER}| th(?:is|at) is frustrating)?",
+        rf"(?: to hear that| about that| (?:for|about) (?:the|any|this) {_TROUBLE})?",
+        rf"I (?:understand|know)(?: (?:the|your) {_TROUBLE}| th(?:is|at) is frustrating)?",
         r"I hear you|unfortunately",
     ],
     "offer": [

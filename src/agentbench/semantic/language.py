@@ -1,4 +1,4 @@
-"""Says whether a sentence is English, the only language that the model was taught."""
+"""Says whether a sentence is English, the only language that the model was trained on."""
 
 import re
 from collections.abc import Callable

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from agentbench.compare.difference import MeaningCheck
 from agentbench.errors import AgentbenchError
-from agentbench.semantic.source import model_folder
+from agentbench.semantic.model_files import model_folder
 
 if TYPE_CHECKING:
     from agentbench.semantic.entailment import Entailment
@@ -32,7 +32,7 @@ def meaning_check(model: str | None, base: Path) -> MeaningCheck:
     def check(baseline: str, recording: str) -> str | None:
         if baseline == recording:
             return None
-        from agentbench.semantic.decision import why_different
+        from agentbench.semantic.equivalence import why_different
 
         return why_different(baseline, recording, lambda: load_model(model, base))
 

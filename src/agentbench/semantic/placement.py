@@ -41,16 +41,16 @@ def _places(reply: Reply) -> dict[str, int]:
 def changed_subject(old: Reply, new: Reply) -> str | None:
     """A statement that moved to another heading or question, or whose "it" is another thing."""
     subjects = list(dict.fromkeys(map(_subject, new.statements)))
-    homes: defaultdict[str, set[str]] = defaultdict(set)
+    placed_under: defaultdict[str, set[str]] = defaultdict(set)
     for statement in new.statements:
-        homes[statement.text.lower()].add(_subject(statement))
+        placed_under[statement.text.lower()].add(_subject(statement))
     for statement in old.statements:
-        was, now = _subject(statement), homes.get(statement.text.lower())
+        was, now = _subject(statement), placed_under.get(statement.text.lower())
         if was and now and was not in now and "" not in now:
-            rivals = subjects + [other.text for other in new.statements if statement.antecedent]
-            best = max(likeness(was, rival) for rival in rivals)
+            candidates = subjects + [other.text for other in new.statements if statement.antecedent]
+            best = max(likeness(was, candidate) for candidate in candidates)
             if best >= _SAME_SUBJECT and (
-                was in rivals or all(likeness(was, home) < best for home in now)
+                was in candidates or all(likeness(was, other) < best for other in now)
             ):
                 return f"{quoted(statement.text)} moved from {quoted(was)} to {quoted(min(now))}"
     return None

@@ -66,7 +66,7 @@ _NEGATION = re.compile(
     r"(?i)\b(?:not(?! (?:only|just|sure|hesitate|worry)\b)|never|none|nothing|nobody|neither"
     r"|no(?= (?!(?:problem|worries|matter|later|earlier|more than|less than)\b)\w))\b"
 )
-# What may stand between a negation and the term that it turns round.
+# What may stand between a negation and the term that it reverses.
 _BETWEEN = re.compile(
     r"(?i) (?:(?:be|been|being|get|yet|longer|to|seem|appear|an?|any|currently|\w+ly) )*"
 )

@@ -1,4 +1,4 @@
-"""Takes a reply apart into code, and statements that can be checked one by one."""
+"""Splits a reply into code, and statements that can be checked one by one."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from markdown_it.tree import SyntaxTreeNode
 
-from agentbench.semantic import markdown
+from agentbench.semantic import plain_text
 from agentbench.semantic.courtesy import substance
 from agentbench.semantic.words import is_past, word_set, words
 
@@ -24,7 +24,7 @@ _SEQUENCE = re.compile(
     r"(?:(?:First|Second|Third|Next|After that|Afterwards|Finally|Lastly),|Then,?) "
 )
 # A heading or introduction made of these words alone says nothing about what follows it.
-_SIGNPOSTS = word_set("""
+_FILLER_WORDS = word_set("""
     here below this these is are a an the your my of as follows following what i found quick brief
     summary overview detail details breakdown information note notes answer result results checklist
     action items
@@ -55,7 +55,9 @@ class Statement:
 class Reply:
     statements: list[Statement] = field(default_factory=list)
     code: list[str] = field(default_factory=list)  # the blocks, in order
-    unread: list[str] = field(default_factory=list)  # what is too long or tangled to take apart
+    unread: list[str] = field(
+        default_factory=list
+    )  # too long or too deeply nested to parse
     courtesies: set[str] = field(default_factory=set)  # their kinds
     addressees: list[str] = field(default_factory=list)  # whom it greets or thanks by name
 
@@ -71,7 +73,7 @@ class Reply:
 def parse_reply(text: str) -> Reply:
     reader = _Reader()
     try:
-        blocks, dropped = markdown.parse_markdown(text)
+        blocks, dropped = plain_text.parse_markdown(text)
         reader.read(blocks, ())
     except RecursionError:
         return Reply(unread=[text])
@@ -93,12 +95,12 @@ class _Reader:
             if node.type in ("fence", "code_block"):
                 self.reply.code.append(node.content.strip("\n"))
             elif node.type == "heading":
-                self._heading(int(node.tag[1]), markdown.plain(node))
+                self._heading(int(node.tag[1]), plain_text.plain(node))
             elif node.type == "paragraph":
                 leads = following is not None and following.type.endswith(("_list", "table"))
                 introduction = self._paragraph(node, labels, is_step and node is nodes[0], leads)
             elif node.type == "table":
-                for row in markdown.rows(node):
+                for row in plain_text.rows(node):
                     self._add(row, labels + introduction)
             elif node.type.endswith("_list"):
                 for item in node.children:
@@ -131,7 +133,7 @@ class _Reader:
         """If it `leads` to a list or table, returns the label that it gives to that."""
         nested = node.parent is not None and node.parent.type == "list_item"
         sentences: list[str] = []
-        for line, bold in markdown.lines(node):
+        for line, bold in plain_text.lines(node):
             if bold and not (nested or sentences or is_ended(line)):
                 self._heading(_BOLD_LEVEL, line)
             else:
@@ -144,7 +146,7 @@ class _Reader:
             sequence = _SEQUENCE.match(sentence)
             if sequence:
                 self._add(sentence[sequence.end() :], labels, is_step=True)
-            elif nested or not _is_signpost(sentence):
+            elif nested or not _is_filler(sentence):
                 self._add(sentence, labels, antecedent, is_step and index == 0)
         return (label,) if label else ()
 
@@ -195,10 +197,10 @@ def is_ended(sentence: str) -> bool:
 
 
 def _label(text: str) -> str:
-    return "" if _is_signpost(text) else text.rstrip(":. ")
+    return "" if _is_filler(text) else text.rstrip(":. ")
 
 
-def _is_signpost(text: str) -> bool:
+def _is_filler(text: str) -> bool:
     said = words(text)
     plain = re.fullmatch(r"[\w ,]+[.:!]?", text)
-    return bool(plain and said and _SIGNPOSTS.issuperset(said) and len(said[-1]) > 1)
+    return bool(plain and said and _FILLER_WORDS.issuperset(said) and len(said[-1]) > 1)

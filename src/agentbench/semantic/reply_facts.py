@@ -9,7 +9,7 @@ from typing import Any
 
 from agentbench.compare.paths import Location, spell
 from agentbench.files import encode, sha256, unwrapped
-from agentbench.semantic import facts as exact
+from agentbench.semantic.exact_facts import ExactFact, find_facts
 from agentbench.semantic.language import is_english_text
 from agentbench.semantic.polarity import Stance, stances
 from agentbench.semantic.reply import parse_reply
@@ -110,7 +110,7 @@ def _code(block: str) -> Fact:
 
 
 def _exact_facts(prose: str) -> Iterator[Fact]:
-    found = [f for f in exact.find_facts(prose) if f.kind in _KINDS and f.certain]
+    found = [f for f in find_facts(prose) if f.kind in _KINDS and f.certain]
     skip = False
     for fact, following in zip(found, [*found[1:], None], strict=False):
         if skip or _is_plain_word(fact, prose):
@@ -132,14 +132,14 @@ def _exact_facts(prose: str) -> Iterator[Fact]:
         yield Fact(kind, value, text)
 
 
-def _is_plain_word(fact: exact.Fact, prose: str) -> bool:
+def _is_plain_word(fact: ExactFact, prose: str) -> bool:
     """A common abbreviation, or a word of a sentence in capitals."""
     nearby = prose[max(0, fact.start - 12) : fact.start + len(fact.text) + 12]
     shouted = fact.kind == "id" and fact.text.isalpha() and bool(_CAPITALS.search(nearby))
     return shouted or fact.text in _NOT_IDS
 
 
-def _range(prose: str, low: exact.Fact, high: exact.Fact) -> tuple[str, str] | None:
+def _range(prose: str, low: ExactFact, high: ExactFact) -> tuple[str, str] | None:
     """The value and the text of "5 to 7 days", given its two ends."""
     joint = prose[low.start + len(low.text) : high.start]
     (first, _, unit), (second, _, other) = (min(f.readings).partition(" ") for f in (low, high))

@@ -61,7 +61,7 @@ def changed_voice(old: Reply, new: Reply) -> str | None:
         if len(first) == len(second) == 1 and first.keys() != second.keys():
             return f"{quoted(*first.values())} became {quoted(*second.values())}"
     for ours, theirs in counterparts(clauses(old.prose), clauses(new.prose)):
-        if _turned_round(words(ours), words(theirs)) or _turned_round(words(theirs), words(ours)):
+        if _is_reversed(words(ours), words(theirs)) or _is_reversed(words(theirs), words(ours)):
             return f"the roles in {quoted(ours)} are reversed in {quoted(theirs)}"
     return None
 
@@ -76,7 +76,7 @@ def _voices(reply: Reply) -> dict[tuple[str, str], dict[bool, str]]:
     return found
 
 
-def _turned_round(first: list[str], second: list[str]) -> bool:
+def _is_reversed(first: list[str], second: list[str]) -> bool:
     others = [word for word in first if word not in FUNCTION_WORDS]
     opening = next((word for word in second if word not in FUNCTION_WORDS), None)
     spoken_to = second[-1] in ("me", "us") and not {"by", "from", "for"} & set(second)

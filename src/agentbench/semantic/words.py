@@ -1,4 +1,4 @@
-"""The little grammar that the checks share."""
+"""Words, stems and clauses, as the guards need them."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agentbench.semantic.facts import find_facts
+from agentbench.semantic.exact_facts import find_facts
 from agentbench.semantic.reply import Reply, Statement, is_ended
 from agentbench.semantic.words import (
     FUNCTION_WORDS,
@@ -19,7 +19,7 @@ from agentbench.semantic.words import (
 # Given a whole reply as its premise, the model overlooks a change in one sentence.
 _USUAL_SOURCES = 2
 _MOST_SOURCES = 6
-_WORTH_A_SOURCE = 2  # grams that no source so far has: about one word
+_LEAST_NEW_GRAMS = 2  # grams that no source so far has: about one word
 # These mean little out of their sentence.
 _VAGUE = set(stems("get give make take put set go come keep use see look need want like work"))
 _SPEAKER = re.compile(r"^(?:I|We) (have )?([a-z]+)")
@@ -60,11 +60,11 @@ def replaced_words(old: Reply, new: Reply) -> Iterator[tuple[str, str]]:
         changed = [
             pair for pair in zip(ours, theirs, strict=False) if len(set(map(stem, pair))) > 1
         ]
-        if len(ours) == len(theirs) and len(changed) == 1 and all(map(_is_telling, changed[0])):
+        if len(ours) == len(theirs) and len(changed) == 1 and all(map(_is_specific, changed[0])):
             yield changed[0]
 
 
-def _is_telling(word: str) -> bool:
+def _is_specific(word: str) -> bool:
     return word.isalpha() and word not in FUNCTION_WORDS and stem(word) not in _VAGUE
 
 
@@ -82,13 +82,13 @@ def _closest(wanted: set[str], grams: list[set[str]]) -> tuple[list[int], set[st
     chosen: list[int] = []
     left = set(wanted)
 
-    def merit(index: int) -> tuple[int, int, int]:
+    def rank(index: int) -> tuple[int, int, int]:
         nearness = -abs(index - chosen[0]) if chosen else 0
         return len(left & grams[index]), len(wanted & grams[index]), nearness
 
     while len(chosen) < min(_MOST_SOURCES, len(grams)):
-        best = max((index for index in range(len(grams)) if index not in chosen), key=merit)
-        if len(chosen) >= _USUAL_SOURCES and len(left & grams[best]) < _WORTH_A_SOURCE:
+        best = max((index for index in range(len(grams)) if index not in chosen), key=rank)
+        if len(chosen) >= _USUAL_SOURCES and len(left & grams[best]) < _LEAST_NEW_GRAMS:
             break
         chosen.append(best)
         left -= grams[best]

@@ -15,7 +15,7 @@ _IN_TITLE = regex.compile(r"(?<=(?:^|\n|; )(?:\p{Lu}\w* (?:of )?){1,3})(?:\p{Lu}
 
 
 @dataclass(frozen=True)
-class Fact:
+class ExactFact:
     kind: str
     text: str
     start: int
@@ -60,16 +60,18 @@ _FINDERS: list[tuple[str, str, Callable[[Match], Iterable[str]]]] = [
 _COMPILED = [(kind, regex.compile(pattern), read) for kind, pattern, read in _FINDERS]
 
 
-def find_facts(text: str) -> list[Fact]:
+def find_facts(text: str) -> list[ExactFact]:
     """In the order in which they stand."""
     return sorted(_scan(text), key=lambda fact: fact.start)
 
 
-def _scan(text: str) -> Iterator[Fact]:
+def _scan(text: str) -> Iterator[ExactFact]:
     for kind, pattern, read in _COMPILED:
         found = list(pattern.finditer(text))
         for match in found:
-            yield Fact(kind, match[0], match.start(), frozenset(read(match)), _certain(kind, match))
+            yield ExactFact(
+                kind, match[0], match.start(), frozenset(read(match)), _certain(kind, match)
+            )
         if found:
             text = pattern.sub(lambda match: _TAKEN * len(match[0]), text)
 

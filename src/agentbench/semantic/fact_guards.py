@@ -1,10 +1,10 @@
-"""Finds a change in what must stay exact: code, facts, and what cannot be taken apart."""
+"""Finds a change in what must stay exact: code, facts, and what cannot be parsed."""
 
 import re
 from collections import Counter, defaultdict
 from itertools import zip_longest
 
-from agentbench.semantic.facts import Fact, find_facts
+from agentbench.semantic.exact_facts import ExactFact, find_facts
 from agentbench.semantic.reply import Reply
 from agentbench.semantic.words import clauses, counterparts, likeness, quoted, words
 
@@ -25,7 +25,7 @@ def changed_courtesy(old: Reply, new: Reply) -> str | None:
 def changed_unread(old: Reply, new: Reply) -> str | None:
     for before, after in zip_longest(old.unread, new.unread):
         if before != after:
-            return f"this is too long or too tangled to judge: {quoted(after or before)}"
+            return f"this is too long or too deeply nested to judge: {quoted(after or before)}"
     return None
 
 
@@ -52,13 +52,13 @@ def changed_fact(old: Reply, new: Reply) -> str | None:
     return f"the {gained[0].kind} {quoted(gained[0].text)} is new" if gained else None
 
 
-def _absent(facts: list[Fact], others: list[Fact], other_text: str) -> list[Fact]:
+def _absent(facts: list[ExactFact], others: list[ExactFact], other_text: str) -> list[ExactFact]:
     known = {reading for other in others for reading in other.readings}
     unmatched = (fact for fact in facts if fact.certain and not fact.readings & known)
     return [fact for fact in unmatched if not _written_otherwise(fact, other_text)]
 
 
-def _written_otherwise(fact: Fact, text: str) -> bool:
+def _written_otherwise(fact: ExactFact, text: str) -> bool:
     reading = min(fact.readings)
     if fact.kind == "code":  # without its backticks
         return bool(re.search(rf"(?<![\w`]){re.escape(reading)}(?![\w`])", text))
@@ -79,10 +79,10 @@ def changed_count(old: Reply, new: Reply) -> str | None:
 
 def moved_fact(old: Reply, new: Reply) -> str | None:
     """A statement that differs only in a fact, though that fact is elsewhere in the reply too."""
-    before, after = _frames(old), _frames(new)
-    for frame, fillings in before.items():
-        lost = [text for facts, text in fillings.items() if facts not in after.get(frame, ())]
-        gained = [text for facts, text in after.get(frame, {}).items() if facts not in fillings]
+    before, after = _templates(old), _templates(new)
+    for template, values in before.items():
+        lost = [text for facts, text in values.items() if facts not in after.get(template, ())]
+        gained = [text for facts, text in after.get(template, {}).items() if facts not in values]
         if lost and gained:
             return f"{quoted(lost[0])} became {quoted(gained[0])}"
     return None
@@ -90,7 +90,7 @@ def moved_fact(old: Reply, new: Reply) -> str | None:
 
 def exchanged_fact(old: Reply, new: Reply) -> str | None:
     """A reworded clause that is about another of the reply's facts than it was."""
-    before, after = _lone_facts(old), _lone_facts(new)
+    before, after = _single_facts(old), _single_facts(new)
     for first, second in counterparts(before, after):
         ours, theirs = before[first], after[second]
         if len(ours) == len(theirs) == 1 and likeness(first, second) >= _SAME_CLAUSE:
@@ -100,7 +100,7 @@ def exchanged_fact(old: Reply, new: Reply) -> str | None:
     return None
 
 
-def _lone_facts(reply: Reply) -> dict[str, list[tuple[str, Fact]]]:
+def _single_facts(reply: Reply) -> dict[str, list[tuple[str, ExactFact]]]:
     """The clauses that hold one fact, by what they say of it."""
     found = defaultdict(list)
     for clause in clauses(reply.prose):
@@ -110,15 +110,15 @@ def _lone_facts(reply: Reply) -> dict[str, list[tuple[str, Fact]]]:
     return found
 
 
-def _frames(reply: Reply) -> dict[tuple[str, ...], dict[tuple[str, ...], str]]:
+def _templates(reply: Reply) -> dict[tuple[str, ...], dict[tuple[str, ...], str]]:
     """For the words of each statement less its facts, the facts that go between them."""
-    frames: defaultdict[tuple[str, ...], dict[tuple[str, ...], str]] = defaultdict(dict)
+    templates: defaultdict[tuple[str, ...], dict[tuple[str, ...], str]] = defaultdict(dict)
     for statement in reply.statements:
-        text, frame, end = statement.in_full, [], 0
+        text, template, end = statement.in_full, [], 0
         facts = [fact for fact in find_facts(text) if fact.kind != "name" and fact.certain]
         for fact in facts:
-            frame += [*words(text[end : fact.start]), f"<{fact.kind}>"]
+            template += [*words(text[end : fact.start]), f"<{fact.kind}>"]
             end = fact.start + len(fact.text)
-        filling = tuple(min(fact.readings) for fact in facts)
-        frames[(*frame, *words(text[end:]))][filling] = text
-    return frames
+        value = tuple(min(fact.readings) for fact in facts)
+        templates[(*template, *words(text[end:]))][value] = text
+    return templates

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentbench.semantic.decision import why_different
+from agentbench.semantic.equivalence import why_different
 from tests.support.entailment import default_model
 
 
@@ -33,7 +33,7 @@ def by_model(old, new):
         ("You must sign.", "You can sign.", "“must sign” became “can sign”"),
         ("The lift is broken.", "The lift was broken.", "“is broken” became “was broken”"),
         ("I'll escalate the ticket.", "I passed the ticket on.", "“will escalate” became"),
-        ("It may help.", "It helps.", "the doubt in “may” is missing"),
+        ("It may help.", "It helps.", "the hedge “may” was removed"),
         ("Ann pays Bo.", "Bo pays Ann.", "the roles in “Ann pays Bo” are reversed"),
         ("Ann paid Bo.", "Ann was paid by Bo.", "the roles in “Ann paid Bo” are reversed"),
         ("We'll call you.", "You'll call us.", "are reversed"),
@@ -91,7 +91,7 @@ def by_model(old, new):
         ("You are owed $5.", "You owe $5.", "“You are owed” became “You owe”"),
         ("I cannot reach the shop.", "The shop cannot reach me.", "are reversed"),
         ("It was passed on to the chef.", "It was passed on by the chef.", "“by the chef”"),
-        ("Never mix them.", "Rarely mix them.", "the doubt in “rarely” is new"),
+        ("Never mix them.", "Rarely mix them.", "the hedge “rarely” was added"),
         (
             "`a` edits the list in place, while `b` returns a new copy.",
             "`a` gives a new copy, while `b` changes the list in place.",
@@ -104,11 +104,11 @@ def by_model(old, new):
         ("42.", "43.", "the amount “42” became “43”"),
         ("1999. A good year.", "1998. A good year.", "“1999” became “1998”"),
         (">5 days", "5 days", "the sign “>” is missing"),
-        ("|a|\n|-|\n|b|yes|", "|a|\n|-|\n|b|no|", "too tangled to judge: “no”"),
-        ("> " * 30 + "yes", "> " * 30 + "no", "too tangled to judge: “no”"),
+        ("|a|\n|-|\n|b|yes|", "|a|\n|-|\n|b|no|", "too deeply nested to judge: “no”"),
+        ("> " * 30 + "yes", "> " * 30 + "no", "too deeply nested to judge: “no”"),
         ("[a]: https://a.example", "[a]: https://b.example", "the address"),
         ("word " * 500 + "yes", "word " * 500 + "no", "too long"),
-        ("*a " * 1500 + "b* " * 1500, "*a " * 1500 + "c* " * 1500, "too tangled"),
+        ("*a " * 1500 + "b* " * 1500, "*a " * 1500 + "c* " * 1500, "too deeply nested"),
     ],
     ids=lambda value: value[:20],
 )

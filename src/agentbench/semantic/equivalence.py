@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from agentbench.semantic import guard, links, placement, polarity, roles, status
-from agentbench.semantic.coverage import claims, replaced_words, unshared
+from agentbench.semantic import connectives, fact_guards, placement, polarity, roles, tense
+from agentbench.semantic.claims import claims, replaced_words, unshared
 from agentbench.semantic.language import is_english
 from agentbench.semantic.reply import Reply, Statement, parse_reply
 from agentbench.semantic.words import quoted
@@ -14,22 +14,22 @@ if TYPE_CHECKING:
 
 # Each can fail a pair, and none can pass one.
 _GUARDS: tuple[Callable[[Reply, Reply], str | None], ...] = (
-    guard.changed_unread,
-    guard.changed_courtesy,
-    guard.changed_code,
-    guard.changed_fact,
-    guard.moved_fact,
-    guard.exchanged_fact,
-    guard.changed_count,
-    links.changed_direction,
-    links.changed_conjunction,
+    fact_guards.changed_unread,
+    fact_guards.changed_courtesy,
+    fact_guards.changed_code,
+    fact_guards.changed_fact,
+    fact_guards.moved_fact,
+    fact_guards.exchanged_fact,
+    fact_guards.changed_count,
+    connectives.changed_direction,
+    connectives.changed_conjunction,
     roles.changed_roles,
     roles.changed_voice,
     placement.changed_order,
     placement.changed_subject,
     polarity.changed_polarity,
-    status.changed_status,
-    status.changed_certainty,
+    tense.changed_tense,
+    tense.changed_hedge,
 )
 # Both were chosen on the development pairs, with the default model.
 _ENTAILED = 0.9
@@ -59,10 +59,10 @@ def _foreign(statements: list[Statement], knows: Callable[[str], bool]) -> str |
 
 
 def _objections(old: Reply, new: Reply, model: "Entailment") -> Iterator[str]:
-    doubts = [(claim, "the recording does not say") for claim in claims(old, new)]
-    doubts += [(claim, "the baseline does not say") for claim in claims(new, old)]
+    checks = [(claim, "the recording does not say") for claim in claims(old, new)]
+    checks += [(claim, "the baseline does not say") for claim in claims(new, old)]
     # The least alike comes first: it is the likeliest to fail, and the best one to report.
-    for claim, absence in sorted(doubts, key=lambda doubt: doubt[0].overlap):
+    for claim, absence in sorted(checks, key=lambda check: check[0].overlap):
         chance = model.probability(claim.premise, claim.hypothesis) if claim.premise else 0
         if chance is None:
             yield f"a sentence is too long to judge: {quoted(claim.statement.text)}"

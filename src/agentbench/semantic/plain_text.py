@@ -12,7 +12,7 @@ from agentbench.semantic.words import words
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference")
 _MORE_THAN = re.compile(r"^>(?==| ?[\d$€£])", re.MULTILINE)
 _TYPOGRAPHY = str.maketrans("‘’“”−‑\u00a0\u202f", "''\"\"--  ", "\ufe0f")
-_CHEER = re.compile("[😀-😄😉😊🙂🤗🎉✨👋🙏]")
+_FRIENDLY_EMOJI = re.compile("[😀-😄😉😊🙂🤗🎉✨👋🙏]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -58,7 +58,7 @@ def _text(node: SyntaxTreeNode) -> str:
     if node.type.endswith("break"):
         return " "
     if node.type == "text":
-        return _CHEER.sub("", node.content.translate(_TYPOGRAPHY))
+        return _FRIENDLY_EMOJI.sub("", node.content.translate(_TYPOGRAPHY))
     text = "".join(map(_text, node.children))
     target = " ".join(str(node.attrs[key]) for key in ("href", "src", "title") if key in node.attrs)
     return f"{text} ({target})" if target and target != text else text

@@ -13,13 +13,13 @@ from agentbench.semantic.words import (
     words,
 )
 
-_WAYS = {way: way for way in ("from", "to", "by", "before", "after", "with", "without")}
-_WAYS |= {"into": "to", "including": "with"}
-_WAYS |= dict.fromkeys(("except", "except for", "excluding", "apart from"), "without")
+_PREPOSITIONS = {way: way for way in ("from", "to", "by", "before", "after", "with", "without")}
+_PREPOSITIONS |= {"into": "to", "including": "with"}
+_PREPOSITIONS |= dict.fromkeys(("except", "except for", "excluding", "apart from"), "without")
 _OPPOSED = [{"from", "to"}, {"before", "after"}, {"by", "after"}, {"with", "without"}]
 _ARTICLE = r"(?:(?:the|your|my|our|an?) )?"
 _DIRECTED = re.compile(
-    rf"\b({any_of(_WAYS)}) (?=({_ARTICLE})([$€£]?[\d,.]*\d|[^\s,;]*[^\s,;.:!?)]))",
+    rf"\b({any_of(_PREPOSITIONS)}) (?=({_ARTICLE})([$€£]?[\d,.]*\d|[^\s,;]*[^\s,;.:!?)]))",
     re.IGNORECASE | re.ASCII,
 )
 _CHOICE = re.compile(
@@ -50,7 +50,7 @@ def _directions(reply: Reply) -> dict[str, dict[str, str]]:
     found: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for way, article, target in _DIRECTED.findall(reply.prose):
         if target.lower() not in FUNCTION_WORDS:
-            found[stem(target.lower())][_WAYS[way.casefold()]] = f"{way} {article}{target}"
+            found[stem(target.lower())][_PREPOSITIONS[way.casefold()]] = f"{way} {article}{target}"
     return found
 
 

@@ -16,22 +16,22 @@ from agentbench.semantic.words import (
     stem,
 )
 
-_ASIDE = r"(?:(?:not|now|also|already|just|still|then|soon|\w+ly) )*"
-_BE = rf"{_ASIDE}(?:be {_ASIDE})?"
+_ADVERBS = r"(?:(?:not|now|also|already|just|still|then|soon|\w+ly) )*"
+_BE = rf"{_ADVERBS}(?:be {_ADVERBS})?"
 # What stands before a word. The first that fits gives its status.
-_LEADS = re.compile(
+_AUXILIARIES = re.compile(
     rf"\b(?:(?P<coming>(?:will|shall|(?:going|about|plans?|planning) to) {_BE})"
     rf"|(?P<possible>(?:can|could(?! not)|may|might) {_BE})"
     rf"|(?P<supposed>would {_BE})"
     rf"|(?P<expected>should {_BE})"
     rf"|(?P<required>(?:must|(?:has|have|needs?) to) {_BE})"
-    rf"|(?P<ongoing>(?:am|is|are) {_ASIDE}being )"
-    rf"|(?P<present>(?:am|is|are) {_ASIDE})"
-    rf"|(?P<past>(?:was|were) {_ASIDE})"
-    rf"|(?P<done>(?:has|have|had) {_ASIDE}(?:been {_ASIDE})?|(?:i|we|you) {_ASIDE}))$"
+    rf"|(?P<ongoing>(?:am|is|are) {_ADVERBS}being )"
+    rf"|(?P<present>(?:am|is|are) {_ADVERBS})"
+    rf"|(?P<past>(?:was|were) {_ADVERBS})"
+    rf"|(?P<done>(?:has|have|had) {_ADVERBS}(?:been {_ADVERBS})?|(?:i|we|you) {_ADVERBS}))$"
 )
-_LONGEST_LEAD = 60
-_ADJECTIVE_LEAD = re.compile(r"\b(?:the|an?|your|my|our|its|their|any|no|of|to|be|get|gets) $")
+_LONGEST_AUXILIARY = 60
+_BEFORE_ADJECTIVE = re.compile(r"\b(?:the|an?|your|my|our|its|their|any|no|of|to|be|get|gets) $")
 # "It should arrive" for "it will arrive" is a rewording, as is "it is booked" for "I booked it".
 _COMPATIBLE = [
     {"coming", "expected"},
@@ -69,7 +69,7 @@ Clauses = dict[str, list[_Verb]]
 Pairs = Iterator[tuple[list[_Verb], list[_Verb]]]
 
 
-def changed_status(old: Reply, new: Reply) -> str | None:
+def changed_tense(old: Reply, new: Reply) -> str | None:
     before, after = (
         {clause: list(_verbs(clause)) for clause in clauses(reply.prose)} for reply in (old, new)
     )
@@ -79,13 +79,13 @@ def changed_status(old: Reply, new: Reply) -> str | None:
     return None
 
 
-def changed_certainty(old: Reply, new: Reply) -> str | None:
+def changed_hedge(old: Reply, new: Reply) -> str | None:
     """One reply hedges, and the other has no such word at all."""
-    for ours, theirs, change in ((old, new, "missing"), (new, old, "new")):
+    for ours, theirs, change in ((old, new, "removed"), (new, old, "added")):
         for hedge, any_like_it in _HEDGES.items():
             found = re.search(hedge, ours.prose.replace("May", "").lower())
             if found and not re.search(any_like_it, theirs.prose.lower()):
-                return f"the doubt in {quoted(found[0])} is {change}"
+                return f"the hedge {quoted(found[0])} was {change}"
     return None
 
 
@@ -96,19 +96,21 @@ def _agree(first: _Verb, second: _Verb) -> bool:
 def _verbs(clause: str) -> Iterator[_Verb]:
     text = clause.lower()
     for word in re.finditer(r"\b[a-z]+\b", text):
-        if word[0] in FUNCTION_WORDS or re.fullmatch(_ASIDE, word[0] + " "):
+        if word[0] in FUNCTION_WORDS or re.fullmatch(_ADVERBS, word[0] + " "):
             continue
-        window = text, max(0, word.start() - _LONGEST_LEAD), word.start()
-        lead = _LEADS.search(*window)
-        status = lead.lastgroup if lead else None
+        window = text, max(0, word.start() - _LONGEST_AUXILIARY), word.start()
+        auxiliary = _AUXILIARIES.search(*window)
+        status = auxiliary.lastgroup if auxiliary else None
         if status == "present" and word[0].endswith("ing"):
             status = "ongoing"
         elif status in (None, "done", "past") and is_past(word[0]):
-            status = None if _ADJECTIVE_LEAD.search(*window) else "done"
+            status = None if _BEFORE_ADJECTIVE.search(*window) else "done"
         elif status == "done":
             status = None
         if status:
-            yield _Verb(stem(word[0]), status, clause[(lead or word).start() : word.end()], clause)
+            yield _Verb(
+                stem(word[0]), status, clause[(auxiliary or word).start() : word.end()], clause
+            )
 
 
 def _same_verbs(before: Clauses, after: Clauses) -> Pairs:
@@ -124,10 +126,10 @@ def _same_verbs(before: Clauses, after: Clauses) -> Pairs:
 def _same_clauses(before: Clauses, after: Clauses) -> Pairs:
     """Clauses that are each other's closest, where one says that a thing was done."""
     for first, second in counterparts(before, after):
-        if any(map(_is_deed, before[first] + after[second])):
+        if any(map(_is_completed, before[first] + after[second])):
             yield before[first], after[second]
 
 
-def _is_deed(verb: _Verb) -> bool:
+def _is_completed(verb: _Verb) -> bool:
     """A bare participle within a clause may be an adjective."""
     return verb.status == "done" and (" " in verb.phrase or verb.clause.startswith(verb.phrase))
