@@ -32,7 +32,17 @@ def shared(value, **rules):
         ("Authorization: Basic YWRhOnB3", "Authorization: Basic <REDACTED:token-1>"),
         (f"sk-lf-{UUID}", "<REDACTED:api-key-1>"),
         (PRIVATE, "<REDACTED:private-key-1>"),
-        ("postgres://app:hunter2@db/x", "postgres://<REDACTED:login-1>@db/x"),
+        ("postgres://app:hunter2@db/x", "postgres://app:<REDACTED:password-1>@db/x"),
+        (f"https://{'a1' * 12}:x-oauth-basic@host", "https://<REDACTED:login-1>@host"),
+        (PRIVATE[:28] + "MIIE" * 16 + " is cut", "<REDACTED:private-key-1> is cut"),
+        (PRIVATE.replace("\nAAAA\n", f" {'MIIE' * 16} AB== "), "<REDACTED:private-key-1>"),
+        (json.dumps(PRIVATE), '"<REDACTED:private-key-1>"'),
+        (
+            PRIVATE.replace("AAAA", "Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,3F\n\nAAAA"),
+            "<REDACTED:private-key-1>",
+        ),
+        (f"{'/some/long/path' * 9}/{AWS}/a", f"{'/some/long/path' * 9}/<REDACTED:api-key-1>/a"),
+        ("Bearer my-secret-token-12345", "Bearer <REDACTED:token-1>"),
         (f"<REDACTED:api-key-1> {KEY}", "<REDACTED:api-key-1> <REDACTED:api-key-2>"),
     ],
 )
@@ -45,6 +55,13 @@ def test_credentials_become_numbered_placeholders(text, redacted):
     [
         *(UUID, "ada@example.com", "task-force-on-the-risk-of-2026", "http://host:8080/a@b"),
         *("sk-hynix-ddr5-16gb-5600", "Cabin: Basic Economy1"),
+        *("sk-TSHIRT-RED-XL-0001", "sk-Refrigerator-XL-4006381333931", "sk_test_order_refund_50"),
+        *("gsk_vaccine_order_number_1234", "ASIAPACIFICREGION001", "bearer bonds-series-2024-A"),
+        f"{PRIVATE[:27]} starts a key, so never send one by mail",
+        f"{PRIVATE[:27]} starts a key and {PRIVATE[-25:]} ends it",
+        "/AIza" + "Qk9P" * 10,
+        f"{'iVBORw0K' * 6}/AIza{'x' * 35}+{'iVBORw0K' * 6}",
+        f"{'gAAAAABo' * 9}-{KEY}",
     ],
 )
 def test_text_that_holds_no_credential_is_left_alone(text):
@@ -68,6 +85,15 @@ def test_a_secret_is_found_in_each_spelling_and_can_be_put_back():
     hidden = redactor.text('p@ss "word" p%40ss%20%22word%22 p@ss \\"word\\"')
     assert hidden == " ".join(["<REDACTED:PASS>"] * 3)
     assert redactor.restore("<REDACTED:PASS>") == 'p@ss "word"'
+
+
+def test_a_token_that_was_named_is_hidden_from_then_on():
+    redactor = Redactor()
+    assert redactor.text(f"{KEY} a/b=cdefgh") == "<REDACTED:api-key-1> a/b=cdefgh"
+    assert redactor.secret("a/b=cdefgh") == redactor.secret("a/b=cdefgh") == "<REDACTED:token-1>"
+    assert redactor.text("a/b=cdefgh a%2Fb%3Dcdefgh") == "<REDACTED:token-1> <REDACTED:token-1>"
+    assert redactor.restore("<REDACTED:token-1>") == "a/b=cdefgh"
+    assert Redactor(features=frozenset()).secret("a/b=cdefgh") == "a/b=cdefgh"
 
 
 def test_every_part_of_a_trace_is_redacted():

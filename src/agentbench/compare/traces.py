@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
-from agentbench.compare import values
+from agentbench.compare import first_redaction, values
 from agentbench.compare.align import Pair, align
 from agentbench.compare.difference import Comparison, Difference, Kind, MeaningCheck
 from agentbench.compare.ignored_calls import pair_ids_of_ignored_calls
@@ -23,7 +23,13 @@ def compare(
     """`meaning` is used by the `semantic` policy alone, and only for texts that differ."""
     if baseline.steps is recording.steps:
         return Comparison()
-    return _compare(baseline, recording, policy, _matcher(baseline, recording, policy), meaning)
+    found = _compare(baseline, recording, policy, _matcher(baseline, recording, policy), meaning)
+    if first_redaction.may_explain(found, baseline):
+        old, new = first_redaction.applied(baseline, recording)
+        again = _compare(old, new, policy, _matcher(old, new, policy), meaning)
+        if len(again.differences) < len(found.differences):
+            return again.model_copy(update={"notes": (*again.notes, first_redaction.NOTE)})
+    return found
 
 
 def _matcher(baseline: Trace, recording: Trace, policy: Policy) -> Matcher:

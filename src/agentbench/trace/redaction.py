@@ -12,39 +12,19 @@ from urllib.parse import quote
 from pydantic_core import SchemaValidator, core_schema
 
 from agentbench.files import encode
-from agentbench.trace.features import ALL_FEATURES, Features
+from agentbench.trace import credentials
+from agentbench.trace.features import ALL_FEATURES, Feature, Features
 from agentbench.trace.model import AssistantStep, ToolCall, Trace, UserStep
 
-# Each shape has a literal, which `_HINT` lists so that most text skips the search.
-CREDENTIAL_SHAPES = {
-    "private-key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\:,]*(?:-----END [A-Z ]+-----)?",  # noqa: E501
-    "jwt": r"(?<![\w-])eyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*",
-    "api-key": (
-        r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))(?:"
-        # Short words in lower case are a name, such as sk-hynix-ddr5-16gb.
-        r"sk-(?!(?:[a-z0-9]{1,11}[-_]){2,20}[a-z0-9]{1,11}(?![\w-]))"
-        r"(?=[\w-]{0,200}[A-Z0-9])[\w-]{16,}|sk-[a-z]{20,}"
-        r"|[sr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}"
-        r"|xox[abeprs]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|ya29\.[\w-]{20,}"
-        r"|hf_[A-Za-z0-9]{30,}|gsk_\w{20,}|xai-[A-Za-z0-9]{30,}|tvly-[\w-]{20,}|lsv2_\w{20,}"
-        r"|npm_[A-Za-z0-9]{30,})"
-    ),
-    "token": (
-        r"(?<=[Bb]earer )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{15,}[\w~+/-]=*"
-        r"|(?<=[Aa]uthorization: Basic )[A-Za-z0-9+/]{8,}=*"
-    ),
-    "login": r"(?<=://)[\w.%+~-]{0,100}:[\w.%+~!$&*=^-]{3,200}(?=@[\w\[])",
-}
-_HINT = (
-    r"-----BEGIN|eyJ|sk-[A-Za-z0-9_-]{16}|k_live_|k_test_|gsk_|gh[pousr]_|github_pat_|glpat-|xox"
-    r"|A[KS]IA|AIza|ya29\.|hf_|xai-|tvly-|lsv2_|npm_|earer |n: Basic |://[^/@ ]*@|<REDACTED:"
-)
+CREDENTIAL_SHAPES = credentials.SHAPES
 # pydantic's engine looks for all of these at once, fifty times as fast as `re` or `in`.
-_HINTED = SchemaValidator(core_schema.str_schema(pattern=_HINT))
+_HINTED = SchemaValidator(core_schema.str_schema(pattern=credentials.HINT))
 # In JSON, these escapes could spell a hint.
-_HINTED_JSON = SchemaValidator(core_schema.str_schema(pattern=rf"{_HINT}|\\u00[2-7]|\\/"))
+_HINTED_JSON = SchemaValidator(
+    core_schema.str_schema(pattern=rf"{credentials.HINT}|\\u00[2-7]|\\/")
+)
 _PLACEHOLDER = re.compile(r"(<REDACTED:[\w.-]+>)")
-_NUMBERED = re.compile(rf"<REDACTED:({'|'.join(CREDENTIAL_SHAPES)})-([0-9]{{1,9}})>")
+NUMBERED = re.compile(rf"<REDACTED:({'|'.join(CREDENTIAL_SHAPES)})-([0-9]{{1,9}})>")
 # A shorter value, such as "1", would be found in ordinary text.
 _SHORTEST_SECRET = 4
 
@@ -118,6 +98,8 @@ class Redactor:
 
     `folders` are named likewise, since they differ between machines, but only where a path
     starts with the whole of one. Of two names for one folder, the first is used.
+
+    `features` are those of the stored files that the result must match.
     """
 
     def __init__(
@@ -126,7 +108,7 @@ class Redactor:
         folders: Mapping[str, str] | None = None,
         features: Features = ALL_FEATURES,
     ) -> None:
-        self._features = features
+        self._narrow = Feature.REDACTION in features
         self._placeholders: dict[str, str] = {}
         self._values: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
@@ -149,9 +131,10 @@ class Redactor:
     @cached_property
     def _rules(self) -> list[Callable[[str], str]]:
         """Compiled on first need, since most cases hold no credential."""
+        known = credentials.SHAPES if self._narrow else credentials.WIDE_SHAPES
         shapes: list[Callable[[str], str]] = [
-            partial(re.compile(shape, re.ASCII).sub, partial(self._number, kind))
-            for kind, shape in CREDENTIAL_SHAPES.items()
+            partial(re.compile(shape, re.ASCII).sub, partial(self._hide, kind))
+            for kind, shape in known.items()
         ]
         if not self._spellings:
             return shapes
@@ -163,6 +146,18 @@ class Redactor:
         if spelling in self._folders:
             return rf"(?:(?<![\w.~-])|(?<=\\[nrt])){literal}(?![\w-]|\.\w)"
         return literal if len(spelling) >= 8 else rf"(?<![A-Za-z0-9]){literal}(?![A-Za-z0-9])"
+
+    def secret(self, value: str) -> str:
+        """Hide a token wherever it appears from now on, and give its placeholder."""
+        if not self._narrow or len(value) < _SHORTEST_SECRET or _PLACEHOLDER.search(value):
+            return value
+        placeholder = self._number("token", value)
+        if value not in self._spellings:
+            spellings = {value, json.dumps(value)[1:-1], quote(value, safe="")}
+            self._placeholders = dict.fromkeys(spellings, placeholder) | self._placeholders
+            self._spellings = sorted({*self._spellings, *spellings}, key=len, reverse=True)
+            self.__dict__.pop("_rules", None)
+        return placeholder
 
     def text(self, text: str) -> str:
         return apply_rules(text, self._rules) if self._may_hold_credential(text) else text
@@ -201,11 +196,16 @@ class Redactor:
 
     def _skip_numbers_in(self, text: str) -> None:
         """A number that an earlier redaction gave out must not come to mean a second secret."""
-        for kind, number in _NUMBERED.findall(text):
+        for kind, number in NUMBERED.findall(text):
             self._counts[kind] = max(self._counts[kind], int(number))
 
-    def _number(self, kind: str, match: re.Match[str]) -> str:
-        value = match[0]
+    def _hide(self, kind: str, match: re.Match[str]) -> str:
+        if self._narrow and credentials.is_lookalike(kind, match):
+            return match[0]
+        secret = match.groupdict().get("secret", match[0])
+        return match[0].removesuffix(secret) + self._number(kind, secret)
+
+    def _number(self, kind: str, value: str) -> str:
         if value not in self._placeholders:
             self._counts[kind] += 1
             placeholder = f"<REDACTED:{kind}-{self._counts[kind]}>"

@@ -11,8 +11,9 @@ from pydantic import AfterValidator, Field
 from agentbench.files import unwrapped
 from agentbench.models import Table
 from agentbench.patterns import checked, substitute
+from agentbench.trace.credentials import WIDE_SHAPES
 from agentbench.trace.model import Trace
-from agentbench.trace.redaction import CREDENTIAL_SHAPES, apply_rules, map_content
+from agentbench.trace.redaction import apply_rules, map_content
 
 PII_KEYS = (
     "email",
@@ -59,7 +60,7 @@ class _Scrubber:
         self._keys = {_plain(key) for key in (*PII_KEYS, *rules.pii_keys)}
         shapes = [
             ("jwt" if kind == "jwt" else "api-key", re.compile(shape, re.ASCII))
-            for kind, shape in CREDENTIAL_SHAPES.items()
+            for kind, shape in WIDE_SHAPES.items()
         ]
         self._custom = [
             partial(substitute, pattern, partial(self._placeholder, f"custom-{number}"))
