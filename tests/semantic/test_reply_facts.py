@@ -38,6 +38,7 @@ def facts(reply):
             {("outcome", "eligible:no")},
             ["You aren't eligible.", "You are ineligible.", "You no longer qualify."],
         ),
+        ({("outcome", "available:no")}, ["No rooms are available.", "We are fully booked."]),
         ({("outcome", "approved:no")}, ["It was denied.", "It has not been approved."]),
         ({("outcome", "found:no")}, ["I couldn't find it.", "It was not found.", "It is missing."]),
         (

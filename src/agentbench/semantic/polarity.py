@@ -67,7 +67,8 @@ _NEGATION = re.compile(
     r"|no(?= (?!(?:problem|worries|matter|later|earlier|more than|less than)\b)\w))\b"
 )
 # What may stand between a negation and the term that it reverses.
-_BETWEEN = re.compile(
+_SUBJECT = re.compile(r" (?:\S+ ){0,4}(?<! in )(?<! of )(?<! to )(?<! for )")
+_AFTER_VERB = re.compile(
     r"(?i) (?:(?:be|been|being|get|yet|longer|to|seem|appear|an?|any|currently|\w+ly) )*"
 )
 _FURTHEST_NEGATION = 40  # characters
@@ -112,7 +113,7 @@ def _in_clause(clause: str) -> Iterator[Stance]:
         start = term.start()
         negations.pop(term.end(), None)
         for end in range(max(0, start - _FURTHEST_NEGATION), start):
-            if end in negations and _BETWEEN.fullmatch(clause, end, start):
+            if end in negations and _reverses(negations[end], term):
                 affirmed, start = not affirmed, negations.pop(end).start()
         if term[0] == "May" or (
             topic == "found" and affirmed and _INABILITY.search(clause, max(0, start - 12), start)
@@ -133,6 +134,12 @@ def _in_clause(clause: str) -> Iterator[Stance]:
             yield Stance("refusal", "allowed", False, shown)
         else:
             yield Stance("negation", "negation", False, shown)
+
+
+def _reverses(negation: re.Match[str], term: re.Match[str]) -> bool:
+    """As in "not yet approved" and in "no rooms are available"."""
+    between = _AFTER_VERB if negation[0].lower() in ("not", "never") else _SUBJECT
+    return bool(between.fullmatch(term.string, negation.end(), term.start()))
 
 
 def _shown(clause: str, start: int, match: re.Match[str], words_after: int) -> str:

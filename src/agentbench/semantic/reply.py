@@ -55,9 +55,7 @@ class Statement:
 class Reply:
     statements: list[Statement] = field(default_factory=list)
     code: list[str] = field(default_factory=list)  # the blocks, in order
-    unread: list[str] = field(
-        default_factory=list
-    )  # too long or too deeply nested to parse
+    unread: list[str] = field(default_factory=list)  # too long or too deeply nested to parse
     courtesies: set[str] = field(default_factory=set)  # their kinds
     addressees: list[str] = field(default_factory=list)  # whom it greets or thanks by name
 

@@ -34,7 +34,7 @@ class Weights:
     def _tensor(self, name: str) -> Iterator[Any]:
         """The file is opened for each read, since its mapped pages count as memory in use."""
         try:
-            file = safe_open(self._path, "numpy")
+            file: Any = safe_open(self._path, "numpy")
         except SafetensorError:
             raise ValueError(f"{self._path.name} is cut short, or not a safetensors file") from None
         with file:
