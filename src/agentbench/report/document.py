@@ -11,6 +11,7 @@ from agentbench.report.text import one_line
 
 _TEMPLATE_PART = re.compile(r"(\{\}|`[^`]+`|\*\*[^*]+\*\*)")
 _LONGEST_VALUE = 200
+_LONGEST_ON_PAGE = 2000
 
 
 class Span(NamedTuple):
@@ -18,6 +19,11 @@ class Span(NamedTuple):
 
     text: str
     style: Literal["plain", "strong", "code", "value"] = "plain"
+    limit: int | None = None  # how much of it a comment or a terminal shows
+
+    @property
+    def brief(self) -> str:
+        return self.text if self.limit is None else one_line(self.text, self.limit)
 
 
 Text = tuple[Span, ...]
@@ -41,7 +47,7 @@ def words(template: str, *values: str | Text) -> Text:
 
 
 def value(text: str, limit: int = _LONGEST_VALUE) -> Text:
-    return (Span(one_line(text, limit), "value"),)
+    return (Span(one_line(text, _LONGEST_ON_PAGE), "value", limit),)
 
 
 def joined(texts: Iterable[Text], separator: str) -> Text:
@@ -55,7 +61,7 @@ def listed(values: Sequence[str], most: int) -> Text:
 
 
 def plain(text: Text) -> str:
-    return "".join(f"`{span.text}`" if span.style == "code" else span.text for span in text)
+    return "".join(f"`{span.text}`" if span.style == "code" else span.brief for span in text)
 
 
 @dataclass(frozen=True)

@@ -74,8 +74,7 @@ class Figure:
 def case_figures(case: CaseResult) -> list[Figure]:
     if case.usage is None or case.verdict in _UNFINISHED:
         return []
-    # A run that its cap stopped did not get to the end either.
-    stopped = "max_model_calls" in case.over_budget and not _exceeds_cap(case)
+    stopped = _stopped(case)
     # The time of a replay says nothing about the agent, and neither does an unchanged case's.
     timed = case.traffic != "replayed" and not case.verdict.passes
     budget, figures = case.configuration.get("budget", {}), []
@@ -91,9 +90,9 @@ def case_figures(case: CaseResult) -> list[Figure]:
     return figures
 
 
-def _exceeds_cap(case: CaseResult) -> bool:
-    limit = case.configuration.get("budget", {}).get("max_model_calls")
-    return isinstance(limit, int) and case.usage is not None and case.usage.model_calls > limit
+def _stopped(case: CaseResult) -> bool:
+    """The cap on model calls ends a run early, so it cannot be compared with its baseline."""
+    return "max_model_calls" in case.over_budget
 
 
 def total_figures(cases: Iterable[CaseResult]) -> list[Figure]:
@@ -101,7 +100,10 @@ def total_figures(cases: Iterable[CaseResult]) -> list[Figure]:
     pairs = [
         (case.baseline_usage, case.usage)
         for case in cases
-        if case.usage and case.baseline_usage and case.verdict not in _UNFINISHED
+        if case.usage
+        and case.baseline_usage
+        and case.verdict not in _UNFINISHED
+        and not _stopped(case)
     ]
     figures = []
     for measure in _MEASURES[:-1]:

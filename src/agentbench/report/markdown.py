@@ -204,7 +204,7 @@ def _inline(text: Text, *, in_table: bool = False) -> str:
         if span.style == "plain"
         else f"**{literal(span.text)}**"
         if span.style == "strong"
-        else (cell if in_table else code)(span.text, len(span.text) + 1)
+        else (cell if in_table else code)(span.brief, len(span.text) + 1)
         for span in text
     )
 
@@ -215,7 +215,7 @@ def _inline_html(text: Text) -> str:
         if span.style == "plain"
         else f"<b>{escape(span.text, quote=False)}</b>"
         if span.style == "strong"
-        else html_code(span.text)
+        else html_code(span.brief)
         for span in text
     )
 

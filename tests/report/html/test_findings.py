@@ -37,7 +37,7 @@ def test_the_overview_shows_a_shared_cause_once(reports, show):
         reports.case(name, STEPS, None, verdict="stale", miss=MISS)
     page = show()
     expect(page.locator("main ins")).to_have_text(["brief"])
-    expect(page.locator(".finding a")).to_have_text(["a/one", "a/two"])
+    expect(page.locator("[data-key=cause] a")).to_have_text(["a/one", "a/two"])
 
 
 def test_the_overview_selects_the_cases_that_share_a_change(reports, show):

@@ -79,7 +79,7 @@ def case_data(case: CaseResult, result: Result) -> Data:
     """The case as in result.json, with the review's words for its parts."""
     data = case.model_dump(exclude_defaults=True, exclude=_NOT_DUMPED)
     data["facts"] = facts.of_case(case)
-    data["remarks"] = [plain(note) for note in notes.of_case(case)]
+    data["remarks"] = ["".join(span.text for span in note) for note in notes.of_case(case)]
     data["figures"] = [vars(figure) for figure in case_figures(case)]
     data["differences"] = [_difference(found) for found in case.differences]
     if case.reworded:

@@ -172,12 +172,15 @@ def _title_of_findings(findings: Sequence[sampled.Finding]) -> Text:
         return listed(list(dict.fromkeys(finding.tool or "" for finding in chosen)), 3)
 
     first = findings[0]
+    if first.kind == "argument" and first.tool is None:
+        return words("**Changed field** of the reply")
     if first.kind == "argument":
         return words("**Changed argument** of {}", tools(findings))
     if first.kind == "fact":
         verb = "New" if first.before is None else "Dropped" if first.after is None else "Changed"
-        where = words("{}", first.tool) if first.tool else words("a reply")
-        return words(f"**{verb} fact** in {{}}", where)
+        if first.tool:
+            return words(f"**{verb} fact** sent to {{}}", first.tool)
+        return words(f"**{verb} fact** told to the user")
     new = tools(finding for finding in findings if finding.after is not None)
     dropped = tools(finding for finding in findings if finding.after is None)
     if new and dropped:

@@ -65,8 +65,8 @@ _OTHER_MODEL = (
     "agent and run again."
 )
 _CONFLICT = (
-    "If another pull request that re-records these cases is merged first, keep either side of "
-    "the conflict and push. The check then records both changes together."
+    "If baselines or cassettes conflict, merge the base branch, run `agentbench resolve`, commit "
+    "and push. The check then shows only this pull request's own change."
 )
 
 
@@ -76,7 +76,7 @@ def section(result: Result, cases: Sequence[CaseResult], context: Context) -> Se
     if stale := [case for case in cases if case.verdict is Verdict.STALE]:
         remedy = list(_remedy_for_stale(stale, context))
         names = [case.name for case in stale]
-        blocks.append(Finding(words("**Stale cassettes**"), names, remedy, Label.STALE))
+        blocks.append(Finding(words("**Next step** for the stale cassettes"), names, remedy))
     blocks += [Paragraph(words(text)) for verdict, text in _ADVICE.items() if verdict in verdicts]
     if result.model:
         blocks.append(Paragraph(words(_OTHER_MODEL)))

@@ -36,6 +36,12 @@ export function withDirection(element) {
   return element;
 }
 
+function withoutMarkup(element) {
+  const copy = element.cloneNode(true);
+  for (const markup of copy.querySelectorAll(".markup")) markup.remove();
+  return copy.textContent;
+}
+
 /** Whether showing `text` as `element` left out any of its characters, as Markdown does. */
 export function hidesCharacters(text, element) {
   const size = (some) => some.replace(/\s/g, "").length;
@@ -51,7 +57,8 @@ export function changedTexts(before, after, { asMarkdown = false, noise = [] } =
   const [baseline, recording] = [before, after].map((text) =>
     withDirection(rendered ? markdown(text) : el("div.raw", text)),
   );
-  const outcome = markWords(baseline, recording, noise);
+  const sameWords = rendered && withoutMarkup(baseline) === withoutMarkup(recording);
+  const outcome = sameWords ? "same" : markWords(baseline, recording, noise);
   if (outcome === "same" && rendered) {
     return { ...changedTexts(before, after, { noise }), note: "formatting only, shown raw" };
   }
