@@ -212,6 +212,14 @@ def test_the_bless_line_warns_of_a_failed_call():
     assert in_order(comment(case), "would accept failed calls** of `pay`", "/bless")
 
 
+def test_a_push_after_a_bless_shows_the_changes_as_they_were_reviewed():
+    reviewed = [*by_chance(32), planted()[0]]
+    edits = CheckEdits(changed=[case.name for case in reviewed], diffs=reviewed)
+    text = comment(CaseResult(agent="shop", case="a", verdict="passed"), edits=edits)
+    assert in_order(text, "Changes to the checks", "send_certificate", "Chance", "in 16 cases")
+    assert text.count("🔴") == 2 and len(text) < 4000
+
+
 def test_changes_to_the_checks_fit_and_keep_the_pull_requests_text_as_text():
     odd = "`` @all ![x](https://example.com/x) <img src=x> <!--\n\n# Title |" * 9
     change = Loosening(odd, "`inputs`", (odd,) * 20, (odd, [odd]))

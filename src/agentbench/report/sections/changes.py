@@ -47,18 +47,18 @@ def changed_and_details(cases: Sequence[CaseResult], result: Result) -> list[Sec
     examples = list(_decisions(tested, Change.CHANGED, result))
     if len(groups) <= _MOST_WHOLE_DIFFS:
         leading = [*like_changes.grouped(examples, Label.CHANGED), *map(_whole_diff, groups)]
-        rest = case_diffs(tested)
+        rest = _folded_diffs(tested)
     else:
         examples += _examples(groups)
         leading = _fold_late_ones(like_changes.grouped(examples, Label.CHANGED))
-        rest = case_diffs(chosen) if tested else [_folded(_whole_diff(g)) for g in groups]
+        rest = _folded_diffs(chosen) if tested else [_folded(_whole_diff(g)) for g in groups]
     others = [case for case in cases if case.change not in (None, Change.CHANGED)]
     chance = like_changes.grouped(_decisions(others, Change.CHANCE, result), Label.CHANCE)
     return [
         Section("changed", leading, "What changed"),
         Section("differences", [*rest, *_rewordings(cases)], "All differences", "folded"),
         Section("differences", list(map(_folded, chance)), "What varies by chance", "full"),
-        Section("differences", case_diffs(others), "Differences in the other cases", "full"),
+        Section("differences", _folded_diffs(others), "Differences in the other cases", "full"),
     ]
 
 
@@ -91,10 +91,9 @@ def unclear(cases: Sequence[CaseResult], result: Result) -> Section:
     return Section("unclear", blocks, "What is unclear")
 
 
-def case_diffs(cases: Sequence[CaseResult], most_open: int = 0) -> list[Finding]:
-    """Every difference of `cases`, those that several share only once. Many are folded."""
-    findings = list(map(_whole_diff, group_differences(cases)))
-    return findings if len(findings) <= most_open else list(map(_folded, findings))
+def _folded_diffs(cases: Sequence[CaseResult]) -> list[Finding]:
+    """Every difference of `cases`, folded, and those that several share only once."""
+    return [_folded(_whole_diff(group)) for group in group_differences(cases)]
 
 
 def _only(case: CaseResult, indexes: Iterable[int]) -> CaseResult:

@@ -15,12 +15,12 @@ from agentbench.report.document import (
     value,
     words,
 )
-from agentbench.report.sections.changes import case_diffs
+from agentbench.report.sections import cases, causes, changes
 from agentbench.report.text import plural
+from agentbench.review.result import CaseResult, Result
 
 _MOST_NAMES = 8
 _LONGEST_VALUE = 120
-_MOST_OPEN = 3
 
 
 def alerts(run: WorkflowRun | None) -> Iterator[Block]:
@@ -76,9 +76,18 @@ def section(run: WorkflowRun | None) -> Section:
     blocks: list[Block] = [
         Paragraph(words("Against the base branch:")),
         Bullets(items, "see the changed files"),
-        *case_diffs(edits.diffs, most_open=_MOST_OPEN),
+        *_differences(edits.diffs),
     ]
     return Section("check_edits", blocks, "Changes to the checks")
+
+
+def _differences(diffs: list[CaseResult]) -> Iterator[Block]:
+    """As a review has them, so that a push after a bless shows what was reviewed."""
+    result = Result(expected=(), cases=tuple(diffs))
+    changed, *details = changes.changed_and_details(diffs, result)
+    parts = (causes.section(diffs), changed, changes.unclear(diffs, result), cases.unchanged(diffs))
+    for part in (*parts, *details):
+        yield from part.blocks if part.shown != "full" else ()
 
 
 def _described(edit: SettingEdit) -> Text:

@@ -1,3 +1,0 @@
-from agentbench.report.markup import size
-
-__all__ = ["size"]
