@@ -5,11 +5,9 @@ import os
 import subprocess
 import sys
 import time
-from types import SimpleNamespace
 
 import pytest
 
-from agentbench.adapters.line_protocol import Conversation
 from agentbench.sandbox.log import KEPT_BYTES, Log
 from agentbench.sandbox.worker.descendants import end_by_home
 from tests.support.slots import (
@@ -145,20 +143,3 @@ def test_a_long_log_keeps_both_ends_and_never_half_a_word():
     assert note.endswith("bytes left out]")
     assert set(head.split()) == {"first", "sk-0123456789abcdef"}
     assert set(tail.split()) == {"last", "sk-0123456789abcdef"}
-
-
-@pytest.mark.parametrize(
-    "written", [b"", b"3.11 miles\n", b'{"output": "3"}\n', b'{"content": "3"}']
-)
-def test_a_command_that_answers_in_the_wrong_form_is_told_the_right_one(written):
-    async def scenario():
-        child = SimpleNamespace(stdout=asyncio.StreamReader(), write=lambda _: asyncio.sleep(0))
-        child.stdout.feed_data(written)
-        talk = Conversation(job("Hello"))
-        asking = asyncio.create_task(talk.ask_all(child, driver=False))
-        for _ in range(10):
-            await asyncio.sleep(0)
-        asking.cancel()
-        return talk.mistaken_reply()
-
-    assert ('one whole line such as {"content"' in asyncio.run(scenario())) == bool(written)

@@ -151,6 +151,15 @@ class TestedEngine:
         elif not self.client.images.list(name):
             self.client.images.pull(name)
 
+    def without_extra_wheels(self):
+        """The name of the default base image as small as it can be, to copy to another engine."""
+        if not self.state:
+            return PYTHON
+        with self._alone():
+            small, bare = "standin:small", self._bare_python(PYTHON)
+            self._stock(small, bare, self.state / "common", self._wheels)
+        return small
+
     def build(self, dockerfile, tag=None, files=None, **options):
         """Build an image from a Dockerfile's text and a mapping of names to paths."""
         with tempfile.TemporaryFile() as context:

@@ -4,9 +4,9 @@ import asyncio
 import os
 import time
 
-from agentbench.registry.load import load_registry
+from agentbench.runner.configuration import load_registry
+from agentbench.runner.execution.job import Job
 from agentbench.runner.execution.pool import Pool
-from agentbench.sandbox.contract import Job
 
 NO_GATEWAY = 0
 

@@ -34,8 +34,8 @@ def find_project(agent: Agent) -> Project | None:
 
 
 def language_of(agent: Agent) -> Literal["python", "node"] | None:
-    if agent.adapter not in ("command", "acp"):
-        return "node" if agent.adapter == "mastra" else "python"
+    if agent.traits.language:
+        return agent.traits.language
     for word in map(os.path.basename, agent.manifest.adapter.command or ()):
         if _PYTHON_WORD.fullmatch(word):
             return "python"

@@ -1,8 +1,12 @@
 """The variables that every agent starts with."""
 
+import json
 from collections.abc import Mapping
 
 from agentbench.registry.tables.values import is_withheld
+
+# In a sandbox's variables: agentbench's own folder, from which the agent's programs load hooks.
+PACKAGE = "AGENTBENCH_PACKAGE"
 
 _REPEATABLE = {
     "TZ": "UTC",
@@ -20,18 +24,9 @@ _REPEATABLE = {
 }
 _NO_TELEMETRY = {
     "ANONYMIZED_TELEMETRY": "False",
-    "CREWAI_DISABLE_TELEMETRY": "true",
-    "CREWAI_DISABLE_VERSION_CHECK": "true",
-    "CREWAI_TESTING": "true",
-    "CREWAI_TRACING_ENABLED": "false",
     "DO_NOT_TRACK": "1",
-    "LANGCHAIN_TRACING_V2": "false",
-    "LANGSMITH_TRACING": "false",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-    "MASTRA_OFFLINE": "1",
-    "MASTRA_TELEMETRY_DISABLED": "1",
     "NPM_CONFIG_UPDATE_NOTIFIER": "false",
-    "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "OTEL_SDK_DISABLED": "true",
 }
 _BASE = _REPEATABLE | _NO_TELEMETRY
@@ -49,4 +44,12 @@ def agent_environment(sandbox: Mapping[str, str], job: Mapping[str, str]) -> dic
             env[name] = f"{value}:{sandbox[name]}"
         elif not is_withheld(name):
             env[name] = value
+    if package := env.pop(PACKAGE, None):
+        site = f"{package}/sandbox/worker/site"
+        env["PYTHONPATH"] = ":".join(filter(None, (site, env.get("PYTHONPATH"))))
     return env
+
+
+def node_require(path: str) -> str:
+    """The words of NODE_OPTIONS that have each Node.js process load a file."""
+    return f"--require {json.dumps(path, ensure_ascii=False)}"

@@ -66,7 +66,6 @@ class Sandbox(Protocol):
     folder: str  # the agent's own, where it works
     root: str  # the repository's or build context's, which holds `folder`
     package: str  # agentbench's own folder, with sandbox/worker/ and adapters/ in it
-    drivers: str  # holds the files of sandbox/worker/
     scratch: str  # for this sandbox alone; each case's HOME and TMPDIR are made inside
     python: str  # the interpreter that has the agent's dependencies
     env: Mapping[str, str]  # PATH, and whatever else finds those dependencies

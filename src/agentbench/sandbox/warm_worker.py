@@ -58,6 +58,7 @@ class Worker:
         self._log = Log()
         self._case: ForkedCase | None = None
         self._code: int | None = None
+        self._dirty = False
         self._traceback = b""  # of its own crash
         self._tasks = [asyncio.create_task(work) for work in (self._listen(), self._keep_log())]
 
@@ -71,7 +72,7 @@ class Worker:
 
     @property
     def idle(self) -> bool:
-        return self._code is None and self._case is None
+        return self._code is None and self._case is None and not self._dirty
 
     async def fork(self, env: Mapping[str, str], home: str) -> ForkedCase:
         """A process for one case, once the framework is imported. The worker makes `home`."""
@@ -137,6 +138,8 @@ class Worker:
             self._case.stdout.feed_data(data)
         elif kind == frames.LOG:
             self._case.stderr.feed_data(data)
+        elif kind == frames.DIRTY:
+            self._dirty = True
         elif kind == frames.EXIT:
             self._case.end(int(data))
             self._case = None

@@ -205,7 +205,7 @@ def test_an_image_with_a_workdir_runs_as_it_is(engine, project, agent_id):
     [
         ("RUN echo no such tool >&2; exit 7", r"Dockerfile failed at `RUN echo.*\n  no such tool$"),
         ("COPY absent.txt /", r"failed at `COPY absent.txt /`.*\n.*absent\.txt"),
-        ("RUN --mount=type=cache,target=/x ls", r"name it as \[build\] image"),
+        ("RUN --mount=type=secret,id=x ls", r"name it as \[build\] image"),
         ("FORM x", r"could not build .*Dockerfile: .*FORM"),
     ],
 )

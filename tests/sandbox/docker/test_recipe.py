@@ -2,7 +2,7 @@ import pytest
 
 from agentbench.sandbox.docker.bases import python_version
 from agentbench.sandbox.docker.context import pack
-from agentbench.sandbox.docker.recipe import Recipe, generated_recipe, own_recipe
+from agentbench.sandbox.docker.recipe import generated_recipe, own_recipe
 from tests.support.slots import command, load
 
 
@@ -91,7 +91,7 @@ def test_the_base_image_suits_the_project(project, manifest, files, base):
     project.agent("bot", "", manifest=manifest)
     for name, text in files.items():
         project.write(f"agents/bot/{name}", text)
-    assert generated(project).bases == [base]
+    assert generated(project).dockerfile.startswith(f"FROM {base}\n")
 
 
 @pytest.mark.parametrize(
@@ -113,16 +113,3 @@ def test_the_base_image_suits_the_project(project, manifest, files, base):
 )
 def test_python_is_chosen_within_requires_python(required, version):
     assert python_version("", required) == version
-
-
-def test_base_images_are_found_through_flags_and_arguments():
-    dockerfile = """
-        ARG TAG="3.12"
-        from --platform=linux/amd64 python:${TAG}-slim AS build
-        FROM ${OTHER:-debian}
-        FROM $UNSET
-        COPY --from=build /a /a
-        COPY --from=0 /b /b
-        COPY --chown=1 --from=tools:1 /bin/tool /bin/
-    """
-    assert Recipe("", "", dockerfile, {}).bases == ["python:3.12-slim", "debian", "tools:1"]

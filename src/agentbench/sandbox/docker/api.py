@@ -23,6 +23,14 @@ CALL_SEC = 120
 T = TypeVar("T")
 
 
+class _Client(docker.APIClient):
+    def _set_auth_headers(self, headers: dict[str, Any]) -> None:
+        """A build needs no credentials, as its bases are pulled first.
+
+        The SDK would ask every credential helper for all that it has, and fail if one is missing.
+        """
+
+
 class Api:
     """Every failure is an AgentbenchError; the engine's absence is a RuntimeUnavailableError."""
 
@@ -94,7 +102,7 @@ class Api:
 
     def _client(self, version: str) -> docker.APIClient:
         """One for each call, since a client is not safe to share between threads."""
-        client = docker.APIClient(self.address, version, CALL_SEC, self.tls or False)
+        client = _Client(self.address, version, CALL_SEC, self.tls or False)
         client.trust_env = False  # or REQUESTS_CA_BUNDLE would replace the engine's own authority
         return client
 
@@ -138,6 +146,19 @@ class _Caller:
             # It may end by itself at this very moment, and have no socket left.
             with contextlib.suppress(OSError, AttributeError):
                 CancellableStream(iter(()), response).close()
+
+
+def image_details(client: docker.APIClient, name: str) -> dict[str, Any]:
+    """Empty if the engine has no such image, or if that is not a name at all."""
+    try:
+        return dict(client.inspect_image(name))  # type: ignore[no-untyped-call]
+    except docker.errors.APIError:
+        return {}
+
+
+def error_in(event: Mapping[str, Any]) -> str:
+    """Of an event in the progress of a pull or a build."""
+    return str(event.get("errorDetail", {}).get("message") or event.get("error") or "")
 
 
 def _first_cause(error: BaseException) -> str:

@@ -1,4 +1,4 @@
-"""Has the engine pull an image, or build one once for each content."""
+"""Has the engine build an image, once for each content."""
 
 import asyncio
 import contextlib
@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import IO, Any
 
@@ -15,13 +16,11 @@ import docker
 from agentbench.errors import AgentbenchError
 from agentbench.files import sha256
 from agentbench.registry.agent import Agent
-from agentbench.sandbox.contract import RuntimeUnavailableError
-from agentbench.sandbox.docker.api import Api
+from agentbench.sandbox.docker.api import Api, error_in, image_details
 from agentbench.sandbox.docker.context import pack
-from agentbench.sandbox.docker.recipe import (
-    DOCKERFILE,
-    Recipe,
-)
+from agentbench.sandbox.docker.dockerfile import BUILD_IT_YOURSELF, Dockerfile
+from agentbench.sandbox.docker.recipe import DOCKERFILE, Recipe
+from agentbench.sandbox.docker.registries import Registries
 
 REPOSITORY = "agentbench-agent"
 BUILD_SEC = 3600
@@ -34,56 +33,46 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _PROGRESS = re.compile(r"\s*$|Step \d+/| ---> |Removing intermediate container")
 
 
-async def pulled_image(api: Api, name: str) -> dict[str, Any]:
-    """The details of an image, which is pulled only if the engine lacks it."""
+class Builder:
+    def __init__(self, api: Api, registries: Registries, version: Mapping[str, Any]) -> None:
+        self.api = api
+        self.registries = registries
+        self._architecture = version["Arch"]
+        # Podman defines the platform arguments itself, and refuses to have them defined again.
+        self._podman = "Podman" in str(version.get("Components"))
 
-    def work(client: docker.APIClient) -> dict[str, Any]:
-        if not (found := _inspect(client, name)):
-            for event in client.pull(name, stream=True, decode=True):
-                if error := _error_in(event):
-                    raise docker.errors.DockerException(error)
-            found = _details(client, name)
-        return found
+    async def image(self, agent: Agent, recipe: Recipe) -> dict[str, Any]:
+        """The details of the recipe's image, which is built only if the engine lacks it."""
+        dockerfile = Dockerfile.parse(recipe.dockerfile, recipe.source, self._architecture)
+        bases = {b.name: await self.registries.image(b.name, b.platform) for b in dockerfile.bases}
+        renamed = {name: held for name, (held, _) in bases.items()}
+        text = dockerfile.text(renamed, define_platform=not self._podman)
+        entries = replace(recipe, dockerfile=text).entries
 
-    try:
-        return await api.call(f"pull {name}", work)
-    except RuntimeUnavailableError:
-        raise
-    except AgentbenchError as error:
-        raise AgentbenchError(f"{error} Check that `docker pull {name}` works here.") from None
+        async def tag(context: IO[bytes] | None = None) -> str:
+            """A base image that was rebuilt or pulled anew is new content too."""
+            digest = await asyncio.to_thread(pack, entries, context)
+            content = repr((digest, [details["Id"] for _, details in bases.values()]))
+            return f"{agent.id}-{sha256(content.encode())[:_DIGITS]}"
 
-
-async def built_image(api: Api, agent: Agent, recipe: Recipe) -> dict[str, Any]:
-    """The details of the recipe's image, which is built only if the engine lacks it."""
-    digest = await asyncio.to_thread(pack, recipe.entries)
-
-    def look(client: docker.APIClient) -> dict[str, Any] | None:
-        return _inspect(client, f"{REPOSITORY}:{_tag(client, agent, recipe, digest)}")
-
-    if found := await api.call("look for an image", look):
-        return found
-    with tempfile.TemporaryFile(buffering=0) as context:
-        # Hashed again, so that a file saved in the meantime cannot put the wrong tag on it.
-        digest = await asyncio.to_thread(pack, recipe.entries, context)
-        return await _build_in_time(api, agent, recipe, context, digest)
-
-
-async def _build_in_time(
-    api: Api, agent: Agent, recipe: Recipe, context: IO[bytes], digest: str
-) -> dict[str, Any]:
-    work = partial(_build, agent=agent, recipe=recipe, context=context, digest=digest)
-    try:
-        async with asyncio.timeout(BUILD_SEC):
-            return await api.call(f"build {recipe.source}", work)
-    except TimeoutError:
-        raise AgentbenchError(
-            f"Building {recipe.source} took over {BUILD_SEC // 60} minutes. "
-            "Build the image in an earlier step, and name it as [build] image."
-        ) from None
+        look = partial(image_details, name=f"{REPOSITORY}:{await tag()}")
+        if found := await self.api.call("look for an image", look):
+            return found
+        with tempfile.TemporaryFile(buffering=0) as context:
+            # Hashed again, so that a file saved in the meantime cannot put the wrong tag on it.
+            work = partial(_build, agent, recipe, context, await tag(context))
+            try:
+                async with asyncio.timeout(BUILD_SEC):
+                    return await self.api.call(f"build {recipe.source}", work)
+            except TimeoutError:
+                raise AgentbenchError(
+                    f"Building {recipe.source} took over {BUILD_SEC // 60} minutes. "
+                    + BUILD_IT_YOURSELF
+                ) from None
 
 
 def _build(
-    client: docker.APIClient, agent: Agent, recipe: Recipe, context: IO[bytes], digest: str
+    agent: Agent, recipe: Recipe, context: IO[bytes], tag: str, client: docker.APIClient
 ) -> dict[str, Any]:
     context.seek(0)
     events = client.build(
@@ -95,10 +84,9 @@ def _build(
         decode=True,
     )
     image = _follow(events, recipe)
-    # Only now are the base images sure to be here.
-    client.tag(image, REPOSITORY, _tag(client, agent, recipe, digest))
+    client.tag(image, REPOSITORY, tag)
     _prune(client, agent)
-    return _details(client, image)
+    return image_details(client, image)
 
 
 def _follow(events: Iterable[dict[str, Any]], recipe: Recipe) -> str:
@@ -112,15 +100,11 @@ def _follow(events: Iterable[dict[str, Any]], recipe: Recipe) -> str:
             output.clear()
         output.append(text[-2000:])
         image = event.get("aux", {}).get("ID", image)
-        if error := _error_in(event):
+        if error := error_in(event):
             raise AgentbenchError(_explain(recipe, step, "".join(output), error))
     if not image:
         raise AgentbenchError(f"Docker broke off the build of {recipe.source}. Run again.")
     return image
-
-
-def _error_in(event: Mapping[str, Any]) -> str:
-    return str(event.get("errorDetail", {}).get("message") or event.get("error") or "")
 
 
 def _explain(recipe: Recipe, step: str, output: str, error: str) -> str:
@@ -131,29 +115,10 @@ def _explain(recipe: Recipe, step: str, output: str, error: str) -> str:
         lines.append(error[:600])
     remedy = recipe.remedy
     if "BuildKit" in error:
-        remedy = "Build the image in an earlier step, and name it as [build] image."
-    elif step.upper().startswith("FROM"):
-        remedy = "Check that `docker pull` of its base image works here."
+        remedy = BUILD_IT_YOURSELF
     said = "".join(f"\n  {line}" for line in lines[-_LOG_LINES:])
     where = "" if recipe.generated else f" at `{step[:200]}`"
     return f"Building {recipe.source} failed{where}. {remedy} Docker said:{said}"
-
-
-def _tag(client: docker.APIClient, agent: Agent, recipe: Recipe, digest: str) -> str:
-    """A base image that was rebuilt or pulled anew is new content too."""
-    bases = [(_inspect(client, name) or {}).get("Id") for name in recipe.bases]
-    return f"{agent.id}-{sha256(repr((digest, bases)).encode())[:_DIGITS]}"
-
-
-def _details(client: docker.APIClient, name: str) -> dict[str, Any]:
-    return dict(client.inspect_image(name))  # type: ignore[no-untyped-call]
-
-
-def _inspect(client: docker.APIClient, name: str) -> dict[str, Any] | None:
-    try:
-        return _details(client, name)
-    except docker.errors.APIError:  # not found, or not a name at all; the build will say which
-        return None
 
 
 def _prune(client: docker.APIClient, agent: Agent) -> None:

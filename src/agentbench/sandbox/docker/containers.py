@@ -6,7 +6,7 @@ import io
 import os
 import re
 import socket
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import docker
 from docker.types import LogConfig
 
 from agentbench.files import sha256
-from agentbench.sandbox.docker.api import Api
+from agentbench.sandbox.docker.api import CALL_SEC, Api
 from agentbench.sandbox.docker.context import pack
 from agentbench.sandbox.docker.image import Image
 from agentbench.sandbox.docker.sidecar.messages import CAT_FOLDER, SCRATCH
@@ -23,6 +23,10 @@ from agentbench.sandbox.docker.stream import Stream
 RUN_LABEL = "agentbench.run"
 JOB_LABEL = "agentbench.job"
 AGENT_LABEL = "agentbench.agent"
+
+# How our own programs are started in a container, from its root folder.
+PYTHON_OPTIONS = ("-E", "-S", "-B", "-m")
+PACKAGE = "agentbench.sandbox.docker"
 
 MEMORY = "4g"
 PROCESSES = 1024  # threads count too
@@ -41,7 +45,12 @@ def job_key(environ: Mapping[str, str]) -> str | None:
 
 
 def create_for_agent(
-    client: docker.APIClient, image: Image, networks: list[str], labels: dict[str, str], cat: bytes
+    client: docker.APIClient,
+    image: Image,
+    networks: list[str],
+    labels: dict[str, str],
+    cat: bytes,
+    security: Sequence[str],
 ) -> str:
     """Its one program waits on stdin, so the container ends even if the runner is killed.
 
@@ -56,6 +65,7 @@ def create_for_agent(
         client,
         {"image": image.id, "entrypoint": program, "user": image.user, "hostname": "agent"},
         labels,
+        security,
         init=True,
         network_mode=networks[0] if networks else "none",
         extra_hosts={"host.docker.internal": "host-gateway"} if networks else None,
@@ -73,12 +83,17 @@ def create_for_agent(
 
 
 def create_sidecar(
-    client: docker.APIClient, image: str, beside: str, labels: dict[str, str]
+    client: docker.APIClient,
+    image: str,
+    beside: str,
+    labels: dict[str, str],
+    security: Sequence[str],
 ) -> str:
     return _create(
         client,
         _our_program(image, "sidecar"),
         labels,
+        security,
         network_mode=f"container:{beside}",
         pid_mode=f"container:{beside}",
         cap_add=["SETUID", "SETGID"],  # to become the agent's user
@@ -94,17 +109,21 @@ def create_cat_copier(client: docker.APIClient, image: str, labels: dict[str, st
 
 
 def _our_program(image: str, module: str) -> dict[str, Any]:
-    argv = ["python", "-E", "-S", "-B", "-m", f"agentbench.sandbox.docker.{module}"]
+    argv = ["python", *PYTHON_OPTIONS, f"{PACKAGE}.{module}"]
     return {"image": image, "entrypoint": argv, "user": "0", "working_dir": "/"}
 
 
 def _create(
-    client: docker.APIClient, program: dict[str, Any], labels: dict[str, str], **limits: Any
+    client: docker.APIClient,
+    program: dict[str, Any],
+    labels: dict[str, str],
+    security: Sequence[str] = (),
+    **limits: Any,
 ) -> str:
     host = client.create_host_config(
         auto_remove=True,
         cap_drop=["ALL"],
-        security_opt=["no-new-privileges"],
+        security_opt=["no-new-privileges", *security],
         # The engine would otherwise keep a copy of every model call on its disk.
         log_config=LogConfig(type="none"),
         **limits,
@@ -149,6 +168,13 @@ def _our_files() -> bytes:
     }
     pack(entries, data := io.BytesIO())
     return data.getvalue()
+
+
+def first_existing(client: docker.APIClient, container: str, paths: Iterable[str]) -> str:
+    """The first of these paths that the container has, or nothing."""
+    url = f"{client.base_url}/v{client.api_version}/containers/{container}/archive"
+    found = (path for path in paths if client.head(url, params={"path": path}, timeout=CALL_SEC).ok)
+    return next(found, "")
 
 
 def job_networks(client: docker.APIClient) -> list[str]:

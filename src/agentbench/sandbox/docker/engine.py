@@ -13,8 +13,9 @@ from agentbench.sandbox.contract import RuntimeUnavailableError, Sandbox
 from agentbench.sandbox.docker import containers
 from agentbench.sandbox.docker.api import Api
 from agentbench.sandbox.docker.bases import PYTHON_IMAGE
-from agentbench.sandbox.docker.build import pulled_image
+from agentbench.sandbox.docker.build import Builder
 from agentbench.sandbox.docker.image import Image, agent_image
+from agentbench.sandbox.docker.registries import Registries
 from agentbench.sandbox.docker.sandbox import (
     ContainerSandbox,
     NoCatError,
@@ -29,9 +30,13 @@ _CLEAN_UP_SEC = 30
 
 class Engine:
     _setting: Setting
+    _builder: Builder
 
     def __init__(self, gateway_port: int, environ: Mapping[str, str]) -> None:
         self._api = Api(environ)
+        self._registries = Registries(self._api, environ)
+        profile = environ.get("AGENTBENCH_APPARMOR_PROFILE")
+        self._security = (f"apparmor={profile}",) if profile else ()
         self._gateway_port = gateway_port
         self._labels = {containers.RUN_LABEL: os.urandom(8).hex()}
         if job := containers.job_key(environ):
@@ -41,16 +46,21 @@ class Engine:
         self._unfit: dict[str, str] = {}  # why, so that no later case starts containers in vain
 
     async def __aenter__(self) -> Self:
-        system = await self._api.call("answer", lambda api: api.version()["Os"])
-        if system != "linux":
+        version = await self._api.call("answer", lambda api: api.version())
+        self._builder = Builder(self._api, self._registries, version)
+        if (system := version["Os"]) != "linux":
             raise RuntimeUnavailableError(
                 f"The Docker engine runs {system} containers. Switch it to Linux containers."
             )
         try:
-            sidecar = await pulled_image(self._api, PYTHON_IMAGE)
+            _, sidecar = await self._registries.image(PYTHON_IMAGE)
+        except RuntimeUnavailableError:
+            raise
         except AgentbenchError as error:
             raise RuntimeUnavailableError(f"{error} Every agent's sidecar runs in it.") from None
-        self._setting = Setting(self._api, sidecar["Id"], self._gateway_port, self._labels)
+        self._setting = Setting(
+            self._api, sidecar["Id"], self._gateway_port, self._labels, self._security
+        )
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -62,7 +72,7 @@ class Engine:
                 await _remove_labelled(self._api, containers.RUN_LABEL, run)
 
     async def prepare(self, agent: Agent) -> None:
-        self._images[agent.id] = await agent_image(self._api, agent)
+        self._images[agent.id] = await agent_image(self._builder, agent)
 
     async def sandbox(self, agent: Agent) -> Sandbox:
         """For an agent that has been prepared."""

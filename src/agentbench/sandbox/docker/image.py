@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agentbench.registry.agent import Agent
-from agentbench.sandbox.docker.api import Api
-from agentbench.sandbox.docker.build import built_image, pulled_image
+from agentbench.sandbox.docker.build import Builder
 from agentbench.sandbox.docker.installs import NOBODY, in_image
 from agentbench.sandbox.docker.recipe import (
     context_of,
@@ -31,27 +30,27 @@ class Image:
     sealed: tuple[str, ...] = ()  # folders that `user` cannot write to, which need no watching
 
 
-async def agent_image(api: Api, agent: Agent) -> Image:
+async def agent_image(builder: Builder, agent: Agent) -> Image:
     build, workdir = agent.manifest.build, agent.manifest.launch.workdir
     if build.dockerfile:
         recipe = await asyncio.to_thread(own_recipe, agent, build.dockerfile)
-        base = await built_image(api, agent, recipe)
+        base = await builder.image(agent, recipe)
         if not workdir and (root := _config(base, "WorkingDir").rstrip("/")):
             # The context is usually copied there whole, with the agent's folder somewhere in it.
             inner = os.path.relpath(agent.folder, context_of(agent)).replace(os.sep, "/")
             folders = () if inner.split("/")[0] in (".", "..") else (f"{root}/{inner}",)
             return _image(base, root, (*folders, root))
     elif build.image:
-        base = await pulled_image(api, build.image)
+        _, base = await builder.registries.image(build.image)
     else:
         recipe, install = await asyncio.to_thread(generated_recipe, agent)
-        image = _with_our_copy(await built_image(api, agent, recipe), agent)
+        image = _with_our_copy(await builder.image(agent, recipe), agent)
         return replace(image, user=NOBODY, sealed=install.sealed)
     if workdir:
         folder = posixpath.join(_config(base, "WorkingDir") or "/", workdir)
         return _image(base, folder, (folder,))
     recipe = await asyncio.to_thread(overlay_recipe, agent, base["Id"], _config(base, "User"))
-    return _with_our_copy(await built_image(api, agent, recipe), agent)
+    return _with_our_copy(await builder.image(agent, recipe), agent)
 
 
 def _with_our_copy(details: dict[str, Any], agent: Agent) -> Image:

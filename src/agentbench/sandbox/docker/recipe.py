@@ -1,7 +1,6 @@
 """What goes into a build: the agent's own Dockerfile or a generated one, and the files."""
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,16 +26,6 @@ class Recipe:
         # Listing these two tells Docker to keep them out of a `COPY .`.
         ours = f"{DOCKERFILE}\n.dockerignore\n".encode()
         return {**self.files, DOCKERFILE: encode(self.dockerfile), ".dockerignore": ours}
-
-    @property
-    def bases(self) -> list[str]:
-        """The names of the images that it builds on or copies from."""
-        defaults = dict(re.findall(r"(?im)^\s*ARG\s+(\w+)=[\"']?([^\s\"']+)", self.dockerfile))
-        names = re.findall(r"(?im)(?:^\s*FROM\s+(?:--\S+\s+)*|\s--from=)(\S+)", self.dockerfile)
-        variable = re.compile(r"\$\{?(\w+)(?::-([^}]*))?\}?")
-        names = [variable.sub(lambda m: defaults.get(m[1]) or m[2] or "", name) for name in names]
-        stages = re.findall(r"(?im)^\s*FROM\s.*\sAS\s+(\S+)", self.dockerfile)
-        return [name for name in names if name and not name.isdigit() and name not in stages]
 
 
 def context_of(agent: Agent) -> Path:

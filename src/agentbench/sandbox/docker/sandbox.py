@@ -7,13 +7,14 @@ import posixpath
 import re
 import signal
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import docker
 
 from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
+from agentbench.sandbox.base_variables import PACKAGE
 from agentbench.sandbox.contract import RuntimeUnavailableError
 from agentbench.sandbox.docker import containers
 from agentbench.sandbox.docker.api import Api
@@ -24,7 +25,7 @@ from agentbench.sandbox.docker.stream import Stream
 
 _POLL_SEC = 0.02
 _LAST_OUTPUT_SEC = 3
-_NEEDS_NO_PYTHON = ("command", "acp", "mastra")
+_STILL_RUNNING_SEC = 0.3
 
 
 class UnfitImageError(AgentbenchError):
@@ -43,6 +44,9 @@ class Setting:
     image: str  # the sidecar's
     gateway_port: int
     labels: dict[str, str]
+    security: tuple[str, ...] = ()  # options for the engine, beside those that always apply
+    # By agent: its folder and its Python in its image, once they have been looked for.
+    paths: dict[str, tuple[str, str]] = field(default_factory=dict)
 
 
 class Exec:
@@ -76,16 +80,15 @@ class Exec:
 
 class ContainerSandbox:
     package = "/agentbench"
-    drivers = "/agentbench/sandbox/worker"
     scratch = messages.SCRATCH
     gateway = f"http://127.0.0.1:{messages.GATEWAY_PORT}"
     folder: str
     python: str
-    _relay: Relay
+    _relay: Relay  # to whichever program looks after the agent's files and processes
 
     def __init__(self, setting: Setting, agent: Agent, image: Image) -> None:
         self.root = image.root
-        self.env: Mapping[str, str] = image.env
+        self.env: Mapping[str, str] = {**image.env, PACKAGE: self.package}
         self._setting = setting
         self._api = setting.api
         self._agent = agent
@@ -94,25 +97,46 @@ class ContainerSandbox:
         self._streams: list[Stream] = []  # likewise
         self._execs: list[Stream] = []
         self._dirty = False
+        self._watched = True
 
     async def open(self, networks: list[str], cat: bytes) -> None:
         """Raises NoCatError if the image needs a copy of that program."""
         setting, image = self._setting, self._image
         labels = {**setting.labels, containers.AGENT_LABEL: self._agent.id}
-        own = await self._create(containers.create_for_agent, image, networks, labels, cat)
+        own = await self._create(
+            containers.create_for_agent, image, networks, labels, cat, setting.security
+        )
         self._streams.append(await containers.start(self._api, own))
         try:
-            sidecar = await self._create(containers.create_sidecar, setting.image, own, labels)
+            sidecar = await self._create(
+                containers.create_sidecar, setting.image, own, labels, setting.security
+            )
             self._streams.append(await containers.start(self._api, sidecar))
         except RuntimeUnavailableError:
             raise
         except AgentbenchError as error:
             raise await self._explain_loss(error) from None
-        self._relay = Relay(self._streams[1], setting.gateway_port)
+        self._relay = self._gateway_relay = Relay(self._streams[1], setting.gateway_port)
         # An agent cut off from the gateway must not go on to give a blessable answer.
         self._relay.listening.add_done_callback(lambda _: self._streams[0].close_stdin())
         await self._find_paths()
-        await self._ask(messages.WATCH, image.sealed)
+        if await self._ask(messages.WATCH, image.sealed):
+            await self._watch_from_inside()
+
+    async def _watch_from_inside(self) -> None:
+        """Without a Python to do that, the container serves one case."""
+        self._watched = bool(self.python)
+        if self._watched:
+            argv = (
+                self.python,
+                *containers.PYTHON_OPTIONS,
+                f"{containers.PACKAGE}.sidecar",
+                "inside",
+            )
+            await self.spawn(argv, {}, "/")
+            self._streams.append(stream := self._execs.pop())
+            self._relay = Relay(stream, self._setting.gateway_port)
+            await self._ask(messages.WATCH, self._image.sealed)
 
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Exec:
         def create(client: docker.APIClient) -> str:
@@ -134,18 +158,21 @@ class ContainerSandbox:
         return child
 
     async def fresh_home(self) -> str:
-        return await self._ask(messages.HOME)
+        return await self._ask(messages.HOME) if self._watched else self.scratch
 
     async def sweep(self) -> None:
-        self._dirty |= bool(await self._ask(messages.SWEEP))
+        self._dirty |= not self._watched or bool(await self._ask(messages.SWEEP))
+        seconds = _STILL_RUNNING_SEC if self._dirty else _LAST_OUTPUT_SEC
         for stream in self._execs:
             with contextlib.suppress(TimeoutError):  # its last output may still be on its way
-                await asyncio.wait_for(stream.ended.wait(), _LAST_OUTPUT_SEC)
+                await asyncio.wait_for(stream.ended.wait(), seconds)
             stream.close()
         self._execs.clear()
 
     async def reusable(self) -> bool:
-        return not (await self._ask(messages.CHANGED) or self._dirty)
+        if self._gateway_relay.listening.done():
+            raise await self._lost()
+        return self._watched and not (await self._ask(messages.CHANGED) or self._dirty)
 
     async def close(self) -> None:
         removals = [
@@ -166,17 +193,22 @@ class ContainerSandbox:
         return container
 
     async def _find_paths(self) -> None:
-        folders = [path for path in self.env["PATH"].split(":") if path.startswith("/")]
-        pythons = [posixpath.join(f, name) for f in folders for name in ("python3", "python")]
-        found = (await self._ask(messages.EXIST, (*self._image.folders, *pythons))).split("\0")
-        self.folder = next((path for path in self._image.folders if path in found), "")
-        self.python = next((path for path in pythons if path in found), "")
+        known = self._setting.paths
+        if self._agent.id not in known:
+            folders = [path for path in self.env["PATH"].split(":") if path.startswith("/")]
+            pythons = [posixpath.join(f, name) for f in folders for name in ("python3", "python")]
+            first = partial(containers.first_existing, container=self._containers[0])
+            known[self._agent.id] = await self._api.call(
+                "look into a container",
+                lambda api: (first(api, paths=self._image.folders), first(api, paths=pythons)),
+            )
+        self.folder, self.python = known[self._agent.id]
         if not self.folder:
             raise UnfitImageError(
                 f"The image of {self._agent.id} has no folder {self._image.folders[-1]}. "
                 "Set launch.workdir in agent.toml to where the image holds the agent."
             )
-        if not self.python and self._agent.adapter not in _NEEDS_NO_PYTHON:
+        if not self.python and self._agent.traits.language == "python":
             raise UnfitImageError(
                 f"The image of {self._agent.id} has no python3 on its PATH, which the "
                 f"{self._agent.adapter} adapter needs. Build on an image that has Python."
@@ -186,12 +218,15 @@ class ContainerSandbox:
         try:
             return os.fsdecode(await self._relay.ask(kind, os.fsencode("\0".join(paths))))
         except SidecarLostError:
-            await self._api.call("answer", lambda client: client.ping())
-            stopped = AgentbenchError(
-                "The agent's container stopped. If the agent signals other processes or needs "
-                f"over {containers.MEMORY} of memory, change that; otherwise run again."
-            )
-            raise await self._explain_loss(stopped) from None
+            raise await self._lost() from None
+
+    async def _lost(self) -> AgentbenchError:
+        await self._api.call("answer", lambda client: client.ping())
+        stopped = AgentbenchError(
+            "The agent's container stopped. If the agent signals other processes or needs "
+            f"over {containers.MEMORY} of memory, change that; otherwise run again."
+        )
+        return await self._explain_loss(stopped)
 
     async def _explain_loss(self, otherwise: AgentbenchError) -> AgentbenchError:
         """From the last output of whichever container failed."""

@@ -45,7 +45,9 @@ class Installer:
             name: value
             for name, value in environ.items()
             if not (name in secrets or name in _MISLEADING or is_withheld(name))
-            and not name.endswith(("_API_KEY", "_AD_TOKEN", "ANTHROPIC_AUTH_TOKEN"))
+            and not name.endswith(
+                ("_API_KEY", "_AD_TOKEN", "ANTHROPIC_AUTH_TOKEN", "DOCKER_AUTH_CONFIG")
+            )
         } | {"NO_COLOR": "1", "npm_config_loglevel": "error"}
 
     def copy_of(self, path: Path) -> Path:

@@ -10,9 +10,10 @@ from pathlib import Path
 from agentbench.environments import Project
 from agentbench.environments.node import install_command, package_without_scripts
 from agentbench.registry.agent import Agent
+from agentbench.sandbox.base_variables import node_require
 from agentbench.sandbox.process.cache import cached
 from agentbench.sandbox.process.installer import Installer, in_copy
-from agentbench.sandbox.process.supervisor_client import DRIVERS
+from agentbench.sandbox.process.supervisor_client import WORKER_FOLDER
 
 
 async def node_environment(
@@ -35,7 +36,7 @@ async def node_environment(
         "NODE_PATH": os.pathsep.join(
             map(str, modules)
         ),  # for bundlers, which resolve by themselves
-        "NODE_OPTIONS": f"--require {json.dumps(str(DRIVERS / 'resolve.cjs'), ensure_ascii=False)}",
+        "NODE_OPTIONS": node_require(str(WORKER_FOLDER / "resolve.cjs")),
         "AGENTBENCH_NODE_PROJECT": json.dumps([str(project.top), str(folder / "project")]),
         "NPM_CONFIG_PREFIX": str(folder),
     }

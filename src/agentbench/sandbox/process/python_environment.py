@@ -20,10 +20,10 @@ from agentbench.environments.requirements import local_requirement
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.process.cache import cached
 from agentbench.sandbox.process.installer import Installer
-from agentbench.sandbox.process.supervisor_client import DRIVERS
+from agentbench.sandbox.process.supervisor_client import WORKER_FOLDER
 
 _PYTHON = "venv/bin/python"
-_STARTUP = DRIVERS / "startup.py"
+_STARTUP = WORKER_FOLDER / "startup.py"
 _NOT_SOURCE = (".*", "venv", "node_modules", "__pycache__", "baselines", "cassettes")
 
 

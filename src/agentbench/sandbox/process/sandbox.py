@@ -7,23 +7,28 @@ from typing import Self
 
 from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
+from agentbench.sandbox.base_variables import PACKAGE
 from agentbench.sandbox.contract import Child
-from agentbench.sandbox.process.supervisor_client import DRIVERS, StartError, Supervisor
+from agentbench.sandbox.process.supervisor_client import WORKER_FOLDER, StartError, Supervisor
 from agentbench.sandbox.process.toolchain import Toolchain
-from agentbench.sandbox.worker.folders import remove_folder
+from agentbench.sandbox.worker.folders import remove_folder, remove_new_entries
 
 
 class ProcessSandbox:
     def __init__(self, agent: Agent, toolchain: Toolchain, gateway_port: int) -> None:
         self.folder = str(agent.folder)
         self.root = str(agent.root)
-        self.package = str(DRIVERS.parents[1])
-        self.drivers = str(DRIVERS)
+        self.package = str(WORKER_FOLDER.parents[1])
         self.scratch = _new_folder(prefix="agentbench-")
         self.python = toolchain.python
-        self.env = toolchain.env
+        self.env: Mapping[str, str] = {
+            **toolchain.env,
+            PACKAGE: self.package,
+            "AGENTBENCH_CHECKOUT": self.root,
+        }
         self.gateway = f"http://127.0.0.1:{gateway_port}"
         self._supervisor = Supervisor(self.scratch)
+        self._clean = True
 
     @classmethod
     async def open(cls, agent: Agent, toolchain: Toolchain, gateway_port: int) -> Self:
@@ -45,11 +50,10 @@ class ProcessSandbox:
 
     async def sweep(self) -> None:
         await self._supervisor.stop()
-        for name in os.listdir(self.scratch) if os.path.isdir(self.scratch) else ():
-            remove_folder(os.path.join(self.scratch, name))
+        self._clean = remove_new_entries(self.scratch, set())
 
     async def reusable(self) -> bool:
-        return self._supervisor.alive and os.path.isdir(self.scratch)
+        return self._supervisor.alive and self._clean and os.path.isdir(self.scratch)
 
     async def close(self) -> None:
         await self._supervisor.close()

@@ -16,7 +16,7 @@ from pathlib import Path
 from agentbench.errors import AgentbenchError
 from agentbench.sandbox.worker.descendants import end_by_home, kill
 
-DRIVERS = Path(__file__).parent.parent / "worker"
+WORKER_FOLDER = Path(__file__).parent.parent / "worker"
 
 _BUFFER_BYTES = 1 << 20
 _END_SEC = 10
@@ -81,7 +81,7 @@ class Supervisor:
             self._control, theirs = socket.socketpair()
             with theirs:
                 self._process = subprocess.Popen(
-                    [sys.executable, "-I", "-S", DRIVERS / "start.py", "supervisor", scratch],
+                    [sys.executable, "-I", "-S", WORKER_FOLDER / "start.py", "supervisor", scratch],
                     stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,

@@ -37,8 +37,10 @@ async def prepare_toolchain(agent: Agent, environ: Mapping[str, str]) -> Toolcha
             "the process runtime needs Linux or macOS. Use WSL, or --runtime docker."
         )
     path = environ.get("PATH") or os.defpath
-    if agent.adapter == "mastra" and not shutil.which("node", path=path):
-        raise AgentbenchError("The mastra adapter needs `node` on PATH. Install Node.js 22.")
+    if agent.traits.language == "node" and not shutil.which("node", path=path):
+        raise AgentbenchError(
+            f"The {agent.adapter} adapter needs `node` on PATH. Install Node.js 22."
+        )
     python, env = sys.executable, library_variables() | _installed_under_home(environ)
     if agent.manifest.runtime.python:
         python = _named_python(agent, agent.manifest.runtime.python, path)

@@ -13,10 +13,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import driver
+from .descendants import kill
 from .sources import Sources
 
 STACK_SIGNAL = signal.SIGUSR2  # logs where each thread is, then ends the process
 
+_SIGNALS_DENIED = (
+    "This machine denies signals in containers, as AppArmor does on some hosts. If the agent must "
+    "end a subprocess, set AGENTBENCH_APPARMOR_PROFILE=unconfined, or use the ubuntu-24.04 runner."
+)
 OUR_FAULT = (
     "agentbench's own worker crashed. This is a bug in agentbench, not in the agent: please "
     "report it with the traceback in the case's log."
@@ -24,7 +29,7 @@ OUR_FAULT = (
 
 
 def home_variables(home: str) -> dict[str, str]:
-    return {"HOME": home, "TMPDIR": home, "CREWAI_STORAGE_DIR": f"{home}/.crewai"}
+    return {"HOME": home, "TMPDIR": home}
 
 
 def forget_worker(env: dict[str, str]) -> None:
@@ -72,7 +77,7 @@ def converse(inputs: int, replies: int, *, fresh: bool = False) -> None:
         def send(reply: Any) -> None:
             if os.getpid() != own_id:
                 os._exit(0)  # the agent forked, and its copy ran on to here
-            channel.write(driver.encode(reply))
+            channel.write(driver.encode(_with_advice(reply)))
             channel.flush()
 
         setup = json.loads(lines.readline())
@@ -83,3 +88,10 @@ def converse(inputs: int, replies: int, *, fresh: bool = False) -> None:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
+
+
+def _with_advice(reply: Any) -> Any:
+    denied = isinstance(reply, dict) and "PermissionError" in str(reply.get("error"))
+    if denied and not kill(os.getppid(), 0):
+        return {**reply, "error": f"{reply['error'].rstrip('.')}. {_SIGNALS_DENIED}"}
+    return reply

@@ -9,6 +9,7 @@ import time
 
 _PR_SET_CHILD_SUBREAPER = 36
 _TIMEOUT_SEC = 5
+_DENIED_SEC = 0.1  # for a process that cannot be signalled, and may be about to end by itself
 
 
 def adopt_orphans() -> bool:
@@ -23,26 +24,34 @@ def adopt_orphans() -> bool:
         return False
 
 
-def kill(pid: int) -> None:
-    """A negative `pid` is a process group."""
-    try:  # noqa: SIM105  (importing contextlib would slow every start)
-        os.kill(pid, signal.SIGKILL)
-    except (ProcessLookupError, PermissionError):
+def kill(pid: int, number: int = signal.SIGKILL) -> bool:
+    """A negative `pid` is a process group. False if the system denies it."""
+    try:
+        os.kill(pid, number)
+    except ProcessLookupError:
         pass
+    except PermissionError:
+        return False
+    return True
 
 
-def end_children() -> None:
-    """Kill until none is left. With `adopt_orphans`, each death hands over the next generation."""
+def end_children() -> bool:
+    """Kill until none is left, or return False.
+
+    With `adopt_orphans`, each death hands over the next generation.
+    """
     deadline = time.monotonic() + _TIMEOUT_SEC
     while time.monotonic() < deadline:
         try:
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
         except ChildProcessError:
-            return
+            return True
         for pid, group in _children():
-            kill(pid if group == os.getpgrp() else -group)
+            if not kill(pid if group == os.getpgrp() else -group):
+                deadline = min(deadline, time.monotonic() + _DENIED_SEC)
         time.sleep(0.001)
+    return False
 
 
 def _children() -> list[tuple[int, int]]:

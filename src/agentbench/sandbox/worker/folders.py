@@ -1,4 +1,4 @@
-"""Removes a folder that an agent has used."""
+"""Removes what an agent has written."""
 
 from __future__ import annotations
 
@@ -22,3 +22,26 @@ def remove_folder(path: str) -> None:
                         if not os.path.islink(folder):
                             os.chmod(folder, 0o700)
             shutil.rmtree(path, ignore_errors=True)
+
+
+def list_tree(path: str) -> set[str]:
+    walk = os.walk(path)
+    return {os.path.join(top, name) for top, folders, files in walk for name in folders + files}
+
+
+def remove_new_entries(path: str, kept: set[str]) -> bool:
+    """Remove all in the folder that `list_tree` had not found. False if anything stays."""
+    try:
+        with os.scandir(path) as listing:
+            entries = list(listing)
+        clean = True
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if entry.path in kept:
+                clean &= not is_folder or remove_new_entries(entry.path, kept)
+            else:
+                (remove_folder if is_folder else os.unlink)(entry.path)
+                clean &= not os.path.lexists(entry.path)
+    except OSError:
+        return False
+    return clean

@@ -16,7 +16,8 @@ KILL = b"K"  # asks it to log its stack and end; one that does not is swept with
 REPLY = b"R"
 LOG = b"L"
 CRASH = b"!"  # the worker's own traceback, as it ends
-EXIT = b"X"  # the exit code; by now all that the case started is gone
+DIRTY = b"D"  # the case left a process or a file that the worker cannot remove
+EXIT = b"X"  # the exit code; unless DIRTY came first, all that the case left is gone
 
 
 def frame(kind: bytes, data: bytes = b"") -> bytes:

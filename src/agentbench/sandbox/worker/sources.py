@@ -6,10 +6,11 @@ edit of `50` to `60` could go untested. Compiled code is reused here only for id
 
 from __future__ import annotations
 
-import contextlib
 import os
 from importlib.machinery import SourceFileLoader
 from types import CodeType
+
+_STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
 
 
 class Sources:
@@ -23,13 +24,16 @@ class Sources:
 
         def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
             path = os.fspath(loader.path)
-            if path.startswith(self._root) and "site-packages" not in path:
+            installed = "site-packages" in path or path.startswith(_STANDARD_LIBRARY)
+            if path.startswith(self._root) and not installed:
                 return self._compile(path)
             return usual(loader, fullname)
 
         SourceFileLoader.get_code = get_code  # type: ignore[assignment]
 
     def remember(self, paths: list[str]) -> None:
+        import contextlib  # here, since every Python of the agent's imports this module
+
         for path in paths:
             with contextlib.suppress(OSError, SyntaxError, ValueError):
                 self._compile(path)

@@ -13,7 +13,7 @@ if __name__ == "__main__":
         sys.exit("agents need Python 3.9 or later, and this is " + sys.version.split()[0])
     folder = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if entry not in (folder, os.path.realpath(folder))]
-    package = sys.modules["_agentbench"] = type(sys)("_agentbench")
+    package = sys.modules.setdefault("_agentbench", type(sys)("_agentbench"))
     package.__path__ = [os.path.dirname(os.path.dirname(folder))]
     module, arguments = sys.argv[1], sys.argv[2:]
     del sys.argv[1:]  # an agent may parse them on import

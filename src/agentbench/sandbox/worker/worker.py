@@ -15,7 +15,7 @@ import sys
 
 from . import case, frames
 from .descendants import adopt_orphans, end_children, exit_code, kill, watch_children
-from .folders import remove_folder
+from .folders import list_tree, remove_new_entries
 from .preload import Preloader
 
 _CHUNK = 1 << 16
@@ -82,8 +82,10 @@ def _serve(
     runner: _Runner, preloader: Preloader, wakeup: tuple[int, int], env: dict[str, str]
 ) -> None:
     home = env["HOME"]
-    os.mkdir(home, 0o700)
     forking = preloader.ready_to_fork()
+    scratch = os.path.dirname(home)
+    before = list_tree(scratch)
+    os.mkdir(home, 0o700)
     (inputs, to_case), (from_case, replies) = os.pipe(), os.pipe()
     (log, output), (imports_in, imports_out) = os.pipe(), os.pipe()
     if not forking:
@@ -113,9 +115,11 @@ def _serve(
         kill(-pid)
         if code is None:
             kill(pid)
-        end_children()
-        remove_folder(home)
-    relay.finish()
+        ended = end_children()
+        removed = remove_new_entries(scratch, before)
+    relay.finish(drain=ended)
+    if not (ended and removed):
+        runner.send(frames.frame(frames.DIRTY))
     runner.send(frames.frame(frames.EXIT, b"%d" % code))
     preloader.schedule(relay.imports)
 
@@ -160,11 +164,13 @@ class _Relay:
                     self._handle(pid, *self._runner.receive())
             self._feed()
 
-    def finish(self) -> None:
-        """Pass on what is still in the pipes, and close them."""
+    def finish(self, *, drain: bool) -> None:
+        """Pass on what is still in the pipes, and close them. A live process could refill them."""
         while self._sources and (readable := select.select(self._sources, [], [], 0)[0]):
             for descriptor in readable:
                 self._forward(descriptor)
+            if not drain:
+                break
         for descriptor in (*self._sources, *self._to_case):
             os.close(descriptor)
 
@@ -174,7 +180,7 @@ class _Relay:
         elif kind == frames.CLOSE:
             self._closing = True
         elif kind == frames.KILL:
-            os.kill(pid, case.STACK_SIGNAL)
+            kill(pid, case.STACK_SIGNAL)
 
     def _feed(self) -> None:
         if self._unsent and self._to_case:

@@ -1,30 +1,34 @@
-"""Answers the runner until its stream closes."""
+"""Answers the runner until its stream closes.
+
+With the argument `inside`, it runs in the agent's own container and Python, and relays nothing.
+That is for hosts that deny the sidecar a view of the agent's files.
+"""
 
 import _thread
 import os
 import sys
 
 from ...worker import frames
-from ...worker.folders import remove_folder
+from ...worker.folders import remove_new_entries
 from . import messages
 from .processes import Processes, become_agents_user
 from .tunnels import Tunnels
 from .watch import Watch
 
-# The containers share a PID namespace, whose first process is in the agent's container.
-AGENT_ROOT = b"/proc/1/root"
-
 
 class Sidecar:
-    def __init__(self) -> None:
+    def __init__(self, *, inside: bool) -> None:
+        # The containers share a PID namespace, whose first process is in the agent's container.
+        self._root = "" if inside else "/proc/1/root"
         self._sending = _thread.allocate_lock()
-        self._processes = Processes()
+        self._processes = Processes(ours=2 if inside else 1)
         self._tunnels = Tunnels(self._send)
-        self._watch = Watch(AGENT_ROOT)
+        self._watch = Watch(self._root.encode())
         self._homes = 0
+        if not inside:
+            self._tunnels.listen()
 
     def serve(self) -> None:
-        self._tunnels.listen()
         stream = sys.stdin.buffer
         while len(header := stream.read(frames.HEADER_BYTES)) == frames.HEADER_BYTES:
             kind, size = frames.parse_header(header)
@@ -35,31 +39,23 @@ class Sidecar:
                 self._send(messages.ANSWER, self._answer(kind, data))
 
     def _answer(self, kind: bytes, data: bytes) -> bytes:
-        match kind:
-            case messages.EXIST:
-                return b"\0".join(p for p in data.split(b"\0") if os.path.lexists(AGENT_ROOT + p))
-            case messages.WATCH:
-                self._watch.start({*data.split(b"\0"), messages.SCRATCH.encode()})
-                return b""
-            case messages.CHANGED:
-                return self._watch.changed()
-            case messages.HOME:
-                self._homes += 1
-                home = f"{messages.SCRATCH}/{self._homes}".encode()
-                os.mkdir(AGENT_ROOT + home, 0o700)
-                return home
-            case messages.SWEEP:
-                return self._empty_scratch() if self._processes.end_the_rest() else b"a process"
+        scratch = self._root + messages.SCRATCH
+        if kind == messages.WATCH:
+            if not os.path.isdir(scratch):
+                return messages.DENIED
+            self._watch.start({*data.split(b"\0"), messages.SCRATCH.encode()})
+            return b""
+        if kind == messages.CHANGED:
+            return self._watch.changed()
+        if kind == messages.HOME:
+            self._homes += 1
+            os.mkdir(f"{scratch}/{self._homes}", 0o700)
+            return f"{messages.SCRATCH}/{self._homes}".encode()
+        if kind == messages.SWEEP:
+            if not self._processes.end_the_rest():
+                return b"a process"
+            return b"" if remove_new_entries(scratch, set()) else b"a file"
         raise ValueError(f"unknown frame {kind!r}")
-
-    def _empty_scratch(self) -> bytes:
-        scratch = AGENT_ROOT.decode() + messages.SCRATCH
-        for entry in list(os.scandir(scratch)):
-            if entry.is_dir(follow_symlinks=False):
-                remove_folder(entry.path)
-            else:
-                os.unlink(entry.path)
-        return b"a file" if os.listdir(scratch) else b""
 
     def _send(self, kind: bytes, data: bytes) -> None:
         with self._sending:
@@ -68,6 +64,8 @@ class Sidecar:
 
 
 if __name__ == "__main__":
-    become_agents_user()
-    Sidecar().serve()
+    inside = sys.argv[1:] == ["inside"]
+    if not inside:
+        become_agents_user()
+    Sidecar(inside=inside).serve()
     os._exit(0)

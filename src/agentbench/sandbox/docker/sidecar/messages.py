@@ -7,12 +7,12 @@ CLOSED = b"c"
 NUMBER_BYTES = 4
 
 # The runner's questions. Each gets one ANSWER, in order.
-EXIST = b"e"  # NUL-separated paths; answered with those that exist
-WATCH = b"w"  # NUL-separated folders to leave unwatched
+WATCH = b"w"  # NUL-separated folders to leave unwatched; answered with nothing, or DENIED
 CHANGED = b"?"  # answered with a path that has changed since WATCH, or nothing
 HOME = b"h"  # answered with a new folder in SCRATCH
 SWEEP = b"s"  # answered with nothing, or with what could not be cleared
 ANSWER = b"a"
+DENIED = b"denied"  # the sidecar cannot see the agent's files
 
 # Below the range from which the system hands out ports, and no well-known service's.
 GATEWAY_PORT = 28471

@@ -5,7 +5,8 @@ import time
 
 _SIGKILL = 9
 _TIMEOUT_SEC = 5
-_AT_START = 3  # the engine's init, the program that keeps the container up, and the sidecar
+_DENIED_SEC = 0.1  # for a process that cannot be signalled, and may be about to end by itself
+_AT_START = 2  # the engine's init, and the program that keeps the container up
 
 
 def become_agents_user() -> None:
@@ -18,9 +19,9 @@ def become_agents_user() -> None:
 
 
 class Processes:
-    def __init__(self) -> None:
+    def __init__(self, ours: int = 1) -> None:
         self._spared = _living()
-        if len(self._spared) > _AT_START:
+        if len(self._spared) > _AT_START + ours:
             raise SystemExit("The sidecar ends every new process, so it runs only in a container.")
 
     def end_the_rest(self) -> bool:
@@ -30,8 +31,10 @@ class Processes:
             if time.monotonic() > deadline:
                 return False
             for pid in others:
-                try:  # noqa: SIM105  (contextlib is slow to import)
+                try:
                     os.kill(pid, _SIGKILL)
+                except PermissionError:
+                    deadline = min(deadline, time.monotonic() + _DENIED_SEC)
                 except OSError:
                     pass
             time.sleep(0.001)
