@@ -157,7 +157,8 @@ def _starts_call(held: Object, piece: Object) -> bool:
     old, new = table(held, "function"), table(piece, "function")
     if not old:
         return _starts_item(held, piece)
-    if not (old.get("name") and new.get("name")) or (piece.get("id") or None) == held.get("id", ""):
+    has_same_id = piece.get("id") and piece["id"] == held.get("id")
+    if has_same_id or not (old.get("name") and new.get("name")):
         return False
     is_marked = _starts_item(held, piece) or "index" not in piece
     so_far, more = old.get("arguments"), new.get("arguments")

@@ -8,15 +8,6 @@ from agentbench.trace.formats.shape import Object, optional, required
 
 _SILENT = ("reasoningContent", "cachePoint")
 _MEDIA = ("image", "document", "video", "audio")
-_KEYS = ("toolUse", "toolResult", "citationsContent", "guardContent", *_SILENT, *_MEDIA)
-
-
-def recognises(message: Object) -> bool:
-    content = message.get("content")
-    return isinstance(content, list) and any(
-        isinstance(block, dict) and len(block) == 1 and next(iter(block)) in _KEYS
-        for block in content
-    )
 
 
 def read_message(conversation: Conversation, message: Object) -> None:

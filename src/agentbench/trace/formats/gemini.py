@@ -10,26 +10,12 @@ from agentbench.trace.formats.shape import Object, each, expect, first_of, optio
 
 _MEDIA = ("inlineData", "fileData")
 _NOT_CONTENT = ("thought", "thoughtSignature", "partMetadata", "mediaResolution", "videoMetadata")
-_KEYS = (
-    *("text", "functionCall", "functionResponse", "executableCode", "codeExecutionResult"),
-    *_MEDIA,
-)
 _CODE_TOOL = "code_execution"
 
 
 def fields(value: Object) -> Object:
     """By their camelCase names, without the nulls that the Python SDK writes for unset ones."""
     return {to_camel(k) if "_" in k else k: item for k, item in value.items() if item is not None}
-
-
-def recognises(message: Object) -> bool:
-    parts = message.get("parts")
-    return isinstance(parts, list) and any(
-        isinstance(part, dict)
-        and part.keys().isdisjoint(("type", "part_kind"))
-        and not fields(part).keys().isdisjoint(_KEYS)
-        for part in parts
-    )
 
 
 def read_message(conversation: Conversation, message: Object) -> None:

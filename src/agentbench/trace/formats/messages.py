@@ -56,7 +56,7 @@ def read_any_message(conversation: Conversation, message: Object) -> None:
     if isinstance(message.get("content"), str | None) and _NOT_IN_CHAT.isdisjoint(message):
         openai_chat.read_message(conversation, message)
         return
-    for dialect in (langchain, gemini, genai, ai_sdk, anthropic, bedrock, openai_responses):
+    for dialect in (langchain, genai, ai_sdk, anthropic, openai_responses):
         if dialect.recognises(message):
             dialect.read_message(conversation, message)
             return
