@@ -6,20 +6,34 @@ import random
 
 import pytest
 
-from agentbench.protocols.streams import assemble, restream
-from agentbench.protocols.streams.sse import DONE, BrokenStreamError, read_events, write_events
+from agentbench.protocols import PROTOCOLS, ModelRequest
+from agentbench.protocols.framing import BrokenStreamError
+from agentbench.protocols.sse import DONE, read_events
 from tests.support.provider import Reply, call
-from tests.support.provider_formats import WRITERS
+from tests.support.provider_formats import WRITERS, aws_message
 
-PROTOCOLS = {"openai-chat": "chat", "openai-responses": "responses", "anthropic": "anthropic"}
 WITH_USAGE = {"model": "m", "stream_options": {"include_usage": True}}
+REQUESTS = {protocol.name: ModelRequest(protocol, "", WITH_USAGE) for protocol in PROTOCOLS}
 
 
 def sample(protocol):
-    whole, stream = WRITERS[PROTOCOLS[protocol]]
+    whole, stream = WRITERS[protocol.removeprefix("openai-")]
     calls = [call("a", x=[1, {"y": "é"}]), call("b")]
     response = whole(WITH_USAGE, Reply("Two\nlines \u2028 long.", calls, reasoning="Hm, well."))
-    return response, b"".join(stream(WITH_USAGE, response)).decode()
+    return response, b"".join(stream(WITH_USAGE, response))
+
+
+def read(protocol, stream):
+    return list(REQUESTS[protocol].protocol.framing.read(stream))
+
+
+def assemble(protocol, events):
+    request = REQUESTS[protocol]
+    return request.assemble(request.protocol.framing.write(events))
+
+
+def served(protocol, response):
+    return read(protocol, REQUESTS[protocol].stream(json.loads(json.dumps(response))))
 
 
 def chat(*deltas, finish="stop"):
@@ -28,15 +42,15 @@ def chat(*deltas, finish="stop"):
 
 
 def round_trip(protocol, events):
-    response = assemble(protocol, write_events(events))
-    assert assemble(protocol, restream(protocol, response, WITH_USAGE)) == response
+    response = assemble(protocol, events)
+    assert assemble(protocol, served(protocol, response)) == response
     return response
 
 
-@pytest.mark.parametrize("protocol", ["openai-responses", "anthropic"])
+@pytest.mark.parametrize("protocol", ["openai-responses", "anthropic", "gemini", "bedrock"])
 def test_a_stream_is_assembled_into_the_plain_response(protocol):
     response, stream = sample(protocol)
-    assert round_trip(protocol, read_events(stream)) == response
+    assert round_trip(protocol, read(protocol, stream)) == response
 
 
 def test_comments_other_line_ends_and_data_over_several_lines_are_read():
@@ -63,6 +77,179 @@ def test_calls_that_share_an_index_are_told_apart_by_id(index):
     ]
     message = round_trip("openai-chat", chat(*deltas))["choices"][0]["message"]
     assert (message["role"], [c["id"] for c in message["tool_calls"]]) == ("assistant", ["a", "b"])
+
+
+def piece(name=None, arguments=None, **more):
+    function = {"name": name, "arguments": arguments}
+    return {
+        "tool_calls": [{"function": {k: v for k, v in function.items() if v is not None}, **more}]
+    }
+
+
+def calls_in(*deltas):
+    message = round_trip("openai-chat", chat(*deltas))["choices"][0]["message"]
+    return [(c["function"]["name"], c["function"]["arguments"]) for c in message["tool_calls"]]
+
+
+@pytest.mark.parametrize("repeated", [None, "", "find"])
+def test_a_call_whose_fragments_each_have_a_new_id_is_one_call(repeated):
+    fragments = [
+        ("find", ""),
+        (repeated, '{"a": {"b": 1}'),
+        (repeated, ', "c": 2'),
+        (repeated, "}"),
+    ]
+    deltas = [piece(*each, index=0, id=f"call_{n}") for n, each in enumerate(fragments)]
+    assert calls_in(*deltas) == [("find", '{"a": {"b": 1}, "c": 2}')]
+
+
+@pytest.mark.parametrize("marks", [{}, {"id": ""}, {"id": None}, {"id": "", "index": 0}])
+def test_whole_calls_with_no_id_to_tell_them_apart_are_several_calls(marks):
+    calls = [("find", '{"a": 1}'), ("find", '{"a": 1}'), ("send", "{}")]
+    assert calls_in(*(piece(*each, **marks) for each in calls)) == calls
+
+
+def test_fragmented_calls_with_no_id_and_no_index_are_told_apart_by_their_names():
+    fragments = [("find", ""), (None, '{"a"'), (None, ": 1}"), ("find", ""), (None, "{}")]
+    deltas = [piece(*each, id="") for each in [("ping", ""), *fragments]]
+    assert calls_in(*deltas) == [("ping", ""), ("find", '{"a": 1}'), ("find", "{}")]
+
+
+def test_a_name_may_come_in_pieces_or_again_after_the_arguments():
+    fragments = [("get_", ""), ("time", ""), (None, "{}"), ("get_time", "")]
+    assert calls_in(*(piece(*each, index=0) for each in fragments)) == [("get_time", "{}")]
+
+
+def test_content_may_come_as_thinking_parts_and_then_as_text():
+    def thinking(text):
+        return [{"type": "thinking", "thinking": [{"type": "text", "text": text}]}]
+
+    contents = ["", thinking("Let me"), thinking(" see."), "It is", " four."]
+    response = round_trip("openai-chat", chat(*({"content": each} for each in contents)))
+    again = [
+        event["choices"][0]["delta"].get("content")
+        for event in served("openai-chat", response)[:-1]
+    ]
+    assert list(filter(None, again)) == [thinking("Let me see."), "It is four."]
+    assert REQUESTS["openai-chat"].answer(response).text == "It is four."
+
+
+def test_the_events_of_built_in_tools_are_served_again_in_their_places():
+    items = [
+        {"type": "web_search_call", "id": "ws", "status": "completed"},
+        {"type": "image_generation_call", "id": "ig", "result": "AAAA"},
+    ]
+    named = [
+        ("output_item.added", {"output_index": 0, "item": items[0]}),
+        ("web_search_call.searching", {"output_index": 0, "item_id": "ws"}),
+        ("web_search_call.completed", {"output_index": 0, "item_id": "ws"}),
+        ("output_item.done", {"output_index": 0, "item": items[0]}),
+        ("output_item.added", {"output_index": 1, "item": items[1]}),
+        ("image_generation_call.partial_image", {"output_index": 1, "partial_image_b64": "AA=="}),
+        ("output_item.done", {"output_index": 1, "item": items[1]}),
+        ("completed", {"response": {"output": items}}),
+    ]
+    events = [
+        {"type": f"response.{name}", "sequence_number": number, **data}
+        for number, (name, data) in enumerate(named, 2)
+    ]
+    again = served("openai-responses", round_trip("openai-responses", events))[2:]
+    assert again[1:] == events[1:]
+
+
+def test_the_text_of_an_event_that_we_do_not_know_is_stored_whole():
+    kind = "response.code_interpreter_call_code.delta"
+    events = [{"type": kind, "output_index": 0, "delta": text} for text in ("key = 'sk-", "123'")]
+    events.append({"type": "response.completed", "response": {"output": []}})
+    assert "key = 'sk-123'" in json.dumps(round_trip("openai-responses", events))
+
+
+def test_an_incomplete_block_is_served_again_but_is_not_a_call():
+    def block(start, delta, **stop):
+        return [
+            {"type": "content_block_start", "index": 0, "content_block": start},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0, **stop},
+        ]
+
+    start = {"type": "tool_use", "id": "a", "name": "refund", "input": {}}
+    blocks = block(start, {"type": "input_json_delta", "partial_json": '{"a'}, incomplete=True)
+    text = {"type": "text_delta", "text": "No."}
+    blocks += block({"type": "text", "text": ""}, text, incomplete=False)
+    first, _, *last = anthropic({})
+    response = round_trip("anthropic", [first, *blocks, *last])
+    assert served("anthropic", response)[1:-2] == blocks
+    answer = REQUESTS["anthropic"].answer(response)
+    assert (answer.text, answer.calls) == ("No.", ())
+
+
+def gemini(*parts):
+    chunks = [{"candidates": [{"content": {"role": "model", "parts": [part]}}]} for part in parts]
+    chunks[-1]["candidates"][0]["finishReason"] = "STOP"
+    return chunks
+
+
+def test_a_part_with_a_thought_signature_is_never_merged():
+    signed = [{"text": "lo", "thoughtSignature": "a+/="}, {"text": "", "thoughtSignature": "b"}]
+    response = round_trip("gemini", gemini({"text": "He"}, {"text": "l"}, *signed))
+    assert response["candidates"][0]["content"]["parts"] == [{"text": "Hel"}, *signed]
+    assert REQUESTS["gemini"].answer(response).text == "Hello"
+
+
+def test_a_call_that_vertex_streams_in_parts_is_one_call():
+    def more(**value):
+        return {"functionCall": {"partialArgs": [value], "willContinue": True}}
+
+    events = gemini(
+        {"functionCall": {"name": "send", "willContinue": True}},
+        *(more(jsonPath="$.to", stringValue=text) for text in ("Ad", "a")),
+        more(jsonPath="$.amount", numberValue=5),
+        {"functionCall": {}},
+    )
+    response = round_trip("gemini", events)
+    assert served("gemini", response) == events
+    [made] = REQUESTS["gemini"].answer(response).calls
+    assert (made.name, made.arguments) == ("send", {"to": "Ada", "amount": 5})
+
+
+def test_a_prompt_that_gemini_blocks_is_a_refusal():
+    response = round_trip("gemini", [{"promptFeedback": {"blockReason": "SAFETY"}}])
+    assert REQUESTS["gemini"].answer(response).refused
+
+
+def test_bedrocks_citations_and_redacted_reasoning_are_kept():
+    deltas = [
+        (0, {"reasoningContent": {"redactedContent": "YQ=="}}),
+        (0, {"reasoningContent": {"redactedContent": "Yg=="}}),
+        (1, {"text": "So."}),
+        (1, {"citation": {"title": "A"}}),
+    ]
+    events = [{"contentBlockDelta": {"contentBlockIndex": i, "delta": d}} for i, d in deltas]
+    response = round_trip("bedrock", [*events, {"messageStop": {"stopReason": "end_turn"}}])
+    assert response["output"]["message"]["content"] == [
+        {"reasoningContent": {"redactedContent": "YWI="}},
+        {"citationsContent": {"content": [{"text": "So."}], "citations": [{"title": "A"}]}},
+    ]
+    assert REQUESTS["bedrock"].answer(response).text == "So."
+
+
+def test_a_damaged_bedrock_event_is_refused():
+    stream = aws_message("messageStop", {"stopReason": "end_turn"}).replace(b"end_", b"END_")
+    with pytest.raises(BrokenStreamError, match="checksum"):
+        REQUESTS["bedrock"].assemble(stream)
+
+
+@pytest.mark.parametrize("protocol", REQUESTS)
+def test_a_stream_can_be_read_as_it_arrives_and_keep_alives_change_nothing(protocol):
+    framing, stream = REQUESTS[protocol].protocol.framing, sample(protocol)[1]
+    events, padded, waiting = [], framing.keep_alive, b""
+    for start in range(0, len(stream), 17):
+        waiting += stream[start : start + 17]
+        if end := framing.complete(waiting):
+            events += framing.read(waiting[:end])
+            padded, waiting = padded + waiting[:end] + framing.keep_alive, waiting[end:]
+    assert events == read(protocol, stream)
+    assert REQUESTS[protocol].assemble(padded) == REQUESTS[protocol].assemble(stream)
 
 
 def test_azures_empty_first_chunk_and_several_choices_with_logprobs():
@@ -106,9 +293,7 @@ def test_a_tools_input_that_max_tokens_cut_is_served_as_it_came():
     response = round_trip(
         "anthropic", anthropic({"type": "tool_use", "input": {}}, delta, stop="max_tokens")
     )
-    assert delta in [
-        event.get("delta") for event in read_events(restream("anthropic", response, {}))
-    ]
+    assert delta in [event.get("delta") for event in served("anthropic", response)]
 
 
 @pytest.mark.parametrize(
@@ -118,23 +303,26 @@ def test_a_tools_input_that_max_tokens_cut_is_served_as_it_came():
         ("openai-responses", {"type": "error", "message": "Overloaded"}),
         ("openai-responses", {"type": "response.failed", "response": {"error": "Overloaded"}}),
         ("anthropic", {"type": "error", "error": {"message": "Overloaded"}}),
+        ("gemini", {"error": {"code": 503, "message": "Overloaded"}}),
+        ("bedrock", {"throttlingException": {"message": "Overloaded"}}),
     ],
 )
 def test_an_error_within_a_stream_is_reported(protocol, event):
     with pytest.raises(BrokenStreamError, match=r"within its stream: Overloaded$"):
-        assemble(protocol, write_events([event]))
+        assemble(protocol, [event])
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", REQUESTS)
 def test_no_cut_of_a_stream_passes_for_a_shorter_reply(protocol):
     _, stream = sample(protocol)
-    whole = assemble(protocol, stream)
+    whole = REQUESTS[protocol].assemble(stream)
     for end in range(0, len(stream), 23):
         try:
-            response = assemble(protocol, stream[:end])
+            response = REQUESTS[protocol].assemble(stream[:end])
         except BrokenStreamError:
             continue
-        assert response | {"usage": None} == whole | {"usage": None}
+        unknown = {"usage": None, "metrics": None}
+        assert response | unknown == whole | unknown
 
 
 JUNK = [None, 0, -1, 7, 1.5, True, "", "x", "a\nb", "\ud800", [], [None], [[]], {}, {"type": 1}]
@@ -162,20 +350,20 @@ def mutate(events, chance):
                 break
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", REQUESTS)
 def test_a_mangled_stream_is_refused_or_can_be_stored_and_served(protocol):
     chance = random.Random(3)
-    original = json.dumps([event for event in read_events(sample(protocol)[1]) if event])
+    original = json.dumps([event for event in read(protocol, sample(protocol)[1]) if event])
     accepted = 0
     for _ in range(600):
         events = json.loads(original)
         for _ in range(chance.randint(1, 4)):
             mutate(events, chance)
         try:
-            response = assemble(protocol, "".join(f"data: {json.dumps(e)}\n\n" for e in events))
+            response = REQUESTS[protocol].assemble(events)
         except BrokenStreamError:
             continue
         accepted += 1
-        served = restream(protocol, json.loads(json.dumps(response)), WITH_USAGE).encode()
-        assert list(read_events(served.decode()))
+        assert served(protocol, response)
+        REQUESTS[protocol].answer(response)
     assert 100 < accepted < 600
