@@ -8,11 +8,11 @@ import brotli
 import openai
 import pytest
 import yaml
-from openai.lib.streaming.chat import ChatCompletionStreamState
 
 from agentbench.cassette.format import parse_cassette
 from tests.support.gateway import Seat, play
 from tests.support.provider import KEY, Provider, Raw, Reply, call, respond
+from tests.support.sdks import anthropic_reply, chat_reply, responses_reply
 
 QUESTION = [{"role": "user", "content": "Weather in Oslo and Åre?"}]
 
@@ -26,29 +26,6 @@ def forecaster(request):
 
 def weather(city):
     return {"Oslo": "wet", "Åre": "white"}[city]
-
-
-def chat_reply(client, streamed, **request):
-    if not streamed:
-        return client.chat.completions.create(**request)
-    state = ChatCompletionStreamState()
-    for chunk in client.chat.completions.create(stream=True, **request):
-        state.handle_chunk(chunk)
-    return state.get_final_completion()
-
-
-def responses_reply(client, streamed, **request):
-    if not streamed:
-        return client.responses.create(**request)
-    with client.responses.stream(**request) as stream:
-        return stream.get_final_response()
-
-
-def anthropic_reply(messages, streamed, /, **request):
-    if not streamed:
-        return messages.create(**request)
-    with messages.stream(**request) as stream:
-        return stream.get_final_message()
 
 
 def chat_agent(seat, streamed):
