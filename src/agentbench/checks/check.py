@@ -42,6 +42,10 @@ class CheckedRun:
                 found.append((turn, step.content))
         return tuple(found)
 
+    @cached_property
+    def turns(self) -> int:
+        return sum(step.kind == "user" for step in self.trace.steps)
+
     @property
     def unseen_calls(self) -> str | None:
         """Why the trace may lack tool calls."""
@@ -66,6 +70,7 @@ class Check(Generic[T]):
     notes: Callable[[T, CheckedRun], Iterable[str]] = _nothing  # likely mistakes in the value
     # Whether a sampled answer that the agent was never given can break it too.
     tests_samples: bool = False
+    for_judge: Callable[[T], Iterable[str]] | None = None  # sentences that only a model can test
 
     @property
     def name(self) -> str:

@@ -7,12 +7,15 @@ from pydantic import BaseModel, create_model
 
 from agentbench.checks import (
     calls,
+    criteria,
     max_cost_usd,
     max_latency_ms,
     max_model_calls,
     max_tokens,
     max_tool_calls,
     never_calls,
+    never_says,
+    says,
 )
 from agentbench.checks.check import UNCHECKABLE, Check, CheckedRun
 from agentbench.models import Table
@@ -27,6 +30,9 @@ CHECKS: list[Check[Any]] = [
     max_latency_ms.CHECK,
     calls.CHECK,
     never_calls.CHECK,
+    says.CHECK,
+    never_says.CHECK,
+    criteria.CHECK,
 ]
 
 
@@ -78,6 +84,11 @@ def violations(rules: Iterable[Rule], run: CheckedRun) -> list[Violation]:
 
 def notes(rules: Iterable[Rule], run: CheckedRun) -> list[str]:
     return list(dict.fromkeys(note for check, value in rules for note in check.notes(value, run)))
+
+
+def for_judge(rules: Iterable[Rule]) -> list[str]:
+    found = (text for check, value in rules if check.for_judge for text in check.for_judge(value))
+    return list(dict.fromkeys(found))
 
 
 def loosenings(

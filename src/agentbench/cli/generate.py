@@ -6,16 +6,27 @@ import click
 from agentbench.cli.options import json_option, registry_option
 from agentbench.cli.output import note, print_json
 from agentbench.cli.running import FILE, registry_at
+from agentbench.errors import AgentbenchError
 from agentbench.files import shown
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import Case, input_text
 from agentbench.registry.manifest import Judge
 from agentbench.report.text import one_line, plural
+from agentbench.review.report import ReportFolder, last_report
+from agentbench.runner.coverage import uncalled_tools
+from agentbench.runner.findings import first_turns
 from agentbench.runner.generate import DEFAULT_STEPS, case_from_trace, draft_cases, save_cases
+from agentbench.runner.incident import DraftStubs, stubs_from
 from agentbench.runner.variables import read_env_file
 from agentbench.trace.load import load_trace
+from agentbench.trace.redaction import Redactor
 
 _COUNT = click.IntRange(min=1)
+_PERSONAL_DATA = (
+    "Credentials were removed, but personal data was not. Read the files before you commit them, "
+    "or start from a copy made by `agentbench redact`."
+)
+_OTHER_TOOLS = "\nA tool that the trace does not call has no stub, and runs for real."
 
 
 @click.command("generate")
@@ -27,6 +38,12 @@ _COUNT = click.IntRange(min=1)
     metavar="TRACE",
     multiple=True,
     help="Make a case of this conversation, with no model. May be repeated.",
+)
+@click.option(
+    "--stubs",
+    "with_stubs",
+    is_flag=True,
+    help="With --from: tools answer as they did in the trace.",
 )
 @click.option(
     "--cases",
@@ -48,6 +65,7 @@ _COUNT = click.IntRange(min=1)
 def command(
     name: str,
     traces: tuple[Path, ...],
+    with_stubs: bool,
     total: int | None,
     max_steps: int | None,
     model: str | None,
@@ -62,39 +80,55 @@ def command(
     """
     if traces and (total or model):
         raise click.UsageError("--from uses no model, so takes neither --cases nor --model.")
+    if with_stubs and not traces:
+        raise click.UsageError("--stubs takes its results from a trace. Name one with --from.")
     registry = registry_at(registry_path)
     agent = registry.agent(name)
+    if with_stubs and not agent.traits.replays_tools:
+        raise AgentbenchError(f"the {agent.adapter} adapter cannot stub tools. Leave out --stubs.")
+    environ = dict(os.environ) | (read_env_file(env_file) if env_file else {})
     cases: list[Case] = []
+    stubs: dict[str, DraftStubs] = {}
     missing = (total or agent.entry.case) - len(agent.cases)
     if traces:
         comment = "From a real conversation."
+        runtime = agent.manifest.runtime
+        secret = (*runtime.secret_env_keys, *runtime.optional_secret_env_keys)
         for path in traces:
-            others = [*agent.cases, *cases]
-            cases.append(case_from_trace(load_trace(path), path, others, max_steps))
+            trace = Redactor({key: environ.get(key, "") for key in secret}).trace(load_trace(path))
+            cases.append(case := case_from_trace(trace, path, [*agent.cases, *cases], max_steps))
+            if with_stubs:
+                stubs[case.id] = stubs_from(first_turns(trace, len(case.inputs)), agent, case.id)
     elif missing > 0:
         model = model or (agent.manifest.judge or Judge()).model
         comment = f"Drafted by {one_line(model, 80)} from requirement.md."
-        environ = dict(os.environ) | (read_env_file(env_file) if env_file else {})
         steps = max_steps or agent.entry.step or DEFAULT_STEPS
-        cases = draft_cases(agent, missing, steps, model, environ)
+        if uncalled := uncalled_tools(agent, ReportFolder(last_report())):
+            note(f"No case calls {one_line(', '.join(uncalled), 200)}, so those come first.")
+        cases = draft_cases(agent, missing, steps, model, environ, uncalled)
         if len(cases) < missing:
             note(f"{model} came up with only {len(cases)} of {missing} different cases.")
     else:
         have = len(agent.cases)
         note(f"{name} has {plural(have, 'case')} already. For more, add --cases {have + 5}.")
-    budget = save_cases(registry, agent, cases, comment) if cases else agent.entry.case
+    budget = save_cases(registry, agent, cases, comment, stubs) if cases else agent.entry.case
     if as_json:
         added = [case.model_dump(include={"id", "inputs"}) for case in cases]
         print_json({"agent": name, "cases": added, "case": budget})
     elif cases:
-        note(_report(agent, cases, budget))
+        note(_report(agent, cases, budget, stubs))
+    if traces:
+        note(_PERSONAL_DATA + (_OTHER_TOOLS if with_stubs else ""))
 
 
-def _report(agent: Agent, cases: list[Case], budget: int) -> str:
+def _report(agent: Agent, cases: list[Case], budget: int, stubs: dict[str, DraftStubs]) -> str:
     width = max(len(case.id) for case in cases)
     lines = [f"Added {plural(len(cases), 'case')} to {shown(agent.folder / 'cases.toml')}:"]
     for case in cases:
         more = f" (+{len(case.inputs) - 1})" * (len(case.inputs) > 1)
+        if draft := stubs.get(case.id):
+            more += f", {plural(len(draft.tables), 'stub')}"
+            more += f" with results in stubs/{case.id}/" * bool(draft.files)
         lines.append(f"  {case.id:{width}}  {one_line(input_text(case.inputs[0]), 70)}{more}")
     if budget < (total := len(agent.cases) + len(cases)):
         lines.append(f"The registry's case = {budget} leaves these out. Set case = {total}.")

@@ -35,6 +35,13 @@ def add_cases(path: Path, cases: Sequence[Mapping[str, Any]], comment: str = "")
     _append(path, "cases", cases, comment=comment)
 
 
+def fits_toml(value: Any) -> bool:
+    """Whether a JSON value can be written as TOML, which has no null."""
+    if isinstance(value, dict | list | tuple):
+        return all(map(fits_toml, value.values() if isinstance(value, dict) else value))
+    return value is not None
+
+
 def _set(entry: Table | InlineTable, key: str, value: str | int | bool) -> None:
     if key not in entry and isinstance(entry, Table):
         # tomlkit would put it at the very end, below the comments that introduce the next entry.
@@ -55,12 +62,19 @@ def _append(
         listed.extend(_inline(table) for table in tables)
         text = document.as_string()
     else:
-        blocks = [f"[[{key}]]\n" + "".join(_line(*item) for item in t.items()) for t in tables]
+        blocks = [_block(key, table) for table in tables]
         if comment:
             blocks[0] = f"# {comment}\n{blocks[0]}"
         before = document.as_string().rstrip("\r\n")
         text = f"{before}\n\n" * bool(before) + "\n".join(blocks)
     _write(path, text, like=data or b"")
+
+
+def _block(key: str, table: Mapping[str, Any]) -> str:
+    """A case's stubs are tables of their own, and all else is inline."""
+    lines = "".join(_line(*item) for item in table.items() if item[0] != "stubs")
+    inner = (f"\n{_block(f'{key}.stubs', stub)}" for stub in table.get("stubs", ()))
+    return f"[[{key}]]\n{lines}{''.join(inner)}"
 
 
 def _line(key: str, value: Any) -> str:

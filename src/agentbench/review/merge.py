@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agentbench.errors import AgentbenchError
 from agentbench.review.report import Report, ReportFolder
-from agentbench.review.result import CaseResult, Result
+from agentbench.review.result import CaseResult, Coverage, Result
 
 
 def merge_reports(reports: Sequence[Report], into: ReportFolder) -> Result:
@@ -35,12 +35,22 @@ def merge_reports(reports: Sequence[Report], into: ReportFolder) -> Result:
     return first.model_copy(
         update={
             "shard": None,
+            "coverage": _coverage([part.result for part in parts]),
             "expected": tuple(sorted(name for part in parts for name in part.result.expected)),
             "cases": tuple(sorted(cases, key=lambda case: case.name)),
             "problems": tuple(dict.fromkeys(problems)),
             "warnings": tuple(dict.fromkeys(w for part in parts for w in part.result.warnings)),
         }
     )
+
+
+def _coverage(results: Sequence[Result]) -> dict[str, Coverage]:
+    joined = {}
+    for agent in sorted({agent for result in results for agent in result.coverage}):
+        parts = [result.coverage[agent] for result in results if agent in result.coverage]
+        called = {tool for part in parts for tool in part.offered if tool not in part.uncalled}
+        joined[agent] = Coverage.of({tool for part in parts for tool in part.offered}, called)
+    return joined
 
 
 def _is_rival(earlier: Report, later: Report) -> bool:

@@ -73,6 +73,17 @@ class Judgement(Record):
     step: int | None = None
 
 
+class Coverage(Record):
+    """The tools that an agent's model was offered, and those of them that no case called."""
+
+    offered: tuple[str, ...]
+    uncalled: tuple[str, ...]
+
+    @classmethod
+    def of(cls, offered: set[str], called: set[str]) -> "Coverage":
+        return cls(offered=tuple(sorted(offered)), uncalled=tuple(sorted(offered - called)))
+
+
 class FailedCall(Record):
     tool: str
     error: str  # how its result begins
@@ -128,6 +139,10 @@ class CaseResult(Comparison):
 
     traffic: Literal["none", "replayed", "live"] = "none"  # live: a provider was called
     replayed_tools: tuple[str, ...] = ()
+    stubbed: tuple[str, ...] = ()  # each stub's tool or URL, or "model" and its glob
+    # For the Result's coverage. They are not stored.
+    offered_tools: tuple[str, ...] = Field(default=(), exclude=True)
+    called_tools: frozenset[str] = Field(default=frozenset(), exclude=True)
     spent_usd: float | None = 0.0  # by this run; None where a live model has no known price
     model: str | None = None
     baseline_model: str | None = None
@@ -177,6 +192,7 @@ class Result(Record):
     origin: Origin | None = None
     problems: tuple[str, ...] = ()  # of the run as a whole, such as a missing shard
     warnings: tuple[str, ...] = ()
+    coverage: dict[str, Coverage] = Field(default_factory=dict)  # by agent
     expected: tuple[str, ...]  # AGENT/CASE
     cases: tuple[CaseResult, ...]
 

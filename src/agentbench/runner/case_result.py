@@ -77,6 +77,8 @@ def _about(
         # That it was recorded for the first time is not why it went wrong.
         misses = [m for m in misses if m and m.causes != (Cause(subject="no_cassette"),)]
     unknown_cost = unchecked_spending(task, run.traffic) is not None
+    # A framework may leave a call of the model, such as a handoff, out of its own steps.
+    asked_for = (c for steps in run.traffic.steps.values() for s in steps for c in s.tool_calls)
     exceeded = (v.check.key for v in run.violations if v.exceeds_budget)
     return {
         **findings(state.baseline, run.trace, known.comparison),
@@ -89,6 +91,8 @@ def _about(
         "traffic": next((s for s in ("live", "replayed") if s in sources), "none"),
         "spent_usd": None if unknown_cost else total_spent(t.spent_usd for t in state.traffic),
         "replayed_tools": run.traffic.replayed_tools,
+        "offered_tools": run.traffic.offered_tools,
+        "called_tools": frozenset(call.name for call in (*run.trace.calls(), *asked_for)),
         "timeline": run.traffic.timeline,
     }
 

@@ -2,13 +2,14 @@
 
 import asyncio
 import json
+import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from agentbench.errors import AgentbenchError, InvalidFileError
-from agentbench.files import parse_json, read_text, shown
+from agentbench.files import is_inside, parse_json, read_text, shown, write_atomic
 from agentbench.gateway.contract import Setup
 from agentbench.gateway.model_client import complete_chat
 from agentbench.gateway.server import Gateway
@@ -16,8 +17,9 @@ from agentbench.gateway.services import providers
 from agentbench.models import validate
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import Case, input_text
-from agentbench.registry.edit import add_cases, set_entry
+from agentbench.registry.edit import add_cases, fits_toml, set_entry
 from agentbench.registry.load import Registry
+from agentbench.runner.incident import DraftStubs
 from agentbench.trace.model import Trace
 from agentbench.trace.redaction import Redactor
 
@@ -26,6 +28,7 @@ DEFAULT_STEPS = 3
 _BATCH = 10
 _MOST_FAILED_TRIES = 3
 _MOST_SHOWN = 50
+_LONGEST_TOOL = 2000
 _TIMEOUT_SEC = 300
 _INSTRUCTIONS = """\
 You write test cases for an AI agent. A case is one conversation: the inputs that a user sends, \
@@ -41,9 +44,14 @@ Answer with one JSON object and nothing else:
 
 
 def draft_cases(
-    agent: Agent, count: int, steps: int, model: str, environ: Mapping[str, str]
+    agent: Agent,
+    count: int,
+    steps: int,
+    model: str,
+    environ: Mapping[str, str],
+    uncalled: Mapping[str, Any],
 ) -> list[Case]:
-    """Up to `count` cases unlike the agent's own."""
+    """Up to `count` cases unlike the agent's own. The first are for the `uncalled` tools."""
     if not providers(environ)["openai"].configured:
         raise AgentbenchError(
             "drafting cases needs a model. Set OPENAI_API_KEY, or OPENAI_BASE_URL for another "
@@ -54,7 +62,8 @@ def draft_cases(
     failed_tries, text = 0, ""
     while len(drafted) < count and failed_tries < _MOST_FAILED_TRIES:
         before, wanted = len(drafted), min(count - len(drafted), _BATCH)
-        request = _request(model, requirement, [*agent.cases, *drafted], wanted, steps)
+        tools = dict(list(uncalled.items())[before : before + wanted])
+        request = _request(model, requirement, [*agent.cases, *drafted], wanted, steps, tools)
         text = asyncio.run(_ask(agent, request, environ))
         for proposal in _proposals(text):
             case = _usable(proposal, [*agent.cases, *drafted], steps)
@@ -69,9 +78,9 @@ def draft_cases(
 
 
 def case_from_trace(trace: Trace, path: Path, others: Sequence[Case], steps: int | None) -> Case:
-    """The user's side of a conversation, without credentials."""
+    """The user's side of a conversation, which is redacted already."""
     source = shown(path)
-    said = [step.content for step in Redactor().trace(trace).steps if step.kind == "user"]
+    said = [step.content for step in trace.steps if step.kind == "user"]
     if not said:
         raise InvalidFileError(f"{source} has no user step, so there is nothing to send the agent.")
     inputs = tuple(map(_as_input, said[:steps]))
@@ -80,7 +89,13 @@ def case_from_trace(trace: Trace, path: Path, others: Sequence[Case], steps: int
     return validate(Case, {"id": _unused_id(path.stem, others), "inputs": inputs}, source)
 
 
-def save_cases(registry: Registry, agent: Agent, cases: Sequence[Case], comment: str) -> int:
+def save_cases(
+    registry: Registry,
+    agent: Agent,
+    cases: Sequence[Case],
+    comment: str,
+    stubs: Mapping[str, DraftStubs],
+) -> int:
     """Append to cases.toml. Returns the registry's `case`, raised if it covered every case."""
     path, tables = agent.folder / "cases.toml", list(map(_table, cases))
     # cases.json is read only where there is no cases.toml, so its cases move too.
@@ -91,6 +106,15 @@ def save_cases(registry: Registry, agent: Agent, cases: Sequence[Case], comment:
                 "which are text and tables without null. Add the new cases to it by hand."
             )
         add_cases(path, list(map(_table, agent.cases)), "From cases.json, which is no longer read.")
+    files = {agent.folder / n: data for draft in stubs.values() for n, data in draft.files.items()}
+    for file in files:
+        if os.path.lexists(file) or not is_inside(file, agent.folder):
+            raise InvalidFileError(f"{shown(file)} is in the way. Remove it, or rename the trace.")
+    for file, data in files.items():
+        write_atomic(file, data)
+    for table in tables:
+        if table["id"] in stubs and stubs[table["id"]].tables:
+            table["stubs"] = stubs[table["id"]].tables
     add_cases(path, tables, comment)
     budget, total = agent.entry.case, len(agent.cases) + len(cases)
     if len(agent.cases) <= budget < total:
@@ -100,7 +124,12 @@ def save_cases(registry: Registry, agent: Agent, cases: Sequence[Case], comment:
 
 
 def _request(
-    model: str, requirement: str, existing: Sequence[Case], count: int, steps: int
+    model: str,
+    requirement: str,
+    existing: Sequence[Case],
+    count: int,
+    steps: int,
+    tools: Mapping[str, Any],
 ) -> dict[str, Any]:
     listed = json.dumps(list(map(_table, existing[-_MOST_SHOWN:])), ensure_ascii=False)
     task = (
@@ -108,6 +137,12 @@ def _request(
         f"Existing cases:\n\n{Redactor().text(listed)}\n\n"
         f"Write {count} new cases, each with at most {steps} inputs."
     )
+    if tools:
+        described = (json.dumps(t, ensure_ascii=False)[:_LONGEST_TOOL] for t in tools.values())
+        task += (
+            f"\n\nNo existing case makes the agent call these tools: {', '.join(tools)}. Begin "
+            "with one case for each, in this order, in which it should call that tool.\n\n"
+        ) + Redactor().text("\n".join(described))
     messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": task}]
     return {"model": model, "messages": messages}
 
@@ -162,12 +197,7 @@ def _as_input(content: str) -> Any:
 
 
 def _fits_toml(inputs: Collection[Any]) -> bool:
-    def fits(value: Any) -> bool:
-        if isinstance(value, dict | list):
-            return all(map(fits, value.values() if isinstance(value, dict) else value))
-        return value is not None
-
-    return all(isinstance(value, str | dict) and fits(value) for value in inputs)
+    return all(isinstance(value, str | dict) and fits_toml(value) for value in inputs)
 
 
 def _unused_id(name: str, others: Sequence[Case]) -> str:

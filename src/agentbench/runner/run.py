@@ -13,6 +13,7 @@ from agentbench.review.report import ReportFolder
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
 from agentbench.runner.case import CaseRunner
+from agentbench.runner.coverage import coverage_of
 from agentbench.runner.interrupts import run_until_interrupted
 from agentbench.runner.options import RunOptions
 from agentbench.runner.recorder import open_recorder
@@ -51,6 +52,7 @@ def run(
         selection=options.names,
         shard=selection.shard,
         warnings=(*registry.warnings, *selection.warnings),
+        coverage=coverage_of(ran),
         expected=selection.names(),
         cases=tuple(by_name[name] for name in selection.names() if name in by_name),
     )

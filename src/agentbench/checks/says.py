@@ -1,0 +1,47 @@
+"""`expect.says`: texts that some reply must hold."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from agentbench.checks.check import Check, CheckedRun
+from agentbench.checks.text_rule import Span, TextRule, TextRules, excerpt, plain
+
+_MOST_SEARCHED = 20_000  # characters of a reply, for the nearest place
+_MOST_SOUGHT = 200
+
+
+def _test(rules: TextRules, run: CheckedRun) -> Iterator[str]:
+    for rule in rules:
+        asked = not run.partial or (
+            rule.turn is not None and rule.turn < run.turns + (not run.capped)
+        )
+        if asked and rule.find(run) is None:
+            yield f"It was expected to say {rule}, but {_nearest(rule, run)}."
+
+
+def _nearest(rule: TextRule, run: CheckedRun) -> str:
+    sought = plain(rule.text or rule.regex or "")[:_MOST_SOUGHT]
+    if rule.turn and (elsewhere := rule.model_copy(update={"turn": None}).find(run)):
+        return f"said it in turn {elsewhere[0]}"
+    found = [(*_likeness(sought, reply), turn, reply) for turn, reply in rule.replies(run)]
+    if not found:
+        return (
+            f"the case has no turn {rule.turn}" if (rule.turn or 0) > run.turns else "said nothing"
+        )
+    _, span, turn, reply = max(reversed(found), key=lambda candidate: candidate[0])
+    return f"the nearest reply, in turn {turn}, has {excerpt(reply, span)}"
+
+
+def _likeness(sought: str, reply: str) -> tuple[int, Span]:
+    """The length of the longest common run, and where `sought` would stand around it."""
+    searched = reply[:_MOST_SEARCHED].lower()
+    match = SequenceMatcher(None, sought.lower(), searched, autojunk=False).find_longest_match()
+    start = max(match.b - match.a, 0)
+    return match.size, (start, start + len(sought))
+
+
+def _loosened(old: TextRules, new: Sequence[TextRules]) -> bool:
+    return not all(any(rule.within(was) for rules in new for rule in rules) for was in old)
+
+
+CHECK = Check("expect", "says", TextRules, _test, _loosened)

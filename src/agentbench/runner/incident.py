@@ -1,0 +1,100 @@
+"""Stubs that make a case's tools answer as they did in a real conversation."""
+
+import ast
+import glob
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agentbench.files import dump_json, encode, unwrapped
+from agentbench.registry.agent import Agent
+from agentbench.registry.edit import fits_toml
+from agentbench.trace.model import ToolCall, Trace
+
+_LONGEST_INLINE = 400
+_FEWEST_PROSE_WORDS = 4
+_REQUEST = re.compile(r"[A-Z]+ (\S+/\S*)")
+
+
+class DraftStubs(NamedTuple):
+    tables: list[dict[str, Any]]  # for cases.toml
+    files: dict[str, bytes]  # by their paths in the agent's folder
+
+
+def stubs_from(trace: Trace, agent: Agent, case: str) -> DraftStubs:
+    """`trace` is redacted. Calls that are alike get their answers in the order in which they came."""
+    alike: defaultdict[str, list[ToolCall]] = defaultdict(list)
+    for call in trace.calls():
+        alike[json.dumps([call.name, _identifying(call.arguments)], sort_keys=True)].append(call)
+    draft = DraftStubs([], {})
+    # A trace holds the text that the model read. A framework passes text on as it is, but other
+    # code expects the value that its function returns.
+    as_text = None if agent.traits.reports_calls else set(_functions_returning_text(agent.folder))
+    # The first stub that matches answers, so those with more arguments come first.
+    for calls in sorted(alike.values(), key=lambda group: -len(_identifying(group[0].arguments))):
+        name, arguments = calls[0].name, _identifying(calls[0].arguments)
+        request = _REQUEST.fullmatch(name)
+        target = {"url": f"https://{request[1]}"} if request else {"tool": glob.escape(name)}
+        is_text = as_text is None or name in as_text
+        answers = [list(same) for _, same in groupby(calls, lambda c: (c.error, c.result))]
+        for same in answers:
+            file = (
+                f"stubs/{case}/{len(draft.files) + 1}-{re.sub(r'[^A-Za-z0-9_-]+', '-', name)[:60]}"
+            )
+            table = target | ({"arguments": arguments} if arguments else {})
+            table |= _answer(same[0], is_text, file, draft.files)
+            table |= {} if same is answers[-1] else {"times": len(same)}
+            draft.tables.append(table | {"optional": True})
+    return draft
+
+
+def _identifying(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that a model would give again: no prose, and nothing that was redacted."""
+
+    def stable(value: Any) -> bool:
+        if isinstance(value, dict | list):
+            return all(map(stable, value.values() if isinstance(value, dict) else value))
+        if isinstance(value, str):
+            return len(value.split()) < _FEWEST_PROSE_WORDS and "<REDACTED:" not in value
+        return fits_toml(value)
+
+    return {key: value for key, value in arguments.items() if stable(value)}
+
+
+def _answer(call: ToolCall, is_text: bool, file: str, files: dict[str, bytes]) -> dict[str, Any]:
+    if not call.has_result:
+        return {"error": "The trace has no result for this call."}
+    text = call.result if isinstance(call.result, str) else json.dumps(call.result)
+    if call.error:
+        return {"error": text.replace("\0", "").strip() or "The call failed."}
+    result = call.result if is_text else unwrapped(call.result)
+    if len(text) <= _LONGEST_INLINE and fits_toml(result):
+        return {"result": result}
+    if isinstance(result, str) and "\r" not in result and result.strip():
+        files[name := f"{file}.txt"] = encode(result)
+    else:
+        files[name := f"{file}.json"] = dump_json(result)
+    return {"result_file": name}
+
+
+def _functions_returning_text(folder: Path) -> Iterator[str]:
+    for path in (*folder.glob("*.py"), *folder.glob("[!.]*/*.py"), *folder.glob("src/*/*.py")):
+        try:
+            tree = ast.parse(path.read_bytes())
+        except (SyntaxError, ValueError, OSError):
+            continue
+        for node in ast.walk(tree):
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and _returns_text(node):
+                yield node.name
+
+
+def _returns_text(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    if function.returns:
+        return ast.unparse(function.returns) == "str"
+    returned = (n.value for n in ast.walk(function) if isinstance(n, ast.Return) and n.value)
+    calls = (ast.unparse(value.func) for value in returned if isinstance(value, ast.Call))
+    return any(call == "str" or call.endswith(("dumps", "dump_json")) for call in calls)
