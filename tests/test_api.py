@@ -14,7 +14,7 @@ from tests.support.toolbox import KEY, ferry, save
 
 def test_the_public_names_are_few_and_all_load():
     public = ["AgentbenchError", "Comparison", "Policy", "Trace"]
-    public += ["compare_traces", "format_report", "load_trace"]
+    public += ["check_trace", "compare_traces", "format_report", "load_trace"]
     assert dir(agentbench) == [getattr(agentbench, name).__name__ for name in public] == public
 
 

@@ -3,7 +3,7 @@
 # Importing `typing` would slow every command's start. Type checkers know this name.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from agentbench.api import compare_traces, format_report
+    from agentbench.api import check_trace, compare_traces, format_report
     from agentbench.compare.difference import Comparison
     from agentbench.compare.policy import Policy
     from agentbench.errors import AgentbenchError
@@ -15,6 +15,7 @@ __all__ = [
     "Comparison",
     "Policy",
     "Trace",
+    "check_trace",
     "compare_traces",
     "format_report",
     "load_trace",
@@ -26,6 +27,7 @@ _MODULES = {
     "Comparison": "compare.difference",
     "Policy": "compare.policy",
     "Trace": "trace.model",
+    "check_trace": "api",
     "compare_traces": "api",
     "format_report": "api",
     "load_trace": "trace.load",

@@ -1,5 +1,6 @@
 """The functions that `agentbench` exports."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,29 @@ def compare_traces(
     old = Redactor().trace(trace_from_value(baseline, "baseline"))
     new = Redactor().trace(trace_from_value(recording, "recording"))
     return compare(old, new, policy, meaning_check(policy.model, Path.cwd()))
+
+
+def check_trace(
+    trace: TraceLike, expect: Mapping[str, Any], *, judge_model: str | None = None
+) -> list[str]:
+    """A sentence for each way in which `trace` breaks `expect`, which is a case's `expect` table.
+
+    `criteria` are put to `judge_model`, live. A likely mistake in a rule is a warning.
+    Raises AgentbenchError if the trace or the table is not valid.
+    """
+    return check_redacted(trace_from_value(trace, "trace"), expect, judge_model, Redactor())
+
+
+def check_redacted(
+    trace: Trace, expect: Mapping[str, Any], judge_model: str | None, redactor: Redactor
+) -> list[str]:
+    """`check_trace`, for a caller that knows of more secrets."""
+    from agentbench.runner import trace_checks
+
+    problems, notes = trace_checks.check_trace(trace, expect, judge_model, redactor)
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+    return problems
 
 
 def format_report(comparison: Comparison) -> str:

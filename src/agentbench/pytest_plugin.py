@@ -1,4 +1,4 @@
-"""The `assert_trace` fixture. pytest always loads this module, so the rest waits for first use."""
+"""The pytest fixtures. pytest always loads this module, so the rest waits for first use."""
 
 from __future__ import annotations
 
@@ -8,15 +8,18 @@ import re
 import time
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import pytest
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from agentbench.api import TraceLike
     from agentbench.compare.policy import Policy, PolicyName
     from agentbench.trace.model import Trace
+    from agentbench.trace.redaction import Redactor
 
 _FLAG = "--agentbench-bless"
 # Recorded on the test's report, which is all that an xdist worker sends back.
@@ -61,6 +64,33 @@ def assert_trace(request: pytest.FixtureRequest) -> AssertTrace:
     return AssertTrace(request)
 
 
+@pytest.fixture
+def expect_trace(request: pytest.FixtureRequest) -> ExpectTrace:
+    """Assert that a trace meets expectations, such as `calls=["refund"]`. It needs no baseline."""
+    return ExpectTrace(request.config)
+
+
+class ExpectTrace:
+    """The type of the `expect_trace` fixture."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
+    def __call__(self, trace: TraceLike, *, judge_model: str | None = None, **expect: Any) -> None:
+        __tracebackhide__ = True
+        from agentbench.api import check_redacted
+        from agentbench.errors import AgentbenchError
+        from agentbench.trace.load import trace_from_value
+
+        try:
+            loaded = trace_from_value(trace, "trace")
+            problems = check_redacted(loaded, expect, judge_model, _redactor(self._config))
+        except AgentbenchError as error:
+            problems = [str(error)]
+        if problems:
+            pytest.fail("\n".join(problems), pytrace=False)
+
+
 class AssertTrace:
     """The type of the `assert_trace` fixture."""
 
@@ -69,12 +99,22 @@ class AssertTrace:
         self._used: set[Path] = set()
 
     def __call__(
-        self, trace: TraceLike, *, name: str | None = None, policy: Policy | PolicyName = "standard"
+        self,
+        trace: TraceLike,
+        *,
+        name: str | None = None,
+        policy: Policy | PolicyName = "standard",
+        expect: Mapping[str, Any] | None = None,
     ) -> None:
-        """`name` tells apart several traces of one test, which are otherwise numbered."""
+        """`name` tells apart several traces of one test, which are otherwise numbered.
+
+        A trace that breaks `expect` fails, and is not blessed.
+        """
         __tracebackhide__ = True
         from agentbench.errors import AgentbenchError
 
+        if expect is not None:
+            ExpectTrace(self._request.config)(trace, **expect)
         try:
             problem = self._check(trace, self._baseline(name), policy)
         except AgentbenchError as error:
@@ -100,13 +140,11 @@ class AssertTrace:
         from agentbench.errors import InvalidFileError
         from agentbench.files import shown, write_atomic
         from agentbench.trace.load import load_trace, trace_from_value
-        from agentbench.trace.redaction import Redactor
 
         config = self._request.config
-        secrets = {key: os.environ.get(key, "") for key in config.getini("agentbench_secrets")}
-        trace = self._dated(Redactor(secrets).trace(trace_from_value(value, baseline.stem)))
+        trace = self._dated(_redactor(config).trace(trace_from_value(value, baseline.stem)))
         try:
-            accepted = Redactor(secrets).trace(load_trace(baseline))
+            accepted = _redactor(config).trace(load_trace(baseline))
         except InvalidFileError as error:
             compare_traces(trace, trace, policy)  # a mistyped policy is refused before a bless
             problem = str(error) if baseline.exists() else f"{shown(baseline)} does not exist yet."
@@ -130,6 +168,12 @@ class AssertTrace:
         times = (_started[self._request.node], time.time())
         start, end = (datetime.fromtimestamp(value).astimezone() for value in times)
         return trace.model_copy(update={"meta": trace.meta | Clock(start, end).to_meta()})
+
+
+def _redactor(config: pytest.Config) -> Redactor:
+    from agentbench.trace.redaction import Redactor
+
+    return Redactor({key: os.environ.get(key, "") for key in config.getini("agentbench_secrets")})
 
 
 def _file_name(names: list[str]) -> str:

@@ -1,6 +1,7 @@
 """Every check, and what is done with all of them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, create_model
@@ -21,6 +22,8 @@ from agentbench.checks.check import UNCHECKABLE, Check, CheckedRun
 from agentbench.models import Table
 from agentbench.registry.cases import Case
 from agentbench.registry.manifest import Manifest
+from agentbench.trace.model import Trace
+from agentbench.trace.redaction import Redactor
 
 CHECKS: list[Check[Any]] = [
     max_tool_calls.CHECK,
@@ -80,6 +83,22 @@ def violations(rules: Iterable[Rule], run: CheckedRun) -> list[Violation]:
         for problem in check.test(value, run)
     }
     return list(found.values())
+
+
+def redacted_violations(
+    rules: Sequence[Rule], run: CheckedRun, unredacted: Trace, redactor: Redactor
+) -> list[Violation]:
+    """`run` has the redacted trace, but redaction must not hide what a rule forbids."""
+    shown = [Violation(check, redactor.text(text)) for check, text in violations(rules, run)]
+    if unredacted is run.trace:
+        return shown
+    # The text is not quoted: a cut could leave part of a credential, which would go unrecognised.
+    broken = dict.fromkeys(v.check for v in violations(rules, replace(run, trace=unredacted)))
+    return shown + [
+        Violation(check, f"It broke {check.name}, in text that the report shows as redacted.")
+        for check in broken
+        if all(check is not violation.check for violation in shown)
+    ]
 
 
 def notes(rules: Iterable[Rule], run: CheckedRun) -> list[str]:

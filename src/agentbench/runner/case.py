@@ -10,15 +10,16 @@ from agentbench.compare.difference import Comparison, MeaningCheck
 from agentbench.compare.moments import parse_instant
 from agentbench.compare.traces import compare
 from agentbench.errors import AgentbenchError
-from agentbench.review.result import CaseResult
+from agentbench.files import read_text
+from agentbench.review.result import CaseResult, Mode
 from agentbench.review.verdict import Verdict
 from agentbench.runner.case_result import CaseState, write_result
 from agentbench.runner.case_run import CaseRun, Failure
-from agentbench.runner.checking import unchecked_spending
+from agentbench.runner.checking import criteria_of, criteria_text, unchecked_spending, with_criteria
 from agentbench.runner.confirming import Flaky, confirmed, pause_before_confirming
 from agentbench.runner.findings import first_turns
 from agentbench.runner.fresh_ids import compare_with_reruns
-from agentbench.runner.judging import judge
+from agentbench.runner.judging import Judged, judge
 from agentbench.runner.options import RunOptions
 from agentbench.runner.recorder import Recorder
 from agentbench.runner.repeats import tally
@@ -43,6 +44,8 @@ class CaseRunner:
         self._meaning: MeaningCheck | None = None
         if "semantic" in (self._policy.policy, task.agent.policy(task.case).policy):
             self._meaning = meaning_check(self._policy.model, task.agent.folder)
+        self._criteria = criteria_of(task)
+        self._always_judged = bool(self._criteria or task.agent.manifest.judge)
         self._known = CaseRuns()
         self._state = CaseState(Stored(task.agent, task.case.id, {}), self._policy)
 
@@ -141,26 +144,41 @@ class CaseRunner:
     def _files_changed(self, run: CaseRun) -> bool:
         if self._mode == "live" or self._task.cut_short:
             return False
-        state, judged = self._state, self._task.agent.manifest.judge is not None
+        state = self._state
         return (
             self._task.renamed_from is not None
             or self._task.features != state.stored.features(state.baseline)
             or run.traffic.cassette != state.stored.files.get("cassette")
-            or (judged and state.judge_cassette != state.stored.files.get("judge"))
+            or (self._always_judged and state.judge_cassette != state.stored.files.get("judge"))
         )
 
     async def _judge(self, run: CaseRun) -> None:
-        if not (self._options.judge or self._task.agent.manifest.judge):
+        if not (self._options.judge or self._always_judged):
             return
-        state, gateway = self._state, self._recorder.gateway
+        state = self._state
         cassettes = state.stored.cassettes("judge", self._options.report)
-        judgement, traffic, failure = await judge(
-            gateway, self._task, run, self._mode, cassettes, features=self._task.features
-        )
+        judgement, traffic, failure = await self._ask_judge(run, self._mode, cassettes)
         state.traffic.append(traffic)
         state.judge_cassette, state.fields["judgement"] = traffic.cassette, judgement
         if failure:
-            self._fail(failure.verdict, *failure.problems)
+            rules = [criteria_text(self._criteria)] if judgement and self._criteria else []
+            self._fail(failure.verdict, *failure.problems, *rules)
+
+    async def _ask_judge(
+        self, run: CaseRun, mode: Mode, cassettes: dict[str, bytes], *, confirming: bool = False
+    ) -> Judged:
+        task = self._task
+        requirement = with_criteria(read_text(task.agent.folder / "requirement.md"), self._criteria)
+        return await judge(
+            self._recorder.gateway,
+            task,
+            run,
+            mode,
+            cassettes,
+            confirming=confirming,
+            features=task.features,
+            requirement=requirement,
+        )
 
     async def _confirm(self, first: CaseRun) -> CaseRun:
         """Replays the new cassette, as the check after the bless will. Returns the run to keep."""
@@ -169,21 +187,16 @@ class CaseRunner:
             return first
         await asyncio.sleep(pause_before_confirming(first, time.time()))
         second = await self._replay(first, confirming=True)
-        policy, adapter = task.agent.policy(task.case), task.agent.adapter
-        outcome = await self._compute(confirmed, first, second, policy, self._meaning, adapter)
+        policy, traits = task.agent.policy(task.case), task.agent.traits
+        outcome = await self._compute(confirmed, first, second, policy, self._meaning, traits)
         if isinstance(outcome, Flaky):
             state.fields["unstable"] = outcome.unstable
             state.fields |= {"miss": outcome.miss} if outcome.miss else {}
             self._fail(Verdict.FLAKY, *outcome.problems)
             return first
         if state.judge_cassette:
-            gateway, new = (
-                self._recorder.gateway,
-                {"the judge's new cassette": state.judge_cassette},
-            )
-            _, traffic, failure = await judge(
-                gateway, task, second, "replay", new, confirming=True, features=task.features
-            )
+            new = {"the judge's new cassette": state.judge_cassette}
+            _, traffic, failure = await self._ask_judge(second, "replay", new, confirming=True)
             if failure:
                 state.fields["miss"] = traffic.miss
                 problem = "The judge's request differs between two runs. Cover it with masks."

@@ -5,7 +5,14 @@ from dataclasses import replace
 
 from agentbench.checks import max_model_calls
 from agentbench.checks.check import CheckedRun, cannot_check
-from agentbench.checks.table import Violation, notes, rules_for, violations
+from agentbench.checks.table import (
+    Violation,
+    for_judge,
+    notes,
+    redacted_violations,
+    rules_for,
+    violations,
+)
 from agentbench.gateway.contract import Traffic
 from agentbench.review.result import Usage
 from agentbench.runner.agent_errors import calls_its_provider_directly
@@ -35,21 +42,12 @@ def checked(
         capped=traffic.runaway,
         partial=task.cut_short or traffic.runaway,
     )
-    found = violations(rules, subject)
+    found = redacted_violations(rules, subject, unredacted, redactor)
     if traffic.runaway and not any(v.check is max_model_calls.CHECK for v in found):
         found.insert(0, Violation(max_model_calls.CHECK, max_model_calls.stopped(subject)))
-    if unredacted is not run.trace:
-        # Redaction must not hide what is forbidden. The text is not quoted, since a cut could
-        # leave part of a credential that would no longer be recognised.
-        hidden = {v.check: None for v in violations(rules, replace(subject, trace=unredacted))}
-        found += (
-            Violation(check, f"It broke {check.name}, in text that the report shows as redacted.")
-            for check in hidden
-            if all(check is not violation.check for violation in found)
-        )
     return replace(
         run,
-        violations=tuple(Violation(check, redactor.text(problem)) for check, problem in found),
+        violations=tuple(found),
         notes=(*run.notes, *map(redactor.text, notes(rules, subject))),
     )
 
@@ -59,6 +57,23 @@ def forbidden_calls(task: Task, calls: Sequence[ToolCall]) -> list[str]:
     rules = [r for r in rules_for(task.agent.manifest, task.case) if r.check.tests_samples]
     trace = Trace(name=task.case.id, steps=(AssistantStep(tool_calls=tuple(calls)),))
     return [found.problem for found in violations(rules, CheckedRun(trace, Usage(), partial=True))]
+
+
+def criteria_of(task: Task) -> list[str]:
+    """A judge cannot tell what the turns that were left out would have shown."""
+    return [] if task.cut_short else for_judge(rules_for(task.agent.manifest, task.case))
+
+
+def with_criteria(requirement: str, criteria: Sequence[str]) -> str:
+    """Judges' cassettes hold this text, so changing it makes them stale."""
+    if not criteria:
+        return requirement
+    listed = "".join(f"\n- {criterion}" for criterion in criteria)
+    return f"{requirement.strip()}\n\nIn this run the agent must meet all these criteria:{listed}"
+
+
+def criteria_text(criteria: Sequence[str]) -> str:
+    return f"The criteria: {'; '.join(criterion.rstrip('.') for criterion in criteria)}."
 
 
 def unseen_model(task: Task, traffic: Traffic) -> str | None:

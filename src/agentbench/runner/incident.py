@@ -26,7 +26,7 @@ class DraftStubs(NamedTuple):
 
 
 def stubs_from(trace: Trace, agent: Agent, case: str) -> DraftStubs:
-    """`trace` is redacted. Calls that are alike get their answers in the order in which they came."""
+    """`trace` is redacted. Calls that are alike get their answers in the trace's order."""
     alike: defaultdict[str, list[ToolCall]] = defaultdict(list)
     for call in trace.calls():
         alike[json.dumps([call.name, _identifying(call.arguments)], sort_keys=True)].append(call)

@@ -25,8 +25,6 @@ from agentbench.runner.tracing import trace_of
 from agentbench.runner.variables import Variables, variables_for
 from agentbench.trace.redaction import Redactor
 
-Take = CaseRun  # its earlier name, until its last users have moved
-
 
 @asynccontextmanager
 async def open_recorder(options: RunOptions) -> AsyncIterator["Recorder"]:

@@ -1,0 +1,59 @@
+"""Applies expectations to a trace that was recorded elsewhere, for the Python API."""
+
+import asyncio
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from agentbench.checks.check import CheckedRun, cannot_check
+from agentbench.checks.table import for_judge, notes, redacted_violations, rules_in, table_model
+from agentbench.errors import AgentbenchError
+from agentbench.models import validate
+from agentbench.registry.manifest import Judge
+from agentbench.runner.findings import usage_of
+from agentbench.trace.model import Trace
+from agentbench.trace.redaction import Redactor
+
+
+def check_trace(
+    trace: Trace, expect: Mapping[str, Any], judge_model: str | None, redactor: Redactor
+) -> tuple[list[str], list[str]]:
+    """The problems, and the notes."""
+    rules = rules_in("expect", validate(table_model("expect"), expect, "expect"))
+    if not rules:
+        raise AgentbenchError("expect holds no expectation, so nothing would be checked. Add one.")
+    run = CheckedRun(redactor.trace(trace), usage_of(trace), reports_calls=True)
+    problems = [found.problem for found in redacted_violations(rules, run, trace, redactor)]
+    if not problems and (criteria := for_judge(rules)):
+        judging = _judge(run.trace, list(map(redactor.text, criteria)), judge_model)
+        # The caller may be a test with an event loop of its own.
+        with ThreadPoolExecutor(1) as thread:
+            problems += thread.submit(asyncio.run, judging).result()
+    return problems, list(map(redactor.text, notes(rules, run)))
+
+
+async def _judge(trace: Trace, criteria: Sequence[str], model: str | None) -> Sequence[str]:
+    """Always live, since a bare trace has no cassette."""
+    from agentbench.gateway.contract import Setup
+    from agentbench.gateway.model_client import complete_chat
+    from agentbench.gateway.server import Gateway
+    from agentbench.registry.agent import Agent
+    from agentbench.registry.entries import Entry
+    from agentbench.runner.checking import criteria_text, with_criteria
+    from agentbench.runner.configuration import parse_manifest
+    from agentbench.semantic.judge import judge_request, read_judgement
+
+    manifest = parse_manifest({"agent_id": "trace", "adapter": {}}, "the judge")
+    entry = Entry(agent_id="trace", path=".", framework="python")
+    setup = Setup(Agent(entry, manifest, (), Path.cwd(), Path.cwd()), "live")
+    body = judge_request(model or Judge().model, with_criteria("", criteria), trace)
+    async with Gateway(os.environ) as gateway:
+        answer, traffic = await complete_chat(gateway, setup, body, manifest.runtime.timeout_sec)
+    if traffic.failure:
+        return [cannot_check("expect.criteria", f"the judge could not be asked. {traffic.failure}")]
+    judgement = read_judgement(answer, trace)
+    if judgement.answer == "pass":
+        return ()
+    return [f"The judge answered {judgement.answer!r}: {judgement.reason}", criteria_text(criteria)]
