@@ -7,7 +7,17 @@ import sys
 
 from agentbench.errors import AgentbenchError
 
-TOPICS = ("traces", "run", "containers", "workers", "replay", "browser", "semantic", "actions")
+TOPICS = (
+    "traces",
+    "run",
+    "expectations",
+    "containers",
+    "workers",
+    "replay",
+    "browser",
+    "semantic",
+    "actions",
+)
 _MET = {True: "yes", False: "**no**", None: ""}
 
 

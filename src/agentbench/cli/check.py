@@ -22,6 +22,6 @@ def command(folder: Path, out: Path, as_json: bool, no_view: bool) -> None:
     bench = load_bench(folder)
     with ReportFolder(out) as into:
         report = publish(check_bench(bench, into), into)
-    for warning in report.result.warnings:
+    for warning in report.result.warnings if as_json else ():
         note(f"warning: {warning}")
     end_with(report, out, as_json=as_json, no_view=no_view)

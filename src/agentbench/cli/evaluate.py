@@ -38,7 +38,7 @@ def command(
     **given: Any,
 ) -> None:
     """Run one enabled agent of any status. The registry is never edited."""
-    registry = running.registry_at(registry_path)
+    registry = running.registry_at(registry_path, warn=as_json)
     cases = parse_cases(read_text(case_file), shown(case_file)) if case_file else None
     if case_file and not cases:
         raise InvalidFileError(f"{shown(case_file)} holds no case. Add one.")

@@ -30,6 +30,6 @@ def command(
     registry_path: Path | None, out: Path, as_json: bool, no_view: bool, **given: Any
 ) -> None:
     """Run the enabled, ready agents and compare each case with its baseline."""
-    registry = running.registry_at(registry_path)
+    registry = running.registry_at(registry_path, warn=as_json)
     report = running.run_and_publish(registry, running.options_from(out, **given))
     end_with(report, out, as_json=as_json, no_view=no_view, registry=registry_path)

@@ -84,9 +84,10 @@ verdict_options = _together(
 )
 
 
-def registry_at(path: Path | None) -> Registry:
+def registry_at(path: Path | None, *, warn: bool = True) -> Registry:
+    """`warn` is off where a printed review will have the warnings."""
     registry = load_registry(path)
-    for warning in registry.warnings:
+    for warning in registry.warnings if warn else ():
         note(f"warning: {warning}")
     return registry
 
@@ -107,7 +108,4 @@ def run_and_publish(registry: Registry, options: RunOptions) -> Report:
                 result = run(registry, options, on_event)
         else:
             result = run(registry, options)
-        for warning in result.warnings:
-            if warning not in registry.warnings:
-                note(f"warning: {warning}")
         return publish(result, folder)

@@ -7,6 +7,7 @@ from typing import Any
 
 from agentbench.cassette.format import parse_cassette
 from agentbench.errors import InvalidFileError
+from agentbench.protocols import recognise
 from agentbench.registry.agent import Agent
 from agentbench.review.report import ReportFolder
 from agentbench.review.result import CaseResult, Coverage
@@ -35,7 +36,8 @@ def uncalled_tools(agent: Agent, report: ReportFolder) -> dict[str, Any]:
                 called.update(call.name for call in parse_trace(data, case.id).calls())
             for source, data in stored.cassettes("cassette", report).items():
                 for call in parse_cassette(data, source).calls:
-                    if request := call.request.recognised():
+                    sent = call.request
+                    if request := recognise(sent.method, sent.path, sent.body, to_provider=True):
                         offered |= request.tools
                         called.update(request.tool_names(request.messages).values())
     return {name: offered[name] for name in sorted(offered.keys() - called)}

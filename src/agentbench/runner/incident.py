@@ -45,7 +45,7 @@ def stubs_from(trace: Trace, agent: Agent, case: str) -> DraftStubs:
             file = (
                 f"stubs/{case}/{len(draft.files) + 1}-{re.sub(r'[^A-Za-z0-9_-]+', '-', name)[:60]}"
             )
-            table = target | ({"arguments": arguments} if arguments else {})
+            table: dict[str, Any] = {**target, **({"arguments": arguments} if arguments else {})}
             table |= _answer(same[0], is_text, file, draft.files)
             table |= {} if same is answers[-1] else {"times": len(same)}
             draft.tables.append(table | {"optional": True})
