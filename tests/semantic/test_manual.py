@@ -30,5 +30,6 @@ def test_the_models_listed_are_the_pinned_ones():
 def test_the_sample_sizes_are_those_of_the_held_out_pairs():
     changes = [pair.change for pair in semantic.pairs(semantic.HELD_OUT)]
     reworded, facts = changes.count(None), sum(map(changes.count, semantic.FACT_KINDS))
-    sizes = [int(re.search(r" of (\d+)", row[1])[1]) for row in table("mistake")]
-    assert sizes == [len(changes) - reworded, facts, reworded]
+    sizes = [int(re.search(r" of (\d+)", cell)[1]) for cell in table("pairs")[0][1:]]
+    assert sizes == [len(changes) - reworded, reworded]
+    assert f"None of the {facts} that change" in PAGE
