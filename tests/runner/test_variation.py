@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 from agentbench.compare.policy import Policy
-from agentbench.runner.repeats import weigh
+from agentbench.runner.repeats import tally
 from tests.support.traces import call, do, kinds, say, trace
 
 A, B = call("a"), call("b")
@@ -34,19 +34,19 @@ A, B = call("a"), call("b")
 )
 def test_the_proposal_is_the_narrowest_that_makes_the_runs_agree(first, second, varied, settings):
     runs = [trace(*first), trace(*second)]
-    weighed = weigh(None, runs, Policy(), None, "compare")
-    assert not weighed.agreed
-    assert varied in weighed.repeats.varied
-    assert tomllib.loads(weighed.repeats.proposal) == {"compare": settings}
+    tallied = tally(None, runs, Policy(), None, "compare")
+    assert not tallied.agreed
+    assert varied in tallied.repeats.varied
+    assert tomllib.loads(tallied.repeats.proposal) == {"compare": settings}
     assert kinds(*runs, **settings) == []
 
 
 def test_runs_that_agree_with_each_other_but_not_the_baseline_are_no_flake():
-    weighed = weigh(trace(do(A)), [trace(do(B))] * 3, Policy(), None, "compare")
-    assert (weighed.agreed, weighed.repeats.matched, weighed.repeats.varied) == (True, 0, ())
+    tallied = tally(trace(do(A)), [trace(do(B))] * 3, Policy(), None, "compare")
+    assert (tallied.agreed, tallied.repeats.matched, tallied.repeats.varied) == (True, 0, ())
 
 
 def test_the_run_that_stands_for_a_new_case_is_the_commonest():
     runs = [trace(do(A)), trace(do(B)), trace(do(B))]
-    weighed = weigh(None, runs, Policy(min_pass=0.6), None, "compare")
-    assert (weighed.agreed, weighed.chosen, weighed.repeats.matched) == (True, 1, 2)
+    tallied = tally(None, runs, Policy(min_pass=0.6), None, "compare")
+    assert (tallied.agreed, tallied.chosen, tallied.repeats.matched) == (True, 1, 2)

@@ -34,7 +34,7 @@ def kinds(baseline, recording, policy="standard", **settings):
 
 def drifted(name, baseline, recording, **fields):
     found = compare(baseline, recording, Policy())
-    return CaseResult(agent="shop", case=name, verdict="drifted", **dict(found), **fields)
+    return CaseResult(agent="shop", case=name, verdict="drifted", **dict(found) | fields)
 
 
 def result_of(*cases, **fields):

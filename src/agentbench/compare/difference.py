@@ -21,6 +21,8 @@ class Kind(StrEnum):
     CALL_ADDED = "call_added"
     CALL_REMOVED = "call_removed"
     CALL_MOVED = "call_moved"
+    # The tool's name, at its first call. Its calls are then compared under the new name.
+    TOOL_RENAMED = "tool_renamed"
     # The JSON value at `path`.
     ARGUMENT_CHANGED = "argument_changed"
     RESULT_CHANGED = "result_changed"
@@ -60,7 +62,8 @@ class Difference(Record):
     baseline: Side
     recording: Side
     tool: str | None = None
-    path: str | None = None
+    path: str | None = None  # in the recording, unless only the baseline has the value
+    baseline_path: str | None = None  # where that differs, as when a list's items have shifted
     reason: str | None = None  # from the meaning check
 
 

@@ -43,7 +43,7 @@ class PairComparer:
             return True
         with self.matcher.attempt() as keep:
             matched = values.same(old.arguments, new.arguments, self.matcher) and (
-                self._same_outcome(old, new) or not self.policy.compares_results
+                self.same_outcome(old, new) or not self.policy.compares_results
             )
             if matched:
                 keep()
@@ -66,7 +66,7 @@ class PairComparer:
                 yield from self._unless_reworded(_changed(Kind.FREE_TEXT_CHANGED, old, new, change))
             else:
                 yield _changed(Kind.ARGUMENT_CHANGED, old, new, change)
-        if not self._same_outcome(old, new) and self.policy.compares_results:
+        if not self.same_outcome(old, new) and self.policy.compares_results:
             yield from self._outcomes(old, new)
 
     def outline(self, call: CallView, run: Run, *, with_result: bool) -> str:
@@ -86,7 +86,7 @@ class PairComparer:
             return before.replace("\r\n", "\n") == after.replace("\r\n", "\n")
         return values.same(before, after, self.matcher)
 
-    def _same_outcome(self, old: CallView, new: CallView) -> bool:
+    def same_outcome(self, old: CallView, new: CallView) -> bool:
         """Asked even where results are ignored, since that is where a new id is paired."""
         before, after = old.call, new.call
         if not before.has_result:
@@ -123,7 +123,7 @@ class PairComparer:
             self.reworded.append(found)
 
     def _parallel_calls(self, old: StepView, new: StepView) -> Iterator[Difference]:
-        partners = self._pair_calls(old.calls, new.calls)
+        partners = self.pair_calls(old.calls, new.calls)
         for call in old.calls:
             if call in partners:
                 yield from self.calls(call, partners[call])
@@ -139,7 +139,7 @@ class PairComparer:
                     yield call_difference(Kind.CALL_MOVED, call, partners[call])
                     break
 
-    def _pair_calls(self, old: list[CallView], new: list[CallView]) -> dict[CallView, CallView]:
+    def pair_calls(self, old: list[CallView], new: list[CallView]) -> dict[CallView, CallView]:
         """Matching calls first, and then the most alike calls of each tool."""
         if len(old) == len(new) == 1 and old[0].call.name == new[0].call.name:
             return {old[0]: new[0]}
@@ -197,6 +197,7 @@ def _changed(kind: Kind, old: CallView, new: CallView, change: Change) -> Differ
         kind=kind,
         tool=new.call.name,
         path=paths.spell(change.location),
+        baseline_path=paths.spell(change.old_location) if change.old_location else None,
         baseline=old.side(*given(change.old)),
         recording=new.side(*given(change.new)),
     )

@@ -1,5 +1,6 @@
 """Compares a recording with its baseline."""
 
+from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
@@ -7,8 +8,10 @@ from agentbench.compare import first_redaction, values
 from agentbench.compare.align import Pair, align
 from agentbench.compare.difference import Comparison, Difference, Kind, MeaningCheck
 from agentbench.compare.ignored_calls import pair_ids_of_ignored_calls
+from agentbench.compare.moves import with_moves
 from agentbench.compare.pairs import PairComparer, call_difference
 from agentbench.compare.policy import Policy
+from agentbench.compare.renames import apply_renames
 from agentbench.compare.view import CallView, StepView, view
 from agentbench.compare.volatile import Matcher, Run
 from agentbench.errors import AgentbenchError
@@ -67,12 +70,13 @@ def _compare(
             keep()
             return Comparison(ignored=len(set(matcher.ignored)), notes=comparer.notes())
 
+    renames = [] if policy.policy == "strict" else apply_renames(old, new, comparer)
     pairs, bounded = _align_steps(old, new, comparer)
     if policy.policy == "actions":
         found, bounded = _call_differences(old, new, comparer)
     else:
         found = list(_step_differences(old, new, pairs, comparer))
-    differences = _with_moves(found)
+    differences = renames + with_moves(found, old, new, comparer)
     rows = _rows(old, new, pairs, len(baseline.steps), len(recording.steps))
     return Comparison(
         differences=tuple(differences),
@@ -179,10 +183,20 @@ def _call_differences(
         if i is not None and j is not None:
             found += comparer.calls(old[i], new[j])
         elif i is not None:
-            found.append(call_difference(Kind.CALL_REMOVED, old[i], _after(last_new)))
+            gap = _gap_for(old[i], last_new, new_steps)
+            found.append(call_difference(Kind.CALL_REMOVED, old[i], gap))
         elif j is not None:
-            found.append(call_difference(Kind.CALL_ADDED, _after(last_old), new[j]))
+            gap = _gap_for(new[j], last_old, old_steps)
+            found.append(call_difference(Kind.CALL_ADDED, gap, new[j]))
     return found, bounded
+
+
+def _gap_for(call: CallView, previous: CallView | None, steps: list[StepView]) -> StepView:
+    """Where `steps` would have the other trace's `call`: after `previous`, and in the same turn."""
+    start = bisect_left(steps, call.turn, key=lambda step: step.turn)
+    if not steps or (previous and previous.turn >= call.turn):
+        return _after(previous)
+    return _after(steps[min(start, len(steps) - 1)])
 
 
 def _in_order_of(
@@ -198,35 +212,6 @@ def _in_order_of(
         known = iter(sorted(ranks, key=ranks.__getitem__))
         ordered += [next(known) if call in ranks else call for call in step.calls]
     return ordered
-
-
-def _with_moves(found: list[Difference]) -> list[Difference]:
-    """A step or call that was removed in one place and added in another is one move.
-
-    It is listed where the recording has it, since reports go by the recording's turns.
-    """
-
-    def identity(difference: Difference) -> str:
-        value = difference.baseline.value or difference.recording.value
-        calls = value.get("toolCalls", [value])
-        made = [(call["name"], call["arguments"], call.get("result")) for call in calls]
-        return repr((value.get("content"), made))
-
-    added: defaultdict[str, deque[Difference]] = defaultdict(deque)
-    for difference in found:
-        if difference.kind in (Kind.STEP_ADDED, Kind.CALL_ADDED):
-            added[identity(difference)].append(difference)
-    moves: dict[int, Difference | None] = {}
-    for difference in found:
-        removed = difference.kind in (Kind.STEP_REMOVED, Kind.CALL_REMOVED)
-        if removed and (twins := added.get(identity(difference))):
-            twin = twins.popleft()
-            kind = Kind.STEP_MOVED if twin.kind is Kind.STEP_ADDED else Kind.CALL_MOVED
-            moves[id(difference)] = None
-            moves[id(twin)] = difference.model_copy(
-                update={"kind": kind, "recording": twin.recording}
-            )
-    return [kept for difference in found if (kept := moves.get(id(difference), difference))]
 
 
 def _rows(

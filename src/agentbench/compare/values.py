@@ -23,6 +23,7 @@ class Change(NamedTuple):
     location: Location
     old: Any  # or ABSENT
     new: Any  # or ABSENT
+    old_location: Location | None = None  # where the old value was, if that is another place
 
 
 def outline(value: Any, matcher: Matcher, run: Run) -> str:
@@ -57,21 +58,29 @@ def changes(
     old: Any, new: Any, matcher: Matcher, at: Location = (), *, aligned: bool = True
 ) -> Iterator[Change]:
     """Each smallest part that differs. Unless `aligned`, lists are compared by position."""
+    return _changes(old, new, matcher, at, at, aligned)
+
+
+def _changes(
+    old: Any, new: Any, matcher: Matcher, was: Location, at: Location, aligned: bool
+) -> Iterator[Change]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key, new_key in _paired_keys(old, new, matcher):
             before, after = old.get(key, ABSENT), new.get(new_key, ABSENT)
             if type(before) is not str or before != after:
-                yield from changes(before, after, matcher, (*at, new_key), aligned=aligned)
+                yield from _changes(before, after, matcher, (*was, key), (*at, new_key), aligned)
     elif isinstance(old, list) and isinstance(new, list):
         if aligned:
-            yield from _list_changes(old, new, matcher, at)
+            yield from _list_changes(old, new, matcher, was, at)
         elif len(old) != len(new):
             yield Change(at, old, new)
         else:
             for index, (before, after) in enumerate(zip(old, new, strict=True)):
-                yield from changes(before, after, matcher, (*at, index), aligned=False)
+                yield from _changes(before, after, matcher, (*was, index), (*at, index), False)
+    elif new is ABSENT:
+        yield Change(was, old, new)
     elif not _same_scalar(old, new, matcher):
-        yield Change(at, old, new)
+        yield Change(at, old, new, was if was != at and old is not ABSENT else None)
 
 
 def _same_scalar(old: Any, new: Any, matcher: Matcher) -> bool:
@@ -98,7 +107,7 @@ def _paired_keys(
 
 
 def _list_changes(
-    old: list[Any], new: list[Any], matcher: Matcher, at: Location
+    old: list[Any], new: list[Any], matcher: Matcher, was: Location, at: Location
 ) -> Iterator[Change]:
     if len(old) == len(new) and same(old, new, matcher):
         return
@@ -107,8 +116,8 @@ def _list_changes(
     pairs, _ = align(before, after, lambda i, j: 1 + likeness(before[i], after[j]))
     for i, j in pairs:
         if i is not None and j is not None:
-            yield from changes(old[i], new[j], matcher, (*at, j))
+            yield from _changes(old[i], new[j], matcher, (*was, i), (*at, j), True)
         elif i is not None:
-            yield Change((*at, i), old[i], ABSENT)
+            yield Change((*was, i), old[i], ABSENT)
         elif j is not None:
             yield Change((*at, j), ABSENT, new[j])

@@ -4,7 +4,6 @@ import json
 from dataclasses import replace
 from typing import NamedTuple
 
-from agentbench.adapters.table import ADAPTERS
 from agentbench.cassette.miss import Miss
 from agentbench.compare.difference import Difference, MeaningCheck
 from agentbench.compare.moments import Clock, may_follow
@@ -35,7 +34,7 @@ def confirmed(
     second: CaseRun,
     policy: Policy,
     meaning: MeaningCheck | None,
-    traits: Traits | str,
+    traits: Traits,
 ) -> CaseRun | Flaky:
     """The first run with the evidence added to its trace and cassette, if the second agrees."""
     traffic = second.traffic
@@ -64,8 +63,7 @@ def confirmed(
     return Flaky(tuple(problems), comparison.differences[:20])
 
 
-def _why_missed(miss: Miss | None, traits: Traits | str) -> str:
-    traits = ADAPTERS[traits] if isinstance(traits, str) else traits
+def _why_missed(miss: Miss | None, traits: Traits) -> str:
     cause = miss.causes[0] if miss and miss.causes else None
     setting = "cover the text that varies with masks under [compare]"
     if cause and cause.subject == "parameter":

@@ -44,6 +44,8 @@ def what_varied(differences: Sequence[Difference]) -> tuple[str, ...]:
         if difference.kind is Kind.RESULT_CHANGED:
             inner = f"{difference.path} in " * (difference.path != "$")
             return f"{inner}the result of {difference.tool}"
+        if difference.kind is Kind.TOOL_RENAMED:
+            return f"whether {difference.baseline.value} or {difference.tool} is called"
         if difference.kind is Kind.ERROR_CHANGED:
             return f"whether {difference.tool} fails"
         return f"optional calls of {difference.tool}"
@@ -85,6 +87,7 @@ def _candidates(differences: Sequence[Difference]) -> Iterator[_Adjustment]:
     if any(difference.kind in (Kind.RESULT_CHANGED, Kind.ERROR_CHANGED) for difference in some):
         yield _Adjustment("results", False, "a change in any tool's result")
     tools = [tool for d in some if d.tool and d.kind.changes_actions for tool in d.tool.split(", ")]
+    tools += [d.baseline.value for d in some if d.kind is Kind.TOOL_RENAMED]
     narrow = [_Adjustment("ignore_tools", tool, f"any call of {tool}") for tool in tools]
     actions = _Adjustment("policy", "actions", "a change in any reply or result")
     # Calls that were only grouped differently need no tool to be ignored.
