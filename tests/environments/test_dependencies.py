@@ -3,7 +3,8 @@ import tomllib
 import pytest
 
 from agentbench.environments import find_project
-from agentbench.environments.python_install import as_buildable, locked_versions
+from agentbench.environments.locks import locked_versions
+from agentbench.environments.python_plan import as_buildable
 from agentbench.environments.requirements import local_requirement
 from agentbench.errors import InvalidFileError
 from tests.support.project import Project

@@ -26,3 +26,18 @@ def test_a_crash_names_the_secret_that_was_only_a_placeholder(project):
     assert "a placeholder for LOGIN" in problem
     [problem] = project.run(env={"LOGIN": "not JSON"}).cases["shop/hello"]["problems"]
     assert "placeholder" not in problem
+
+
+def test_variables_are_expanded_except_between_single_quotes(tmp_path, monkeypatch):
+    monkeypatch.setenv("PORT", "81")
+    lines = ["HOST=db", "A=${HOST}:${PORT}", 'B="${HOST}/${NONE:-x}"', "C = 'pa${ss}word'", "D=$a"]
+    (path := tmp_path / ".env").write_text("\n".join(lines))
+    expected = {"HOST": "db", "A": "db:81", "B": "db/x", "C": "pa${ss}word", "D": "$a"}
+    assert read_env_file(path) == expected
+
+
+@pytest.mark.parametrize("bad", ['A="open', "A='x' y", "A=\0", "two words=1"])
+def test_a_bad_line_after_blank_ones_has_its_own_number(tmp_path, bad):
+    (path := tmp_path / ".env").write_text(f"B=1\n\n\n{bad}\n")
+    with pytest.raises(InvalidFileError, match="line 4 "):
+        read_env_file(path)

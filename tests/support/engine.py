@@ -26,12 +26,12 @@ import sys
 import tarfile
 import tempfile
 from functools import partial
-from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
 
 import pytest
 
+from agentbench.sandbox.docker.installs import UV_VERSION
 from tests.support import standin
 from tests.support.needs import unavailable
 from tests.support.pythons import interpreter
@@ -48,7 +48,7 @@ _ALWAYS = (
     ("six==1.17.0",),
 )
 # Each of these has one wheel for every Python.
-_IN_EVERY_PYTHON = ("pip", f"uv=={version('uv')}", "six==1.16.0")
+_IN_EVERY_PYTHON = ("pip", f"uv=={UV_VERSION}", "six==1.16.0")
 
 
 def _run(*argv, **options):

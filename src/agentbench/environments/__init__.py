@@ -7,13 +7,13 @@ from typing import Literal
 
 from agentbench.environments.node import node_project
 from agentbench.environments.project import Project
-from agentbench.environments.python import python_project
+from agentbench.environments.python import python_project, setuptools_project
 from agentbench.registry.agent import Agent
 
 __all__ = ["Project", "find_project", "language_of"]
 
-_PYTHON_WORD = re.compile(r"python[\d.]*|uv|.*\.py")
-_NODE_WORD = re.compile(r"node|npm|npx|pnpm|yarn|tsx|ts-node|.*\.[cm]?[jt]s")
+_PYTHON_WORD = re.compile(r"python[\d.]*|uv|uvicorn|gunicorn|hypercorn|flask|fastapi|.*\.py")
+_NODE_WORD = re.compile(r"node|npm|npx|pnpm|yarn|next|tsx|ts-node|.*\.[cm]?[jt]s")
 
 
 def find_project(agent: Agent) -> Project | None:
@@ -26,11 +26,11 @@ def find_project(agent: Agent) -> Project | None:
     # A program in some other language has no use for the projects around it.
     if language:
         folders += [folder for folder in agent.folder.parents if folder.is_relative_to(agent.root)]
-    for folder in _with_binding_first(agent, folders):
-        for find in finders:
-            if project := find(folder, agent.root):
-                return project
-    return None
+    folders = _with_binding_first(agent, folders)
+    searches = [(find, folder) for folder in folders for find in finders]
+    if language != "node":
+        searches += [(setuptools_project, folder) for folder in folders]
+    return next(filter(None, (find(folder, agent.root) for find, folder in searches)), None)
 
 
 def language_of(agent: Agent) -> Literal["python", "node"] | None:

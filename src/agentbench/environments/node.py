@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from agentbench.environments.plan import Command, InstallPlan
 from agentbench.environments.project import (
     Project,
     local_path,
@@ -12,10 +13,16 @@ from agentbench.environments.project import (
     present,
     strings,
 )
-from agentbench.files import dump_json, read_json, read_text
+from agentbench.files import dump_json, read_bytes, read_json, read_text
 from agentbench.models import table
 
-_LOCKS = ("npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
+# Each with its tool. A stray `npm install` leaves npm's behind, so pnpm's comes first.
+_LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "npm-shrinkwrap.json": "npm",
+    "package-lock.json": "npm",
+    "yarn.lock": "yarn",
+}
 _SETTINGS = (".npmrc", "pnpm-workspace.yaml")
 _SECTIONS = ("dependencies", "devDependencies", "optionalDependencies")
 _PNPM_PACKAGES = re.compile(r"^packages:(.*(?:\n(?:[ \t#-].*)?$)*)", re.MULTILINE)
@@ -32,8 +39,8 @@ def node_project(folder: Path, repository: Path) -> Project | None:
         return None
     root, workspace = _workspace(folder, repository)
     members = list(dict.fromkeys([root, *workspace]))
-    files = present([root], (*_LOCKS, *_SETTINGS), repository)
-    lock = next((file for file in files if file.name in _LOCKS), None)
+    lock = _lock_in_use(present([root], _LOCKS, repository), members)
+    files = [*([lock] if lock else []), *present([root], _SETTINGS, repository)]
     needs_nothing = len(members) == 1 and not lock
     for member in members:  # grows as path dependencies are found
         package = read_package(member)
@@ -55,20 +62,43 @@ def node_project(folder: Path, repository: Path) -> Project | None:
     return Project("npm", manifest, root, lock, tuple(members), tuple(sorted(set(files))))
 
 
-def package_without_scripts(member: Path) -> bytes:
-    """Its package.json for an install, during which its own scripts would find no source."""
-    return dump_json({k: v for k, v in read_package(member).items() if k != "scripts"})
-
-
-def install_command(project: Project) -> tuple[str, ...]:
+def node_plan(project: Project, *, pnpm: Command = ("pnpm",)) -> InstallPlan:
+    """`pnpm` is how the sandbox starts that program."""
+    files = {path: read_bytes(path) for path in project.files}
+    for member in project.members:  # their own scripts would find no source
+        package = {key: value for key, value in read_package(member).items() if key != "scripts"}
+        files[member / "package.json"] = dump_json(package)
     options = ("--include=dev", "--no-audit", "--no-fund", "--no-update-notifier")
     match project.lock and project.lock.name:
         case "pnpm-lock.yaml":
-            return ("pnpm", "install", "--frozen-lockfile")
+            command = (*pnpm, "install", "--frozen-lockfile")
         case None | "yarn.lock":  # npm takes its versions from Yarn's lock file
-            return ("npm", "install", *options)
+            command = ("npm", "install", *options)
         case _:
-            return ("npm", "ci", *options)
+            command = ("npm", "ci", *options)
+    return InstallPlan(files, (command,))
+
+
+def _lock_in_use(locks: list[Path], members: list[Path]) -> Path | None:
+    """Of several, that of the tool which package.json names, else one that is up to date."""
+    if len(locks) < 2:
+        return next(iter(locks), None)
+    package = read_package(members[0])
+    named = package.get("packageManager") or table(package, "devEngines", "packageManager").get(
+        "name"
+    )
+    wanted = [
+        pair for m in members for key in _SECTIONS for pair in table(read_package(m), key).items()
+    ]
+
+    def rank(lock: Path) -> tuple[bool, int]:
+        # Each tool writes a dependency's range after its name, with only punctuation between.
+        text, between = read_text(lock), r"""["']?(?::\s*(?:specifier:\s*)?["']?|@(?:npm:)?)"""
+        patterns = (re.escape(name) + between + re.escape(str(spec)) for name, spec in wanted)
+        missing = sum(not re.search(pattern, text) for pattern in patterns)
+        return _LOCKS[lock.name] != str(named).partition("@")[0], missing
+
+    return min(locks, key=rank)
 
 
 def _workspace(folder: Path, repository: Path) -> tuple[Path, list[Path]]:

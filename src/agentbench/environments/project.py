@@ -16,15 +16,16 @@ from agentbench.files import is_inside, read_bytes, shown
 class Project:
     """All paths are absolute and inside the repository."""
 
-    # requirements: `manifest` is a requirements.txt. pyproject and npm: it is the pyproject.toml
-    # or package.json of the package that holds the agent.
-    kind: Literal["requirements", "pyproject", "npm"]
+    # requirements: `manifest` is a requirements.txt. Otherwise it is the pyproject.toml, setup.py,
+    # setup.cfg or package.json of the package that holds the agent.
+    kind: Literal["requirements", "pyproject", "setuptools", "npm"]
     manifest: Path
     root: Path  # the workspace's, where the lock file is; else the manifest's folder
     lock: Path | None  # uv.lock, poetry.lock, pdm.lock, package-lock.json, pnpm-lock.yaml, ...
     members: tuple[Path, ...]  # folders of local packages: the workspace's, and path dependencies
     files: tuple[Path, ...]  # all that an install reads, and so the cache key
     sources: tuple[Path, ...] = ()  # Python: the folders from which local packages are imported
+    renamed: tuple[tuple[str, Path], ...] = ()  # Python: packages in a folder of another name
 
     @property
     def package(self) -> Path:

@@ -14,6 +14,7 @@ from agentbench.environments.project import (
     strings,
 )
 from agentbench.environments.requirements import read_requirements
+from agentbench.environments.setuptools_files import declaring_file, package_folders
 from agentbench.files import is_inside, read_toml
 from agentbench.models import table
 
@@ -44,8 +45,15 @@ def python_project(folder: Path, repository: Path) -> Project | None:
     return _project("pyproject", manifest, root, lock, [root, *workspace], files, repository)
 
 
+def setuptools_project(folder: Path, repository: Path) -> Project | None:
+    """The project that only a setup.py or setup.cfg in `folder` declares."""
+    if manifest := declaring_file(folder):
+        return _project("setuptools", manifest, folder, None, [folder], [], repository)
+    return None
+
+
 def _project(
-    kind: Literal["requirements", "pyproject"],
+    kind: Literal["requirements", "pyproject", "setuptools"],
     manifest: Path,
     root: Path,
     lock: Path | None,
@@ -66,7 +74,13 @@ def _project(
         files += archives_in(root / index, repository)
     for member in members:
         files += present([member], _dependency_files(member), repository)
-    sources = [path for m in (manifest.parent, *members) for path in _sources(m)]
+    packages = dict.fromkeys((manifest.parent, *members))
+    sources = [path for package in packages for path in _sources(package)]
+    renamed = [
+        (name, Path(os.path.normpath(package / folder)))
+        for package in packages
+        for name, folder in _package_dir(package).items()
+    ]
     return Project(
         kind,
         manifest,
@@ -75,6 +89,7 @@ def _project(
         tuple(members),
         tuple(sorted(set(files))),
         tuple(path for path in dict.fromkeys(sources) if is_inside(path, repository)),
+        tuple((name, path) for name, path in renamed if name and is_inside(path, repository)),
     )
 
 
@@ -117,7 +132,8 @@ def _dependency_files(folder: Path) -> list[str]:
     if has_static_metadata(folder):
         return []
     dynamic = table(read_pyproject(folder), "tool", "setuptools", "dynamic", "dependencies")
-    return ["requirements.txt", *strings(dynamic.get("file"))]
+    usual = (*folder.glob("*requirements*.txt"), *folder.glob("requirements/**/*.txt"))
+    return [*(str(path.relative_to(folder)) for path in usual), *strings(dynamic.get("file"))]
 
 
 def has_static_metadata(folder: Path) -> bool:
@@ -127,13 +143,19 @@ def has_static_metadata(folder: Path) -> bool:
     return bool(project) and needed.isdisjoint(strings(project.get("dynamic")))
 
 
+def _package_dir(folder: Path) -> dict[str, str]:
+    own = table(read_pyproject(folder), "tool", "setuptools", "package-dir")
+    found = package_folders(folder) | own
+    return {name: path for name, path in found.items() if isinstance(path, str)}
+
+
 def _sources(folder: Path) -> list[Path]:
     """Where the common build backends look for a package's modules."""
     tool = table(read_pyproject(folder), "tool")
     hatch = table(tool, "hatch", "build", "targets", "wheel") or table(tool, "hatch", "build")
     named = [
         *strings(table(tool, "uv", "build-backend").get("module-root")),
-        *strings(table(tool, "setuptools", "package-dir").get("")),
+        *strings(_package_dir(folder).get("")),
         *strings(table(tool, "setuptools", "packages", "find").get("where")),
         *strings(table(tool, "pdm", "build").get("package-dir")),
         *strings(hatch.get("sources")),

@@ -1,6 +1,7 @@
 """The variables that an agent's manifest asks for, and files of variables."""
 
-import re
+import io
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,14 +10,6 @@ from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.files import read_text, shown
 from agentbench.gateway.services import agent_variables
 from agentbench.registry.agent import Agent
-
-_ASSIGNMENT = re.compile(
-    r"""\s*(?:export\s+)?(?P<name>[A-Za-z_]\w*)\s*=[ \t]*
-        (?:"(?P<double>(?:[^"\\]|\\.)*)"|'(?P<single>[^']*)'|(?P<bare>(?!["'])[^\n]*?))
-        [ \t]*(?:(?<=[ \t"'])\#[^\n]*)?(?:\n|\Z)""",
-    re.VERBOSE | re.DOTALL | re.ASCII,
-)
-_NOTHING = re.compile(r"[ \t]*(?:#[^\n]*)?(?:\n|\Z)")
 
 
 @dataclass(frozen=True)
@@ -49,20 +42,19 @@ def variables_for(agent: Agent, environ: Mapping[str, str], *, may_go_live: bool
 
 
 def read_env_file(path: Path) -> dict[str, str]:
-    """NAME=value lines, with `export`, quotes and comments as .env files have them."""
-    text, at, found = re.sub(r"\r\n?", "\n", read_text(path)), 0, {}
-    while at < len(text):
-        match = _NOTHING.match(text, at) or _ASSIGNMENT.match(text, at)
-        if match is None or "\0" in match[0]:
+    """As .env files are read: `${NAME}` is expanded, except between single quotes."""
+    from dotenv.parser import parse_stream
+    from dotenv.variables import parse_variables
+
+    found: dict[str, str] = {}
+    for name, value, (text, first_line), failed in parse_stream(io.StringIO(read_text(path), None)):
+        if failed or "\0" in text or (name is not None and value is None):
             # The line is not quoted, since it may hold a secret.
-            line = text.count("\n", 0, at) + 1
+            line = first_line + text[: len(text) - len(text.lstrip())].count("\n")
             raise InvalidFileError(f"{shown(path)}: line {line} is not NAME=value. Correct it.")
-        if match.re is _ASSIGNMENT:
-            double = re.sub(r'\\([n"\\])', _unescape, match["double"] or "")
-            found[match["name"]] = double or match["single"] or match["bare"] or ""
-        at = match.end()
+        if name is not None and value is not None:
+            if "${" in value and not text.partition("=")[2].lstrip().startswith("'"):
+                known = {**os.environ, **found}
+                value = "".join(part.resolve(known) for part in parse_variables(value))
+            found[name] = value
     return found
-
-
-def _unescape(escape: re.Match[str]) -> str:
-    return "\n" if escape[1] == "n" else escape[1]

@@ -9,6 +9,8 @@ from agentbench.errors import AgentbenchError
 from agentbench.trace.features import ALL_FEATURES, Features
 from agentbench.trace.model import AssistantStep
 
+MAX_RESPONSE_BYTES = 32 << 20
+
 
 class RuntimeUnavailableError(AgentbenchError):
     """No agent can run, as when there is no Docker engine. It ends the run, not one case."""
@@ -70,12 +72,22 @@ class Sandbox(Protocol):
     python: str  # the interpreter that has the agent's dependencies
     env: Mapping[str, str]  # PATH, and whatever else finds those dependencies
     gateway: str  # its origin, such as http://127.0.0.1:8765; one for all an agent's sandboxes
+    has_network: bool  # whether the agent can reach any host but through the gateway
 
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Child:
         """Start a program with exactly `env`, one at a time. Raises AgentbenchError if it fails."""
 
     async def fresh_home(self) -> str:
         """Make an empty folder in `scratch` for a program that `spawn` will start."""
+
+    async def free_port(self) -> int:
+        """A loopback port for a server that `spawn` will start."""
+
+    async def exchange(self, port: int, request: bytes) -> bytes:
+        """Send bytes to that port, and return all that comes back, up to MAX_RESPONSE_BYTES + 1.
+
+        Raises ConnectionRefusedError if nothing listens there.
+        """
 
     async def sweep(self) -> None:
         """End all that `spawn` started and that those programs started, and empty `scratch`."""

@@ -1,13 +1,21 @@
+from dataclasses import replace
+
 import pytest
 
 from agentbench.sandbox.docker.bases import python_version
 from agentbench.sandbox.docker.context import pack
-from agentbench.sandbox.docker.recipe import generated_recipe, own_recipe
+from agentbench.sandbox.docker.installs import UV_VERSION
+from agentbench.sandbox.docker.recipe import generated_recipes, own_recipe
+from tests.support.engine import REPOSITORY
 from tests.support.slots import command, load
 
 
 def generated(project):
-    return generated_recipe(load(project))[0]
+    """Both of its recipes, as one."""
+    recipes = generated_recipes(load(project))
+    first, second = recipes.dependencies, recipes.on_top_of("dependencies")
+    text, files = f"{first.dockerfile}\n{second.dockerfile}", {**first.files, **second.files}
+    return replace(first, dockerfile=text, files=files)
 
 
 def part(recipe, prefix):
@@ -26,7 +34,7 @@ def test_only_dependency_files_come_before_the_install(project):
     recipe = generated(project)
 
     assert set(part(recipe, "dependencies/")) == {"requirements.txt", "pins/base.txt"}
-    order = ["dependencies/", "-r /srv/agentbench/requirements.txt", "source/"]
+    order = ["dependencies/", "-r requirements.txt", "source/"]
     assert sorted(order, key=recipe.dockerfile.index) == order
 
 
@@ -91,7 +99,7 @@ def test_the_base_image_suits_the_project(project, manifest, files, base):
     project.agent("bot", "", manifest=manifest)
     for name, text in files.items():
         project.write(f"agents/bot/{name}", text)
-    assert generated(project).dockerfile.startswith(f"FROM {base}\n")
+    assert generated(project).dockerfile.split()[:2] == ["FROM", base]
 
 
 @pytest.mark.parametrize(
@@ -113,3 +121,8 @@ def test_the_base_image_suits_the_project(project, manifest, files, base):
 )
 def test_python_is_chosen_within_requires_python(required, version):
     assert python_version("", required) == version
+
+
+def test_images_install_with_the_uv_that_agentbench_itself_is_tested_with():
+    pins = "".join(path.read_text() for path in REPOSITORY.glob("requirements/*.txt"))
+    assert f"\nuv=={UV_VERSION}" in pins

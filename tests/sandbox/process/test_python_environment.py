@@ -245,3 +245,55 @@ def test_a_named_interpreter_is_used_as_it_is(project, python):
         [find_uv_bin(), "venv", "-q", "-p", sys.executable], cwd=project.root, check=True
     )
     assert answer(project) == str(project.root / ".venv")
+
+
+@pytest.mark.parametrize("tool", ["poetry", "pdm"])
+def test_a_git_dependency_stays_at_its_locked_commit_with_its_extras(project, tmp_path, tool):
+    backend = """
+        import zipfile
+        def build_wheel(folder, *_, **__):
+            with zipfile.ZipFile(f"{folder}/tools-1-py3-none-any.whl", "w") as wheel:
+                wheel.write("tools.py")
+                wheel.writestr("tools-1.dist-info/METADATA", open("METADATA").read())
+                wheel.writestr("tools-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nTag: py3-none-any")
+                wheel.writestr("tools-1.dist-info/RECORD", "")
+            return "tools-1-py3-none-any.whl"
+    """
+    build = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']"
+    metadata = "Metadata-Version: 2.1\nName: tools\nVersion: 1\nProvides-Extra: polite\n"
+    project.write("../tools/backend.py", backend)
+    project.write("../tools/pyproject.toml", build)
+    project.write("../tools/METADATA", f"{metadata}Requires-Dist: greeting; extra == 'polite'\n")
+    git = ["git", "-C", tmp_path / "tools", "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for word in ("locked", "later"):
+        project.write("../tools/tools.py", f"WORD = {word!r}")
+        for step in (["init"], ["add", "."], ["commit", "-m", word]):
+            subprocess.run([*git, *step], check=True, capture_output=True)
+    commit = subprocess.check_output([*git, "rev-parse", "HEAD~"], text=True).strip()
+    url = (tmp_path / "tools").as_uri()
+    source = {
+        "poetry": f"source = {{type = 'git', url = '{url}', resolved_reference = '{commit}'}}",
+        "pdm": f"git = '{url}'\nrevision = '{commit}'",
+    }
+    project.agent("bot", WITH_SIBLING)
+    project.write("pyproject.toml", pyproject("bot", f"Tools[polite] @ git+{url}"))
+    project.write(f"{tool}.lock", f"[[package]]\nname = 'tools'\nversion = '1'\n{source[tool]}")
+    del project.env["UV_OFFLINE"]  # which also refuses a repository on this disk
+    assert answer(project) == "2.0 locked"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "module"),
+    [
+        ("setup.py", "setup(package_dir={'': 'lib'})", "lib/tools.py"),
+        ("setup.py", "at = 'lib'\nall = {'package_dir': {'': at}}\nsetup(**all)", "lib/tools.py"),
+        ("setup.py", "setup(package_dir=dict(tools='lib'))", "lib/__init__.py"),
+        ("setup.cfg", "[options]\npackage_dir =\n    = lib", "lib/tools.py"),
+    ],
+)
+def test_package_dir_says_where_the_project_s_own_modules_are(project, name, text, module):
+    project.agent("bot", WITH_SIBLING)
+    project.write("requirements.txt", "greeting")
+    project.write(name, text)
+    project.write(module, "WORD = 'found'")
+    assert answer(project) == "2.0 found"

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from agentbench.registry.agent import Agent
 from agentbench.runner.execution.launch import NO_FORK
@@ -33,9 +33,11 @@ class Pool:
         self._exits.enter_context(private_environment())
         return self
 
-    async def __aexit__(self, *_: object) -> None:
-        async with self._exits:
+    async def __aexit__(self, *failure: Any) -> None:
+        try:
             await self._close(list(self._slots))
+        finally:
+            await self._exits.__aexit__(*failure)
 
     async def prepare(self, agent: Agent, kind: Literal["process", "docker"]) -> None:
         """Build the agent's environment or image. Raises AgentbenchError if that fails."""

@@ -5,7 +5,7 @@ import contextlib
 import re
 import tempfile
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -14,15 +14,17 @@ from typing import IO, Any
 import docker
 
 from agentbench.errors import AgentbenchError
-from agentbench.files import sha256
+from agentbench.files import encode, sha256
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.docker.api import Api, error_in, image_details
 from agentbench.sandbox.docker.context import pack
 from agentbench.sandbox.docker.dockerfile import BUILD_IT_YOURSELF, Dockerfile
+from agentbench.sandbox.docker.layer_cache import LayerCache
 from agentbench.sandbox.docker.recipe import DOCKERFILE, Recipe
 from agentbench.sandbox.docker.registries import Registries
 
 REPOSITORY = "agentbench-agent"
+DEPENDENCIES = "agentbench-dependencies"
 BUILD_SEC = 3600
 
 _KEPT_IMAGES = 3
@@ -34,59 +36,86 @@ _PROGRESS = re.compile(r"\s*$|Step \d+/| ---> |Removing intermediate container")
 
 
 class Builder:
-    def __init__(self, api: Api, registries: Registries, version: Mapping[str, Any]) -> None:
-        self.api = api
+    def __init__(
+        self, api: Api, registries: Registries, version: Mapping[str, Any], cache: LayerCache
+    ) -> None:
         self.registries = registries
+        self._api = api
+        self._cache = cache
         self._architecture = version["Arch"]
         # Podman defines the platform arguments itself, and refuses to have them defined again.
         self._podman = "Podman" in str(version.get("Components"))
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def image(self, agent: Agent, recipe: Recipe) -> dict[str, Any]:
         """The details of the recipe's image, which is built only if the engine lacks it."""
+        recipe, bases = await self._with_bases_pulled(recipe)
+
+        async def name(context: IO[bytes] | None = None) -> str:
+            digest = await asyncio.to_thread(pack, recipe.entries, context)
+            return f"{REPOSITORY}:{agent.id}-{_key(digest, bases)}"
+
+        if found := await self._find(await name()):
+            return found
+        with tempfile.TemporaryFile(buffering=0) as context:
+            # Hashed again, so that a file saved in the meantime cannot put the wrong tag on it.
+            return await self._build(recipe, context, await name(context))
+
+    async def dependencies(self, recipe: Recipe, files: Mapping[str, bytes]) -> str:
+        """The name of the recipe's image, which only `files` and its base can change.
+
+        It is taken from the engine, else from the cache folder, and is built as a last resort.
+        """
+        recipe, bases = await self._with_bases_pulled(recipe)
+        key = _key(pack({**files, DOCKERFILE: encode(recipe.dockerfile)}), bases)
+        name = f"{DEPENDENCIES}:{sha256(encode(recipe.source))[:8]}-{key}"
+        async with self._locks[key]:
+            if not (await self._find(name) or await self._cache.restore(key, name)):
+                with tempfile.TemporaryFile(buffering=0) as context:
+                    await asyncio.to_thread(pack, recipe.entries, context)
+                    await self._build(recipe, context, name)
+            self._cache.keep(key, name, files)
+        return name
+
+    async def _with_bases_pulled(self, recipe: Recipe) -> tuple[Recipe, list[str]]:
+        """As the engine can build it, and the ids of its base images."""
         dockerfile = Dockerfile.parse(recipe.dockerfile, recipe.source, self._architecture)
         bases = {b.name: await self.registries.image(b.name, b.platform) for b in dockerfile.bases}
         renamed = {name: held for name, (held, _) in bases.items()}
         text = dockerfile.text(renamed, define_platform=not self._podman)
-        entries = replace(recipe, dockerfile=text).entries
+        return replace(recipe, dockerfile=text), [details["Id"] for _, details in bases.values()]
 
-        async def tag(context: IO[bytes] | None = None) -> str:
-            """A base image that was rebuilt or pulled anew is new content too."""
-            digest = await asyncio.to_thread(pack, entries, context)
-            content = repr((digest, [details["Id"] for _, details in bases.values()]))
-            return f"{agent.id}-{sha256(content.encode())[:_DIGITS]}"
+    async def _find(self, name: str) -> dict[str, Any]:
+        return await self._api.call("look for an image", partial(image_details, name=name))
 
-        look = partial(image_details, name=f"{REPOSITORY}:{await tag()}")
-        if found := await self.api.call("look for an image", look):
-            return found
-        with tempfile.TemporaryFile(buffering=0) as context:
-            # Hashed again, so that a file saved in the meantime cannot put the wrong tag on it.
-            work = partial(_build, agent, recipe, context, await tag(context))
-            try:
-                async with asyncio.timeout(BUILD_SEC):
-                    return await self.api.call(f"build {recipe.source}", work)
-            except TimeoutError:
-                raise AgentbenchError(
-                    f"Building {recipe.source} took over {BUILD_SEC // 60} minutes. "
-                    + BUILD_IT_YOURSELF
-                ) from None
+    async def _build(self, recipe: Recipe, context: IO[bytes], name: str) -> dict[str, Any]:
+        def work(client: docker.APIClient) -> dict[str, Any]:
+            context.seek(0)
+            events = client.build(
+                fileobj=context,
+                custom_context=True,
+                dockerfile=DOCKERFILE,
+                rm=True,
+                forcerm=True,
+                decode=True,
+            )
+            image = _follow(events, recipe)
+            client.tag(image, *name.partition(":")[::2])
+            _prune(client, name)
+            return image_details(client, image)
+
+        try:
+            async with asyncio.timeout(BUILD_SEC):
+                return await self._api.call(f"build {recipe.source}", work)
+        except TimeoutError:
+            raise AgentbenchError(
+                f"Building {recipe.source} took over {BUILD_SEC // 60} minutes. {BUILD_IT_YOURSELF}"
+            ) from None
 
 
-def _build(
-    agent: Agent, recipe: Recipe, context: IO[bytes], tag: str, client: docker.APIClient
-) -> dict[str, Any]:
-    context.seek(0)
-    events = client.build(
-        fileobj=context,
-        custom_context=True,
-        dockerfile=DOCKERFILE,
-        rm=True,
-        forcerm=True,
-        decode=True,
-    )
-    image = _follow(events, recipe)
-    client.tag(image, REPOSITORY, tag)
-    _prune(client, agent)
-    return image_details(client, image)
+def _key(digest: str, bases: list[str]) -> str:
+    """A base image that was rebuilt or pulled anew is new content too."""
+    return sha256(repr((digest, bases)).encode())[:_DIGITS]
 
 
 def _follow(events: Iterable[dict[str, Any]], recipe: Recipe) -> str:
@@ -121,15 +150,19 @@ def _explain(recipe: Recipe, step: str, output: str, error: str) -> str:
     return f"Building {recipe.source} failed{where}. {remedy} Docker said:{said}"
 
 
-def _prune(client: docker.APIClient, agent: Agent) -> None:
-    for tag in outdated(client.images(REPOSITORY), agent.id, time.time()):
+def _prune(client: docker.APIClient, built: str) -> None:
+    repository, _, tag = built.partition(":")
+    old = outdated(client.images(repository), tag.rpartition("-")[0], time.time(), repository)
+    for name in set(old) - {built}:
         with contextlib.suppress(docker.errors.APIError):  # in use, or another run was first
-            client.remove_image(tag)
+            client.remove_image(name)
 
 
-def outdated(images: Iterable[Mapping[str, Any]], agent_id: str, now: float) -> list[str]:
-    """The tags of an agent's images that are neither among its newest nor recent."""
-    own = re.compile(rf"{REPOSITORY}:{re.escape(agent_id)}-[0-9a-f]{{{_DIGITS}}}")
+def outdated(
+    images: Iterable[Mapping[str, Any]], owner: str, now: float, repository: str = REPOSITORY
+) -> list[str]:
+    """The tags of an agent's or a project's images that are neither among its newest nor recent."""
+    own = re.compile(rf"(?:.*/)?{repository}:{re.escape(owner)}-[0-9a-f]{{{_DIGITS}}}")
     tags = [
         (i["Created"], tag) for i in images for tag in i["RepoTags"] or () if own.fullmatch(tag)
     ]

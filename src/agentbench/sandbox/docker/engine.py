@@ -15,6 +15,7 @@ from agentbench.sandbox.docker.api import Api
 from agentbench.sandbox.docker.bases import PYTHON_IMAGE
 from agentbench.sandbox.docker.build import Builder
 from agentbench.sandbox.docker.image import Image, agent_image
+from agentbench.sandbox.docker.layer_cache import LayerCache
 from agentbench.sandbox.docker.registries import Registries
 from agentbench.sandbox.docker.sandbox import (
     ContainerSandbox,
@@ -35,6 +36,7 @@ class Engine:
     def __init__(self, gateway_port: int, environ: Mapping[str, str]) -> None:
         self._api = Api(environ)
         self._registries = Registries(self._api, environ)
+        self._cache = LayerCache(self._api, environ)
         profile = environ.get("AGENTBENCH_APPARMOR_PROFILE")
         self._security = (f"apparmor={profile}",) if profile else ()
         self._gateway_port = gateway_port
@@ -47,7 +49,7 @@ class Engine:
 
     async def __aenter__(self) -> Self:
         version = await self._api.call("answer", lambda api: api.version())
-        self._builder = Builder(self._api, self._registries, version)
+        self._builder = Builder(self._api, self._registries, version, self._cache)
         if (system := version["Os"]) != "linux":
             raise RuntimeUnavailableError(
                 f"The Docker engine runs {system} containers. Switch it to Linux containers."
@@ -63,7 +65,8 @@ class Engine:
         )
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def __aexit__(self, failure: object, *_: object) -> None:
+        await self._cache.close(wait=not failure)
         await self._api.settle(_SETTLE_SEC)
         # If the engine has gone, its containers end by themselves, having lost their stdin.
         with contextlib.suppress(AgentbenchError, TimeoutError):

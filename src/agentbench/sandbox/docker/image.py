@@ -12,7 +12,7 @@ from agentbench.sandbox.docker.build import Builder
 from agentbench.sandbox.docker.installs import NOBODY, in_image
 from agentbench.sandbox.docker.recipe import (
     context_of,
-    generated_recipe,
+    generated_recipes,
     overlay_recipe,
     own_recipe,
 )
@@ -43,9 +43,12 @@ async def agent_image(builder: Builder, agent: Agent) -> Image:
     elif build.image:
         _, base = await builder.registries.image(build.image)
     else:
-        recipe, install = await asyncio.to_thread(generated_recipe, agent)
-        image = _with_our_copy(await builder.image(agent, recipe), agent)
-        return replace(image, user=NOBODY, sealed=install.sealed)
+        generated = await asyncio.to_thread(generated_recipes, agent)
+        install = generated.install
+        dependencies = await builder.dependencies(generated.dependencies, install.files)
+        image = _with_our_copy(await builder.image(agent, generated.on_top_of(dependencies)), agent)
+        env = {**image.env, **install.variables}
+        return replace(image, env=env, user=NOBODY, sealed=install.sealed)
     if workdir:
         folder = posixpath.join(_config(base, "WorkingDir") or "/", workdir)
         return _image(base, folder, (folder,))

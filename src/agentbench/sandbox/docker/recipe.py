@@ -1,14 +1,14 @@
 """What goes into a build: the agent's own Dockerfile or a generated one, and the files."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agentbench.environments import Project, find_project
-from agentbench.files import encode, is_inside, read_bytes, read_text, shown
+from agentbench.files import encode, is_inside, read_text, shown
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.docker.context import Entries, Ignore, select
-from agentbench.sandbox.docker.installs import NOBODY, Install, in_image, install_for
+from agentbench.sandbox.docker.installs import Install, copy_step, in_context, in_image, install_for
 
 DOCKERFILE = ".agentbench.Dockerfile"
 
@@ -52,30 +52,46 @@ def overlay_recipe(agent: Agent, image: str, user: str) -> Recipe:
     )
 
 
-def generated_recipe(agent: Agent) -> tuple[Recipe, Install]:
+@dataclass(frozen=True)
+class Generated:
+    """A generated image: one with the dependencies, and on top of that the source."""
+
+    dependencies: Recipe
+    install: Install
+    source: Entries
+
+    def on_top_of(self, image: str) -> Recipe:
+        dockerfile = f"FROM {image}\n{copy_step('source')}\n"
+        return replace(self.dependencies, dockerfile=dockerfile, files=self.source)
+
+
+def generated_recipes(agent: Agent) -> Generated:
     project = find_project(agent)
-    install = install_for(agent, project)
-    copy = f"COPY --chown={NOBODY} {{}}/ {in_image(agent, agent.root)}/"
-    top = _top(agent, project)
-    files: dict[str, Path | bytes] = {}
-    lines = [f"FROM {install.base}", *install.before]
-    # Only a change to these repeats the install.
-    if project:
-        files |= _named("dependencies", agent, _select(agent, top, install.built))
-        needed = {path: read_bytes(path) for path in project.files} | install.rewritten
-        files |= {_name("dependencies", agent, path): data for path, data in needed.items()}
-        files |= install.files
-        lines += [copy.format("dependencies"), *install.steps]
-    lines.append(copy.format("source"))
-    files |= _source(agent, top, ("node_modules",) if project else ())
+    install, top = install_for(agent, project), _top(agent, project)
+    folders = list(install.whole_folders)
+    whole = _named("whole", agent, [*folders, *_select(agent, top, folders)])
     named = shown(project.manifest) if project else "the agent's folder"
-    recipe = Recipe(
+    dependencies = Recipe(
         f"the image generated for {named}",
         "Correct that file or its lock file, or name a Dockerfile of your own in [build].",
-        "\n".join([*lines, ""]),
-        files,
+        install.dockerfile,
+        {**whole, **install.files},
     )
-    return recipe, install
+    return Generated(
+        dependencies, install, _source(agent, top, ("node_modules",) if project else ())
+    )
+
+
+def recipe_entries(agent: Agent) -> Entries:
+    """All that is sent to any build of the agent's image. It needs no engine."""
+    build = agent.manifest.build
+    if not (build.dockerfile or build.image):
+        generated = generated_recipes(agent)
+        return {**generated.dependencies.entries, **generated.source}
+    own = own_recipe(agent, build.dockerfile).entries if build.dockerfile else {}
+    return {f"own/{name}": source for name, source in own.items()} | _source(
+        agent, _top(agent, None), ()
+    )
 
 
 def _top(agent: Agent, project: Project | None) -> Path:
@@ -110,8 +126,4 @@ def _select(
 
 
 def _named(part: str, agent: Agent, paths: list[Path]) -> dict[str, Path | bytes]:
-    return {_name(part, agent, path): path for path in paths}
-
-
-def _name(part: str, agent: Agent, path: Path) -> str:
-    return Path(part, path.relative_to(agent.root)).as_posix()
+    return {in_context(part, agent, path): path for path in paths}

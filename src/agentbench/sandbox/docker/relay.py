@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import itertools
 from collections import deque
 
+from agentbench.sandbox.contract import MAX_RESPONSE_BYTES
 from agentbench.sandbox.docker.sidecar import messages
 from agentbench.sandbox.docker.stream import Stream
 from agentbench.sandbox.worker import frames
@@ -22,15 +24,17 @@ class Relay:
     def __init__(self, stream: Stream, gateway_port: int) -> None:
         self._stream = stream
         self._gateway_port = gateway_port
-        self._askers: deque[asyncio.Future[bytes | None]] = deque()
+        self._questions: deque[asyncio.Future[bytes | None]] = deque()
         self._connections: dict[bytes, asyncio.StreamWriter] = {}
-        self._returns: set[asyncio.Task[None]] = set()
+        self._senders: set[asyncio.Task[None]] = set()
+        self._requests: dict[bytes, asyncio.Future[bytes | None]] = {}
+        self._numbers = itertools.count()
         self.listening = asyncio.create_task(self._listen())
 
     async def ask(self, kind: bytes, data: bytes = b"") -> bytes:
         answer: bytes | None = None
         if not self.listening.done():
-            self._askers.append(future := asyncio.get_running_loop().create_future())
+            self._questions.append(future := asyncio.get_running_loop().create_future())
             self._stream.send(frames.frame(kind, data))
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(ANSWER_SEC):
@@ -38,6 +42,23 @@ class Relay:
         if answer is None:
             raise SidecarLostError
         return answer
+
+    async def exchange(self, port: int, request: bytes) -> bytes:
+        """As `Sandbox.exchange`."""
+        number = next(self._numbers).to_bytes(messages.NUMBER_BYTES)
+        response = self._requests[number] = asyncio.get_running_loop().create_future()
+        head = number + port.to_bytes(2) + (MAX_RESPONSE_BYTES + 1).to_bytes(4)
+        try:
+            self._stream.send(frames.frame(messages.REQUEST, head + request))
+            await asyncio.wait((response, self.listening), return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            del self._requests[number]
+        if not response.done():
+            raise SidecarLostError
+        data: bytes | None = response.result()
+        if data is None:
+            raise ConnectionRefusedError
+        return data
 
     async def _listen(self) -> None:
         incoming = self._stream.stdout
@@ -53,18 +74,21 @@ class Relay:
         except asyncio.IncompleteReadError:
             pass
         finally:
-            while self._askers:
+            while self._questions:
                 self._answer(None)
             for gateway in self._connections.values():
                 gateway.transport.abort()
 
     def _answer(self, data: bytes | None) -> None:
-        if not (asker := self._askers.popleft()).cancelled():
-            asker.set_result(data)
+        if not (question := self._questions.popleft()).cancelled():
+            question.set_result(data)
 
     async def _forward(self, kind: bytes, number: bytes, data: bytes) -> None:
         if kind == messages.OPENED:
             await self._open(number)
+        elif kind in (messages.RESPONSE, messages.REFUSED):
+            if response := self._requests.get(number):
+                response.set_result(data if kind == messages.RESPONSE else None)
         elif (gateway := self._connections.get(number)) is None or gateway.is_closing():
             return
         elif kind == messages.CLOSED:
@@ -82,11 +106,11 @@ class Relay:
             self._stream.send(frames.frame(messages.CLOSED, number))
             return
         self._connections[number] = writer
-        task = asyncio.create_task(self._bring_back(number, reader))
-        self._returns.add(task)
-        task.add_done_callback(self._returns.discard)
+        task = asyncio.create_task(self._send_to_agent(number, reader))
+        self._senders.add(task)
+        task.add_done_callback(self._senders.discard)
 
-    async def _bring_back(self, number: bytes, gateway: asyncio.StreamReader) -> None:
+    async def _send_to_agent(self, number: bytes, gateway: asyncio.StreamReader) -> None:
         try:
             with contextlib.suppress(OSError):
                 while data := await gateway.read(_CHUNK_BYTES):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import os
 import posixpath
 import re
@@ -89,6 +90,7 @@ class ContainerSandbox:
     def __init__(self, setting: Setting, agent: Agent, image: Image) -> None:
         self.root = image.root
         self.env: Mapping[str, str] = {**image.env, PACKAGE: self.package}
+        self.has_network = agent.manifest.runtime.network
         self._setting = setting
         self._api = setting.api
         self._agent = agent
@@ -98,6 +100,7 @@ class ContainerSandbox:
         self._execs: list[Stream] = []
         self._dirty = False
         self._watched = True
+        self._ports = itertools.cycle(range(messages.GATEWAY_PORT + 1, 32768))
 
     async def open(self, networks: list[str], cat: bytes) -> None:
         """Raises NoCatError if the image needs a copy of that program."""
@@ -159,6 +162,15 @@ class ContainerSandbox:
 
     async def fresh_home(self) -> str:
         return await self._ask(messages.HOME) if self._watched else self.scratch
+
+    async def free_port(self) -> int:
+        return next(self._ports)
+
+    async def exchange(self, port: int, request: bytes) -> bytes:
+        try:
+            return await self._gateway_relay.exchange(port, request)
+        except SidecarLostError:
+            raise await self._lost() from None
 
     async def sweep(self) -> None:
         self._dirty |= not self._watched or bool(await self._ask(messages.SWEEP))

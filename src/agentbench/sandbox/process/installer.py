@@ -1,4 +1,4 @@
-"""Runs uv or npm on a copy of a project's files, so that they write nothing in the repository."""
+"""Carries out an install plan on a copy of the project, and writes nothing in the original."""
 
 import asyncio
 import re
@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from agentbench.environments import Project
+from agentbench.environments.plan import Command, InstallPlan
 from agentbench.errors import AgentbenchError
 from agentbench.files import shown
 from agentbench.registry.agent import Agent
@@ -17,6 +18,7 @@ from agentbench.sandbox.process.supervisor_client import StartError, Supervisor
 INSTALL_SEC = 1800
 
 _SHOWN_LINES = 20
+_NOT_SOURCE = (".*", "venv", "node_modules", "__pycache__", "baselines", "cassettes")
 _URL_PASSWORD = re.compile(r"(?<=://)[^/\s@]+@")
 # Settings of the user's shell that would send an install somewhere else, or leave parts out.
 _MISLEADING = (
@@ -29,6 +31,13 @@ _MISLEADING = (
 def in_copy(project: Project, folder: Path, path: Path) -> Path:
     """Where the environment in `folder` keeps its copy of `path`."""
     return folder / "project" / path.relative_to(project.top)
+
+
+def write_files(files: Mapping[Path, bytes], mode: int = 0o644) -> None:
+    for path, data in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+        path.chmod(mode)
 
 
 class Installer:
@@ -53,24 +62,34 @@ class Installer:
     def copy_of(self, path: Path) -> Path:
         return in_copy(self.project, self.folder, path)
 
-    def copy_files(self) -> None:
+    async def carry_out(self, plan: InstallPlan) -> None:
+        self.env |= plan.variables
         for member in self.project.members:
             self.copy_of(member).mkdir(parents=True, exist_ok=True)
-        for file in self.project.files:
-            self.copy_of(file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, self.copy_of(file))
+        for folder in plan.whole_folders:
+            shutil.copytree(
+                folder,
+                self.copy_of(folder),
+                ignore=shutil.ignore_patterns(*_NOT_SOURCE),
+                ignore_dangling_symlinks=True,
+                dirs_exist_ok=True,
+            )
+        write_files({self.copy_of(path): data for path, data in plan.files.items()})
+        write_files({self.folder / name: data for name, data in plan.work_files.items()})
+        for command in (*plan.resolve, *plan.install):
+            await self._run(command)
 
-    async def run(self, *argv: str | Path) -> None:
+    async def _run(self, argv: Command) -> None:
         supervisor, log = Supervisor(), Log()
         cwd, program = self.copy_of(self.project.root), Path(argv[0]).name
         try:
             async with asyncio.timeout(INSTALL_SEC):
-                child = await supervisor.start([str(word) for word in argv], self.env, str(cwd))
+                child = await supervisor.start(argv, self.env, str(cwd))
                 child.close_stdin()
                 await asyncio.gather(log.collect(child.stdout), log.collect(child.stderr))
                 if await child.wait() == 0:
                     return
-            said = _gist(log.text()).replace(f"{self.folder}/project", str(self.project.top))
+            said = _last_lines(log.text()).replace(f"{self.folder}/project", str(self.project.top))
             reason = f"Correct it, or its lock file. {program} said:\n{said}"
         except StartError as error:
             reason = f"{program} cannot be started: {error}. Install it, and put it on PATH."
@@ -84,7 +103,7 @@ class Installer:
         )
 
 
-def _gist(output: str) -> str:
-    """The last lines, without the manual that `npm ci` prints after its complaint."""
+def _last_lines(output: str) -> str:
+    """Without the manual that `npm ci` prints after its complaint."""
     lines = re.sub(r"(?m)^npm (error|ERR!) ?", "", output).partition("Clean install a project")[0]
     return "\n".join([line for line in lines.splitlines() if line.strip()][-_SHOWN_LINES:])

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from agentbench.environments import Project
-from agentbench.environments.node import install_command, package_without_scripts
+from agentbench.environments.node import node_plan
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.base_variables import node_require
 from agentbench.sandbox.process.cache import cached
@@ -33,9 +33,8 @@ async def node_environment(
     modules = _module_folders(project, folder)
     return {
         "PATH": os.pathsep.join([*(str(each / ".bin") for each in modules), path]),
-        "NODE_PATH": os.pathsep.join(
-            map(str, modules)
-        ),  # for bundlers, which resolve by themselves
+        # For bundlers, which resolve by themselves.
+        "NODE_PATH": os.pathsep.join(map(str, modules)),
         "NODE_OPTIONS": node_require(str(WORKER_FOLDER / "resolve.cjs")),
         "AGENTBENCH_NODE_PROJECT": json.dumps([str(project.top), str(folder / "project")]),
         "NPM_CONFIG_PREFIX": str(folder),
@@ -44,10 +43,7 @@ async def node_environment(
 
 async def _build(installer: Installer) -> None:
     project = installer.project
-    installer.copy_files()
-    for member in project.members:
-        (installer.copy_of(member) / "package.json").write_bytes(package_without_scripts(member))
-    await installer.run(*install_command(project))
+    await installer.carry_out(node_plan(project))
     _link_members_to_repository(installer)
     _offer_programs_to_npx(project, installer.folder)
 

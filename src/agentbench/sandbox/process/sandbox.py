@@ -1,20 +1,29 @@
 """This machine as a Sandbox. It keeps cases apart, but is not a security boundary."""
 
+import asyncio
+import contextlib
 import os
+import socket
 import tempfile
+from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Self
 
 from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.base_variables import PACKAGE
-from agentbench.sandbox.contract import Child
+from agentbench.sandbox.contract import MAX_RESPONSE_BYTES, Child
 from agentbench.sandbox.process.supervisor_client import WORKER_FOLDER, StartError, Supervisor
 from agentbench.sandbox.process.toolchain import Toolchain
 from agentbench.sandbox.worker.folders import remove_folder, remove_new_entries
 
+# A server may not have bound its port by the time that the next one is chosen.
+_recent_ports: deque[int] = deque(maxlen=256)
+
 
 class ProcessSandbox:
+    has_network = True
+
     def __init__(self, agent: Agent, toolchain: Toolchain, gateway_port: int) -> None:
         self.folder = str(agent.folder)
         self.root = str(agent.root)
@@ -47,6 +56,23 @@ class ProcessSandbox:
 
     async def fresh_home(self) -> str:
         return _new_folder(prefix="home-", parent=self.scratch)
+
+    async def free_port(self) -> int:
+        while True:
+            with socket.create_server(("127.0.0.1", 0)) as server:
+                port: int = server.getsockname()[1]
+            if port not in _recent_ports:
+                _recent_ports.append(port)
+                return port
+
+    async def exchange(self, port: int, request: bytes) -> bytes:
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        response = bytearray()
+        with contextlib.closing(writer), contextlib.suppress(OSError):
+            writer.write(request)
+            while data := await reader.read(MAX_RESPONSE_BYTES + 1 - len(response)):
+                response += data
+        return bytes(response)
 
     async def sweep(self) -> None:
         await self._supervisor.stop()

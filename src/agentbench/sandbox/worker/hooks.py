@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 
 def install() -> None:
@@ -11,3 +12,8 @@ def install() -> None:
         from .sources import Sources
 
         Sources(root).install()
+    if renamed := os.environ.get("AGENTBENCH_RENAMED_PACKAGES"):
+        from .renamed_packages import RenamedPackages
+
+        folders = dict(line.partition("=")[::2] for line in renamed.split("\n"))
+        sys.meta_path.append(RenamedPackages(folders))

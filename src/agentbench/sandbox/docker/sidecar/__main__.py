@@ -35,6 +35,8 @@ class Sidecar:
             data = stream.read(size)
             if kind in (messages.DATA, messages.CLOSED):
                 self._tunnels.deliver(data[: messages.NUMBER_BYTES], data[messages.NUMBER_BYTES :])
+            elif kind == messages.REQUEST:
+                _thread.start_new_thread(self._tunnels.exchange, (data,))
             else:
                 self._send(messages.ANSWER, self._answer(kind, data))
 

@@ -6,6 +6,11 @@ DATA = b"d"
 CLOSED = b"c"
 NUMBER_BYTES = 4
 
+# A request to a server of the agent's. The data begins with the request's number.
+REQUEST = b"q"  # then the port in two bytes, the most bytes to read in four, and the request
+RESPONSE = b"r"  # then all that the server sent
+REFUSED = b"n"
+
 # The runner's questions. Each gets one ANSWER, in order.
 WATCH = b"w"  # NUL-separated folders to leave unwatched; answered with nothing, or DENIED
 CHANGED = b"?"  # answered with a path that has changed since WATCH, or nothing

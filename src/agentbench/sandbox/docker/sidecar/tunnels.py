@@ -28,6 +28,22 @@ class Tunnels:
         if inbox := self._inboxes.get(number):
             inbox.put(data)
 
+    def exchange(self, data: bytes) -> None:
+        """Pass a REQUEST to the agent's server, and wait for the end of its response."""
+        number, data = data[: messages.NUMBER_BYTES], data[messages.NUMBER_BYTES :]
+        port, limit = int.from_bytes(data[:2]), int.from_bytes(data[2:6])
+        kind, response = messages.REFUSED, bytearray()
+        try:
+            with socket.socket() as connection:
+                connection.connect(("127.0.0.1", port))
+                kind = messages.RESPONSE
+                connection.sendall(data[6:])
+                while chunk := connection.recv(min(_CHUNK_BYTES, limit - len(response))):
+                    response += chunk
+        except OSError:
+            pass  # what has come so far is the response
+        self._send(kind, number + response)
+
     def _accept(self, server: socket.socket) -> None:
         for count in range(1 << 8 * messages.NUMBER_BYTES):
             self._room.acquire()
