@@ -7,10 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from agentbench.models import validate
-from agentbench.registry.cases import parse_cases
 from agentbench.registry.entries import parse_entries
-from agentbench.registry.manifest import Manifest
+from agentbench.runner.configuration import parse_cases, parse_manifest
 from docs import commands
 
 ROOT = Path(__file__).parents[1]
@@ -63,7 +61,7 @@ def test_every_toml_example_is_valid():
         elif "cases" in data:
             parse_cases(text, name)
         elif "tool" not in data:
-            validate(Manifest, {"agent_id": "a", "adapter": {}} | data, name)
+            parse_manifest({"agent_id": "a", "adapter": {}} | data, name)
 
 
 def test_every_flag_in_an_example_exists():

@@ -85,7 +85,7 @@ def cli() -> None:
 def main(arguments: list[str] | None = None) -> NoReturn:
     # Loading traces makes many objects and no cycles, which the default would keep searching for.
     gc.set_threshold(300_000)
-    atexit.register(gc.freeze)  # spares the search that Python makes as it exits
+    atexit.register(gc.freeze)  # skips the garbage collection at exit
     # Searching for pydantic's plugins is slow, and one such as Logfire would be sent our data.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     for stream in (sys.stdout, sys.stderr):
@@ -111,7 +111,7 @@ def _dispatch(arguments: list[str]) -> int:
         click.echo("Interrupted.", err=True)
         return 130
     except (AgentbenchError, OSError) as error:
-        if isinstance(error, BrokenPipeError) and _reader_has_left():
+        if isinstance(error, BrokenPipeError) and _stdout_is_closed():
             return 0
         from agentbench.report.text import visible
 
@@ -126,8 +126,8 @@ def _dispatch(arguments: list[str]) -> int:
     return 0
 
 
-def _reader_has_left() -> bool:
-    """Any other broken pipe is a job that was not done, and must not pass for success."""
+def _stdout_is_closed() -> bool:
+    """Any other broken pipe is a real failure, and must not exit with 0."""
     import select
 
     if sys.platform == "win32":

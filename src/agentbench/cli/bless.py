@@ -75,23 +75,23 @@ def command(
         )
     if review_id is None:
         require_not_outdated(report, path)
-    root, folder_of = _places(report.result, registry_path, bench)
+    root, folder_of = _destinations(report.result, registry_path, bench)
     if review_id is None and source is None:
         cases = [case.name for case in chosen_cases(report.result, names)] or report.result.expected
         here = repository_root(Path.cwd())
         require_latest(report, path, cases, here if root.is_relative_to(here) else root)
     plan = plan_bless(report, names, folder_of, blob_ids(root, report.result))
-    destroys = plan.deletions or any((root / path).exists() for path in plan.writes)
+    overwrites = plan.deletions or any((root / path).exists() for path in plan.writes)
     for case in plan.cases:
         for call in case.failed_calls:
             note(f"warning: {case.name} has a failed call of {call.tool}: {call.error}")
-    if dry_run or (destroys and not force):
+    if dry_run or (overwrites and not force):
         _review(plan, dry_run=dry_run)
-        # The answer may have been a while in coming.
+        # The files may have changed while the question was open.
         plan = plan_bless(report, names, folder_of, blob_ids(root, report.result))
     if not dry_run:
         apply_plan(plan, root)
-    _tell(report, plan, root, dry_run=dry_run, as_json=as_json)
+    _print_outcome(report, plan, root, dry_run=dry_run, as_json=as_json)
 
 
 def _is_file_form(name: str, read_report: Callable[[], Report]) -> bool:
@@ -105,7 +105,9 @@ def _is_file_form(name: str, read_report: Callable[[], Report]) -> bool:
     return True
 
 
-def _places(result: Result, registry: Path | None, bench: Path | None) -> tuple[Path, FolderOf]:
+def _destinations(
+    result: Result, registry: Path | None, bench: Path | None
+) -> tuple[Path, FolderOf]:
     """Where files go is read from the present registry or bench, not from the report."""
     root = repository_root(Path.cwd())
     named = root / (result.bench or result.registry or ".")
@@ -135,7 +137,7 @@ def _review(plan: Plan, *, dry_run: bool) -> None:
         raise AgentbenchError("nothing was blessed.")
 
 
-def _tell(report: Report, plan: Plan, root: Path, *, dry_run: bool, as_json: bool) -> None:
+def _print_outcome(report: Report, plan: Plan, root: Path, *, dry_run: bool, as_json: bool) -> None:
     blessed = [case.name for case in plan.cases]
     deleted = [shown(root / path) for path in plan.deletions]
     written = [shown(root / path) for path in plan.writes]

@@ -28,16 +28,11 @@ Input = Annotated[
 ]
 
 
-class Expect(CheckTable):
-    calls: tuple[Any, ...] = ()
-    never_calls: tuple[Any, ...] = ()
-
-
 class Case(Table):
     id: Identifier
     inputs: tuple[Input, ...] = Field(min_length=1)
     skip: Text | None = None  # why it is left out
-    expect: Expect | None = None
+    expect: CheckTable | None = None
     compare: CompareTable | None = None
     budget: CheckTable | None = None
     context: JsonTable | None = None
@@ -65,7 +60,7 @@ class _AbbCases(_AbbTable):
     cases: Annotated[tuple[_AbbCase, ...], at_most(MAX_CASES)]
 
 
-def parse_cases(text: str, source: str, model: type[CasesFile] = CasesFile) -> tuple[Case, ...]:
+def parse_cases(text: str, source: str, model: type[CasesFile]) -> tuple[Case, ...]:
     """The cases in a file, which is ABB's format if `source` ends in .json."""
     if source.lower().endswith(".json"):
         cases = tuple(

@@ -8,9 +8,7 @@ from agentbench.errors import AgentbenchError, InvalidFileError, suggestion
 from agentbench.files import read_text, shown
 from agentbench.registry.agent import Agent
 from agentbench.registry.agent_files import baseline_names, load_agent
-from agentbench.registry.cases import CasesFile
 from agentbench.registry.entries import base_folder, parse_entries
-from agentbench.registry.manifest import Manifest
 from agentbench.registry.schema import Schema
 
 
@@ -46,9 +44,8 @@ def repository_root(folder: Path) -> Path:
     return next((p for p in (folder, *folder.parents) if (p / ".git").exists()), folder)
 
 
-def load_registry(path: Path | None = None, schema: Schema | None = None) -> Registry:
+def load_registry(path: Path | None, schema: Schema) -> Registry:
     """Validates every entry, disabled ones too, and reports all problems together."""
-    schema = schema or Schema(Manifest, CasesFile, lambda _: [])
     path = path or find_registry(Path.cwd())
     if path is None:
         raise AgentbenchError(
@@ -81,12 +78,12 @@ def load_registry(path: Path | None = None, schema: Schema | None = None) -> Reg
         f"{source}: {agent.id} has baselines, but `run` leaves it out, since its status is "
         f"{agent.entry.status!r} and not 'ready'."
         for agent in agents.values()
-        if _has_dropped_out(agent)
+        if _is_left_out(agent)
     )
     return Registry(path, root, tuple(agents.values()), (*entries.warnings, *unchecked))
 
 
-def _has_dropped_out(agent: Agent) -> bool:
-    """Disabling an agent is deliberate. Another status on a blessed one may be a slip."""
+def _is_left_out(agent: Agent) -> bool:
+    """Disabling an agent is deliberate. Another status on a blessed one may be a mistake."""
     left_out = agent.entry.enabled and not agent.entry.runs_by_default
     return left_out and bool(baseline_names(agent))

@@ -20,9 +20,9 @@ def blob_ids(root: Path, result: Result) -> Callable[[PurePosixPath], str | None
             raise AgentbenchError(f"{files.shown(path)} is behind a link. Replace the link.")
         if (data := files.read_if_present(path)) is None:
             return None
-        # git may check out with CRLF the very file that a report from elsewhere replaces.
-        as_it_is = files.git_blob_id(data)
-        return as_it_is if as_it_is in expected else files.git_blob_id(data.replace(b"\r\n", b"\n"))
+        # A report made on Linux has the LF form of a file that git checked out here with CRLF.
+        exact = files.git_blob_id(data)
+        return exact if exact in expected else files.git_blob_id(data.replace(b"\r\n", b"\n"))
 
     return current
 
@@ -30,7 +30,7 @@ def blob_ids(root: Path, result: Result) -> Callable[[PurePosixPath], str | None
 def apply_plan(plan: Plan, root: Path) -> None:
     """Every file is on disk before any is replaced, so a full disk changes nothing.
 
-    A kill among the renames leaves each file whole, and the same bless then finishes the job.
+    If the process is killed between renames, each file is whole and the bless can be repeated.
     """
     staged: dict[Path, Path] = {}
     for folder in {(root / name).parent for name in plan.writes}:

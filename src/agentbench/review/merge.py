@@ -18,7 +18,7 @@ def merge_reports(reports: Sequence[Report], into: ReportFolder) -> Result:
         if report.result.cases or not report.result.problems:
             _check_same_run(first, report.result)
         index = report.result.shard.index if report.result.shard else 1
-        if index in newest and _is_rival(newest[index], report):
+        if index in newest and _is_duplicate(newest[index], report):
             raise AgentbenchError(
                 "two different reports cover the same cases. "
                 "Name one report for each shard of a run made with --shard."
@@ -53,12 +53,12 @@ def _coverage(results: Sequence[Result]) -> dict[str, Coverage]:
     return joined
 
 
-def _is_rival(earlier: Report, later: Report) -> bool:
+def _is_duplicate(earlier: Report, later: Report) -> bool:
     return earlier.review_id != later.review_id and earlier.result.origin == later.result.origin
 
 
 def _check_same_run(first: Result, other: Result) -> None:
-    def traits(result: Result) -> dict[str, object]:
+    def properties(result: Result) -> dict[str, object]:
         return {
             "number of shards": result.shard and result.shard.count,
             "list of cases": result.shard and result.shard.suite,
@@ -68,9 +68,9 @@ def _check_same_run(first: Result, other: Result) -> None:
             "commit": result.origin and (result.origin.head_sha, result.origin.tested_sha),
         }
 
-    for trait, value in traits(first).items():
-        if traits(other)[trait] != value:
-            raise AgentbenchError(f"the reports are not shards of one run: their {trait} differs.")
+    for name, value in properties(first).items():
+        if properties(other)[name] != value:
+            raise AgentbenchError(f"the reports are not shards of one run: their {name} differs.")
 
 
 def _copied(case: CaseResult, report: Report, into: ReportFolder) -> CaseResult:

@@ -26,7 +26,7 @@ MAX_UNZIPPED_BYTES = 2 * 1024**3
 
 # It also marks a folder as ours, and so as safe to empty.
 _GITIGNORE = b"# Written by agentbench, which empties this folder on every run.\n*\n"
-# Outlives a run, so that checking one agent does not forget what another paid for.
+# Kept between runs, so that a run of one agent does not delete the cassettes of another.
 _UNBLESSED = ".unblessed"
 
 
@@ -43,23 +43,23 @@ class ReportFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._made: set[str] = set()
-        self._held = ExitStack()
+        self._lock_holder = ExitStack()
 
     def __enter__(self) -> Self:
         if self.path.is_symlink():
             raise AgentbenchError(f"{shown(self.path)} is a link. Name a real folder with --out.")
-        with ExitStack() as held:
+        with ExitStack() as stack:
             try:
                 self.path.mkdir(parents=True, exist_ok=True)
-                self._lock(held)
+                self._lock(stack)
                 self._empty()
             except OSError as error:
                 raise files.write_error(self.path, error) from None
-            self._held = held.pop_all()
+            self._lock_holder = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._held.close()
+        self._lock_holder.close()
 
     def write(self, name: str, data: bytes) -> str:
         """Returns `name`. Not atomic: result.json is written last and holds the hashes."""
@@ -80,9 +80,9 @@ class ReportFolder:
 
     def mark_outdated(self) -> None:
         """Does nothing unless the folder holds a report that no other run is replacing."""
-        with suppress(OSError, AgentbenchError), ExitStack() as held:
+        with suppress(OSError, AgentbenchError), ExitStack() as stack:
             if is_report_folder(self.path) and (self.path / RESULT).is_file():
-                self._lock(held)
+                self._lock(stack)
                 files.write_atomic(self.path / OUTDATED, b"")
 
     def unblessed(self, agent: str, case: str) -> bytes | None:
@@ -98,13 +98,13 @@ class ReportFolder:
     def _unblessed(self, agent: str, case: str) -> Path:
         return self.path.joinpath(_UNBLESSED, agent, f"{case}.json")
 
-    def _lock(self, held: ExitStack) -> None:
+    def _lock(self, stack: ExitStack) -> None:
         if sys.platform == "win32":
             return
         import fcntl
 
         descriptor = os.open(self.path, os.O_RDONLY)
-        held.callback(os.close, descriptor)
+        stack.callback(os.close, descriptor)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.cassette.miss import Cause
-from agentbench.checks.table import rules_for
 from agentbench.compare.policy import Policy
 from agentbench.files import encode
 from agentbench.gateway.contract import Traffic
@@ -44,8 +43,7 @@ def write_result(
     verdict: Verdict,
     problems: tuple[str, ...],
 ) -> CaseResult:
-    rules = rules_for(task.agent.manifest, task.case)
-    budget = {check.key: value for check, value in rules if check.table == "budget"}
+    budget = {check.key: value for check, value in task.rules if check.table == "budget"}
     policy = {"policy": state.policy.policy} | state.policy.model_dump(exclude_defaults=True)
     fields = {
         "unblessable": task.unblessable if verdict.blessable else None,

@@ -10,7 +10,6 @@ from agentbench.checks.table import (
     for_judge,
     notes,
     redacted_violations,
-    rules_for,
     violations,
 )
 from agentbench.gateway.contract import Traffic
@@ -28,7 +27,7 @@ def checked(
     task: Task, run: CaseRun, outcome: Outcome, unredacted: Trace, redactor: Redactor
 ) -> CaseRun:
     """`run` with its violations and notes."""
-    rules, traffic = rules_for(task.agent.manifest, task.case), run.traffic
+    rules, traffic = task.rules, run.traffic
     if not (rules or traffic.runaway):
         return run
     subject = CheckedRun(
@@ -54,14 +53,14 @@ def checked(
 
 def forbidden_calls(task: Task, calls: Sequence[ToolCall]) -> list[str]:
     """What is wrong with the calls of a sampled answer that the agent was never given."""
-    rules = [r for r in rules_for(task.agent.manifest, task.case) if r.check.tests_samples]
+    rules = [r for r in task.rules if r.check.tests_samples]
     trace = Trace(name=task.case.id, steps=(AssistantStep(tool_calls=tuple(calls)),))
     return [found.problem for found in violations(rules, CheckedRun(trace, Usage(), partial=True))]
 
 
 def criteria_of(task: Task) -> list[str]:
     """A judge cannot tell what the turns that were left out would have shown."""
-    return [] if task.cut_short else for_judge(rules_for(task.agent.manifest, task.case))
+    return [] if task.cut_short else for_judge(task.rules)
 
 
 def with_criteria(requirement: str, criteria: Sequence[str]) -> str:

@@ -1,8 +1,10 @@
 """Decides which cases a run covers, and which of them need not run."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from agentbench.checks.table import Rule, rules_for
 from agentbench.errors import AgentbenchError, suggestion
 from agentbench.files import sha256, shown
 from agentbench.registry.agent import CASE_FILES, Agent
@@ -30,6 +32,10 @@ class Task:
     def name(self) -> str:
         return f"{self.agent.id}/{self.case.id}"
 
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return rules_for(self.agent.manifest, self.case)
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -50,7 +56,7 @@ def select(registry: Registry, options: RunOptions) -> Selection:
     selection = Selection([], [], [], [])
     for agent, wanted in _named(registry, options).items():
         _add(selection, registry, agent, wanted, options)
-    return _share(selection, options.shard) if options.shard else selection
+    return _shard_of(selection, options.shard) if options.shard else selection
 
 
 def _named(registry: Registry, options: RunOptions) -> dict[Agent, set[str] | None]:
@@ -94,7 +100,7 @@ def _add(
     known = {case.id for case in cases}
     blessed = stored.blessed_cases(agent) if options.cases is None else []
     removed = [name for name in blessed if name not in known]
-    # Were the file only misnamed, a bless would delete every baseline.
+    # If the file is only misnamed, a bless would delete every baseline.
     if not cases and not (removed and any((agent.folder / name).exists() for name in CASE_FILES)):
         raise AgentbenchError(
             f"{agent.id} has no cases. Write {shown(agent.folder / 'cases.toml')}, "
@@ -163,7 +169,7 @@ def _task(agent: Agent, case: Case, options: RunOptions, renamed_from: str | Non
     return Task(agent, case, inputs, len(inputs) < len(usual), unblessable, renamed_from)
 
 
-def _share(whole: Selection, shard: Shard) -> Selection:
+def _shard_of(whole: Selection, shard: Shard) -> Selection:
     """Every Nth case, so that shards differ by one case at most and share each agent's load."""
     part = slice(shard.index - 1, None, shard.count)
     suite = sha256("\n".join(whole.names()).encode())[:16]
