@@ -120,11 +120,26 @@ def test_noise_is_left_out_of_the_cause():
     assert causes(new, old)[0][3:] == ("It is <today>. Be brief.", "It is <today>. Be rude.")
 
 
-def test_added_and_reordered_tools():
+def test_an_added_tool():
     a, b = ({"name": name} for name in "ab")
-    one, both, turned = (of(responses, extra={"tools": tools}) for tools in ([a], [a, b], [b, a]))
+    one, both = (of(responses, extra={"tools": tools}) for tools in ([a], [a, b]))
     assert causes(both, one) == [("tool_schema", "b", None, None, '{"name": "b"}')]
-    assert causes(turned, both) == [("parameter", "tools", None, "a, b", "b, a")]
+
+
+@pytest.mark.parametrize("protocol", [responses, anthropic])
+def test_a_renamed_tool_is_one_cause_but_a_replaced_one_is_two(protocol):
+    def offering(name, description):
+        return of(protocol, extra={"tools": [{"name": name, "description": description}]})
+
+    old = offering("lookup", "Find an order. Call lookup once.")
+    assert causes(offering("find_order", "Find an order. Call find_order once."), old) == [
+        ("tool_schema", "lookup", "$.name", "lookup", "find_order")
+    ]
+    replaced = causes(offering("refund", "Give the money back."), old)
+    assert [cause[:3] for cause in replaced] == [
+        ("tool_schema", "lookup", None),
+        ("tool_schema", "refund", None),
+    ]
 
 
 def test_a_change_that_has_no_name_is_shown_by_its_path():

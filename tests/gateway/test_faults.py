@@ -5,25 +5,21 @@ import json
 import socket
 import threading
 from contextlib import suppress
+from http.client import IncompleteRead
 
 import pytest
 
-from agentbench.gateway import forward, front
-from tests.support.gateway import RefusedError, play
-from tests.support.provider import Provider, Raw, respond
+from agentbench.gateway import http_server, receiving
+from tests.support.gateway import CHAT, MODEL_CALLS, RefusedError, play, streamed
+from tests.support.provider import Provider, Raw, Upstream, respond
 
-REQUEST = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "stream": True}
-PATHS = [
-    ("OPENAI_BASE_URL", "/chat/completions"),
-    ("OPENAI_BASE_URL", "/responses"),
-    ("ANTHROPIC_BASE_URL", "/v1/messages"),
-]
+PATH, REQUEST = CHAT[:2], streamed(CHAT)[2]
 
 
-def apologises(seat, text="Hi"):
+def apologises(side, text="Hi"):
     try:
-        return seat.chat(text)["content"]
-    except RefusedError:
+        return side.chat(text)["content"]
+    except (RefusedError, IndexError):
         return "Sorry."
 
 
@@ -34,6 +30,7 @@ def apologises(seat, text="Hi"):
         (Raw(b"<h1>Bad\n gateway</h1>", 502), "answered 502: <h1>Bad gateway</h1>."),
         (Raw({"error": {"message": "Wrong key."}}, 401), "answered 401: Wrong key."),
         (Raw({"error": {"message": "No credit"}}, 400), "answered 400: No credit."),
+        (Raw({"id": "1", "choices": []}), "answered 200, but with no reply from the model."),
         (Raw(b"<html>Sign in</html>"), "answered with something other than JSON."),
         (Raw(b"junk", headers={"Content-Encoding": "gzip"}), "cannot be decoded."),
     ],
@@ -49,7 +46,7 @@ def test_a_failure_is_reported_though_the_agent_apologises(answer, failure):
 
 def test_an_error_sent_with_the_status_200_is_a_failure():
     with Provider(lambda request: Raw({"error": {"message": "No route"}})) as provider:
-        played = play(lambda seat: seat.post(*PATHS[0], REQUEST), provider.env)
+        played = play(lambda side: side.post(*PATH, REQUEST), provider.env)
     assert "No route" in played.traffic.failure
 
 
@@ -57,8 +54,8 @@ def test_a_rejection_that_the_agent_works_round_is_replayed():
     def script(request):
         return Raw({"error": "Too long"}, 400) if len(request.user) > 5 else "Fine."
 
-    def agent(seat):
-        return [apologises(seat, text) for text in ("A long text", "Short")]
+    def agent(side):
+        return [apologises(side, text) for text in ("A long text", "Short")]
 
     with Provider(script) as provider:
         recorded = play(agent, provider.env)
@@ -69,10 +66,10 @@ def test_a_rejection_that_the_agent_works_round_is_replayed():
 def test_a_later_turn_does_not_make_a_rejection_good():
     answers = [Raw({"error": "Filtered"}, 400), "Fine."]
 
-    def agent(seat):
-        apologises(seat, "One")
-        seat.next_turn()
-        apologises(seat, "Two")
+    def agent(side):
+        apologises(side, "One")
+        side.next_turn()
+        apologises(side, "Two")
 
     with Provider(lambda request: answers.pop(0)) as provider:
         assert "Filtered" in play(agent, provider.env).traffic.failure
@@ -93,9 +90,9 @@ def test_a_base_url_that_is_not_one_is_a_clear_failure():
     assert "not valid" in play(apologises, {"OPENAI_BASE_URL": "/no/host"}).traffic.failure
 
 
-@pytest.mark.parametrize("endpoint", PATHS)
+@pytest.mark.parametrize("endpoint", MODEL_CALLS)
 @pytest.mark.parametrize("ending", ["closed", "dropped", "mid-event"])
-def test_a_cut_stream_is_a_failure_and_none_of_it_reaches_the_agent(endpoint, ending):
+def test_a_cut_stream_is_a_failure_and_is_cut_for_the_agent_too(endpoint, ending):
     def script(request):
         whole = respond(request, "A fairly long answer.")
         chunks = list(whole.body)
@@ -109,16 +106,19 @@ def test_a_cut_stream_is_a_failure_and_none_of_it_reaches_the_agent(endpoint, en
 
         return Raw(cut(), headers=whole.headers)
 
+    def agent(side):
+        with pytest.raises((IncompleteRead, RefusedError)):
+            side.fetch(*streamed(endpoint))
+
     with Provider(script) as provider:
-        played = play(lambda seat: seat.fetch(*endpoint, REQUEST), provider.env)
-    assert played.value.status == 502
+        played = play(agent, provider.env)
     assert played.traffic.failure.startswith("The provider")
     assert played.cassette is None
 
 
 def test_a_streamed_response_that_was_edited_out_of_shape_is_a_clear_failure():
-    def agent(seat):
-        return seat.fetch(*PATHS[0], REQUEST)
+    def agent(side):
+        return side.fetch(*PATH, REQUEST)
 
     with Provider() as provider:
         cassette = play(agent, provider.env).cassette.replace(b'"message":', b'"massage":')
@@ -133,39 +133,39 @@ def test_a_provider_that_hangs_does_not_outlast_the_case():
         release.wait()
         return "Late."
 
-    def ask(seat):
+    def ask(side):
         with suppress(OSError):
-            apologises(seat)
+            apologises(side)
 
-    def agent(seat):
-        threading.Thread(target=ask, args=(seat,), daemon=True).start()
+    def agent(side):
+        threading.Thread(target=ask, args=(side,), daemon=True).start()
         asked.wait()
 
     with Provider(script) as provider:
-        traffic = play(agent, provider.env).traffic
+        traffic = play(agent, provider.env, finished=False).traffic
         release.set()
     assert traffic.failure == "The provider (openai) did not answer in time."
 
 
 @pytest.mark.parametrize("compressed", [False, True])
 def test_a_request_over_the_limit_is_refused(monkeypatch, compressed):
-    monkeypatch.setattr(front, "MAX_BODY_BYTES", 10_000)
+    monkeypatch.setattr(http_server, "MAX_BODY_BYTES", 10_000)
     data = json.dumps(REQUEST | {"padding": "a" * 20_000}).encode()
     headers = {"Content-Encoding": "gzip"} if compressed else {}
     body = gzip.compress(data) if compressed else data
-    played = play(lambda seat: seat.fetch(*PATHS[0], body, headers=headers))
+    played = play(lambda side: side.fetch(*PATH, body, headers=headers))
     assert played.traffic.failure == "The agent sent a request over the limit of 64 MiB. Send less."
 
 
 def test_a_request_of_many_megabytes_is_within_it():
     with Provider(lambda request: str(len(request.user))) as provider:
         assert (
-            play(lambda seat: apologises(seat, "a " * 2_000_000), provider.env).value == "4000000"
+            play(lambda side: apologises(side, "a " * 2_000_000), provider.env).value == "4000000"
         )
 
 
 def test_a_response_over_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(forward, "MAX_BODY_BYTES", 10_000)
+    monkeypatch.setattr(receiving, "MAX_BODY_BYTES", 10_000)
     with Provider(lambda request: "a" * 20_000) as provider:
         assert "over the limit" in play(apologises, provider.env).traffic.failure
 
@@ -175,11 +175,11 @@ def test_a_response_over_the_limit_is_refused(monkeypatch):
     [b"", b"{broken", b'{"a": NaN}', b"\xff\xfe", b"[" * 97 + b"]" * 97, b'{"a": "\\udc00"}'],
 )
 def test_any_bytes_can_be_recorded_and_replayed(body):
-    def agent(seat):
-        return seat.fetch("OPENAI_BASE_URL", "/echo", body)
+    def agent(side):
+        return side.fetch("OPENAI_BASE_URL", "/echo", body)
 
-    with Provider(lambda request: Raw(request.data)) as provider:
-        recorded = play(agent, provider.env)
+    with Upstream(lambda request: Raw(request.data)) as echo:
+        recorded = play(agent, {"OPENAI_BASE_URL": echo.url})
     assert play(agent, None, recorded.cassette).value == recorded.value == body
 
 
@@ -188,14 +188,14 @@ def test_an_undecodable_request_and_a_websocket_are_clear_failures():
         ({"Content-Encoding": "gzip"}, "decoded"),
         ({"Upgrade": "websocket"}, "WebSocket"),
     ):
-        played = play(lambda seat, h=headers: seat.fetch(*PATHS[0], b"plain", headers=h))
+        played = play(lambda side, h=headers: side.fetch(*PATH, b"plain", headers=h))
         assert failure in played.traffic.failure
 
 
 def test_an_address_that_no_case_was_given_is_refused():
-    def agent(seat):
-        seat.env["GUESS"] = seat.env["OPENAI_BASE_URL"].rsplit("/", 3)[0] + "/0/openai/v1"
-        return seat.fetch("GUESS", "/chat/completions", REQUEST)
+    def agent(side):
+        side.env["GUESS"] = side.env["OPENAI_BASE_URL"].rsplit("/", 3)[0] + "/0/openai/v1"
+        return side.fetch("GUESS", "/chat/completions", REQUEST)
 
     with Provider() as provider:
         assert play(agent, provider.env).value.status == 400

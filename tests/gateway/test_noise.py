@@ -17,16 +17,16 @@ THEN = datetime(2025, 3, 4, 9, 15, 30, tzinfo=UTC)
 
 
 def recorded_then(agent, script):
-    """A cassette as if `agent(seat, now)` had been recorded long ago."""
+    """A cassette as if `agent(side, now)` had been recorded long ago."""
     with Provider(script) as provider:
-        cassette = parse_cassette(play(lambda seat: agent(seat, THEN), provider.env).cassette, "")
+        cassette = parse_cassette(play(lambda side: agent(side, THEN), provider.env).cassette, "")
     clock = {"recorded_at": THEN, "finished_at": THEN + timedelta(seconds=5), "now": THEN}
     return cassette.model_copy(update=clock).to_bytes()
 
 
 def replayed_now(agent, cassette, environ=None):
     now = datetime.now(UTC)
-    return now, play(lambda seat: agent(seat, now), environ, cassette, started=now)
+    return now, play(lambda side: agent(side, now), environ, cassette, started=now)
 
 
 @pytest.mark.parametrize(
@@ -38,8 +38,8 @@ def replayed_now(agent, cassette, environ=None):
     ],
 )
 def test_todays_date_in_the_prompt_replays_on_a_later_day_and_is_put_in_the_reply(spelling):
-    def agent(seat, now):
-        return seat.chat(f"Today is <{now:{spelling}}>.")["content"]
+    def agent(side, now):
+        return side.chat(f"Today is <{now:{spelling}}>.")["content"]
 
     cassette = recorded_then(agent, lambda request: f"You said: {request.user}")
     now, played = replayed_now(agent, cassette)
@@ -48,8 +48,8 @@ def test_todays_date_in_the_prompt_replays_on_a_later_day_and_is_put_in_the_repl
 
 
 def test_a_day_that_the_model_respelled_is_this_runs_too():
-    def agent(seat, now):
-        return seat.solve("Agenda?", {"agenda": lambda at: at}, f"Today is {now:%A, %B %d, %Y}.")
+    def agent(side, now):
+        return side.solve("Agenda?", {"agenda": lambda at: at}, f"Today is {now:%A, %B %d, %Y}.")
 
     def script(request):
         return request.results[0] if request.results else call("agenda", at="2025-03-04T15:00")
@@ -60,27 +60,27 @@ def test_a_day_that_the_model_respelled_is_this_runs_too():
 
 @pytest.mark.parametrize("fixed", ["2025-03-04", "March 4th"])
 def test_a_fixed_date_that_fell_on_the_day_of_the_recording_stays_fixed(fixed):
-    def agent(seat, now):
-        return seat.solve(f"Book {fixed}.", {}, f"Today is {now:%Y-%m-%d}.")
+    def agent(side, now):
+        return side.solve(f"Book {fixed}.", {}, f"Today is {now:%Y-%m-%d}.")
 
     _, played = replayed_now(agent, recorded_then(agent, lambda request: "Booked 2025-03-04."))
     assert played.value == "Booked 2025-03-04."
 
 
 def test_another_date_is_a_miss():
-    cassette = recorded_then(lambda seat, now: seat.chat(f"Due {now:%Y-%m-%d}"), lambda r: "Ok.")
-    assert play(lambda seat: seat.chat("Due 2025-03-05"), None, cassette).traffic.stale
+    cassette = recorded_then(lambda side, now: side.chat(f"Due {now:%Y-%m-%d}"), lambda r: "Ok.")
+    assert play(lambda side: side.chat("Due 2025-03-05"), None, cassette).traffic.stale
 
 
 def test_a_cassette_half_replayed_on_a_later_day_replays_wholly():
-    def agent(seat, now, status="open"):
-        return seat.solve("Hours?", {"hours": lambda day: status}, f"Today is {now:%Y-%m-%d}.")
+    def agent(side, now, status="open"):
+        return side.solve("Hours?", {"hours": lambda day: status}, f"Today is {now:%Y-%m-%d}.")
 
     def script(request):
         return request.results[0] if request.results else call("hours", day=request.system[9:19])
 
-    def changed(seat, now):
-        return agent(seat, now, "closed")
+    def changed(side, now):
+        return agent(side, now, "closed")
 
     with Provider(script) as provider:
         _, mixed = replayed_now(changed, recorded_then(agent, script), provider.env)
@@ -99,13 +99,13 @@ def passes_it_on(request):
 
 
 def logs_in(make_token, greeting="welcome"):
-    def agent(seat):
+    def agent(side):
         token = make_token()
         tools = {
             "login": lambda: json.dumps({"token": token}),
             "fetch": lambda auth: greeting if auth == f"Bearer {token}" else "denied",
         }
-        return seat.solve("Show my orders.", tools)
+        return side.solve("Show my orders.", tools)
 
     return agent
 
@@ -160,37 +160,37 @@ def test_without_a_confirming_run_only_a_uuid_from_a_tools_result_may_differ():
 
 
 def test_using_one_fresh_id_in_place_of_another_is_a_miss():
-    def agent(seat, chosen=0):
+    def agent(side, chosen=0):
         ids = [uuid.uuid4(), uuid.uuid4()]
-        seat.chat(f"Made {ids[0]} and {ids[1]}.")
-        seat.chat(f"Delete {ids[chosen]}.")
+        side.chat(f"Made {ids[0]} and {ids[1]}.")
+        side.chat(f"Delete {ids[chosen]}.")
 
     with Provider() as provider:
         cassette = confirmed(agent, provider.env)
-    assert play(lambda seat: agent(seat, 1), None, cassette).traffic.miss.request == 2
+    assert play(lambda side: agent(side, 1), None, cassette).traffic.miss.request == 2
 
 
 def test_identical_requests_get_their_answers_in_order_and_no_more():
     answers = itertools.count(1)
 
-    def agent(seat, times=3):
-        return [seat.chat("Roll.")["content"] for _ in range(times)]
+    def agent(side, times=3):
+        return [side.chat("Roll.")["content"] for _ in range(times)]
 
     with Provider(lambda request: str(next(answers))) as provider:
         cassette = play(agent, provider.env).cassette
     assert play(agent, None, cassette).value == ["1", "2", "3"]
-    assert play(lambda seat: agent(seat, 4), None, cassette).traffic.stale
+    assert play(lambda side: agent(side, 4), None, cassette).traffic.stale
 
 
 def test_concurrent_requests_replay_in_any_order_and_give_the_same_steps():
     tasks = [f"Check order A{number}00000." for number in range(8)]
 
-    def at_once(seat):
+    def at_once(side):
         with ThreadPoolExecutor(8) as pool:
-            return [message["content"] for message in pool.map(seat.chat, tasks)]
+            return [message["content"] for message in pool.map(side.chat, tasks)]
 
-    def backwards(seat):
-        return [seat.chat(task)["content"] for task in reversed(tasks)][::-1]
+    def backwards(side):
+        return [side.chat(task)["content"] for task in reversed(tasks)][::-1]
 
     with Provider(lambda request: request.user.upper()) as provider:
         recorded = play(at_once, provider.env)
@@ -202,47 +202,91 @@ def test_concurrent_requests_replay_in_any_order_and_give_the_same_steps():
 
 
 def test_each_reordered_request_gets_its_own_credential_back():
-    def agent(seat, users=("ann", "bob")):
+    def agent(side, users=("ann", "bob")):
         asked = [f"{user} has {jwt()}" for user in users]
-        return [seat.chat(text)["content"] == text for text in asked]
+        return [side.chat(text)["content"] == text for text in asked]
 
     with Provider(lambda request: request.user) as provider:
         cassette = play(agent, provider.env).cassette
-    assert play(lambda seat: agent(seat, ("bob", "ann")), None, cassette).value == [True, True]
+    assert play(lambda side: agent(side, ("bob", "ann")), None, cassette).value == [True, True]
 
 
 def test_a_masked_value_may_differ_and_is_put_in_the_reply():
-    def agent(seat, desk):
-        return seat.chat(f"You are at desk-{desk}.")["content"]
+    def agent(side, desk):
+        return side.chat(f"You are at desk-{desk}.")["content"]
 
     with Provider(lambda request: request.user) as provider:
-        cassette = play(lambda seat: agent(seat, "red"), provider.env).cassette
-    assert play(lambda seat: agent(seat, "blue"), None, cassette).traffic.stale
-    masked = play(lambda seat: agent(seat, "blue"), None, cassette, masks=(r"desk-\w+",))
+        cassette = play(lambda side: agent(side, "red"), provider.env).cassette
+    assert play(lambda side: agent(side, "blue"), None, cassette).traffic.stale
+    masked = play(lambda side: agent(side, "blue"), None, cassette, masks=(r"desk-\w+",))
     assert masked.value == "You are at desk-blue."
 
 
 def test_ignore_request_applies_to_a_cassette_made_without_it():
     with Provider() as provider:
-        cassette = play(lambda seat: seat.chat("Hi", metadata={"host": "a"}), provider.env).cassette
+        cassette = play(lambda side: side.chat("Hi", metadata={"host": "a"}), provider.env).cassette
     manifest = {"replay": {"ignore_request": ["$.metadata"]}}
     assert (
-        play(lambda seat: seat.chat("Hi"), None, cassette, manifest=manifest).cassette == cassette
+        play(lambda side: side.chat("Hi"), None, cassette, manifest=manifest).cassette == cassette
     )
-    assert play(lambda seat: seat.chat("Ho"), None, cassette, manifest=manifest).traffic.stale
+    assert play(lambda side: side.chat("Ho"), None, cassette, manifest=manifest).traffic.stale
 
 
 def test_key_order_and_a_whole_float_do_not_matter_but_true_is_not_one():
     with Provider() as provider:
-        cassette = play(lambda seat: seat.chat("Hi", n=1, seed=2), provider.env).cassette
-    assert not play(lambda seat: seat.chat("Hi", seed=2, n=1.0), None, cassette).traffic.stale
-    assert play(lambda seat: seat.chat("Hi", n=True, seed=2), None, cassette).traffic.stale
+        cassette = play(lambda side: side.chat("Hi", n=1, seed=2), provider.env).cassette
+    assert not play(lambda side: side.chat("Hi", seed=2, n=1.0), None, cassette).traffic.stale
+    assert play(lambda side: side.chat("Hi", n=True, seed=2), None, cassette).traffic.stale
+
+
+def offering(*names, **more):
+    schema = {"type": "object", "properties": {}} | more
+    return [{"type": "function", "function": {"name": n, "parameters": schema}} for n in names]
+
+
+@pytest.mark.parametrize(
+    ("reply", "tools", "stale"),
+    [
+        ({"refusal": None, "audio": None}, offering("b", "a"), False),
+        ({}, offering("b", "a", additionalProperties=True), False),
+        ({}, offering("a", "b"), False),
+        ({}, offering("b", "a", additionalProperties=False), True),
+    ],
+)
+def test_what_a_new_version_of_a_client_adds_without_meaning_is_no_miss(reply, tools, stale):
+    def agent(side, reply, tools):
+        side.chat("Hi", {"role": "assistant", "content": "Yes?"} | reply, "Help", tools=tools)
+
+    with Provider() as provider:
+        cassette = play(lambda side: agent(side, {}, offering("b", "a")), provider.env).cassette
+    played = play(lambda side: agent(side, reply, tools), None, cassette)
+    assert (played.traffic.stale, played.cassette) == (stale, None if stale else cassette)
+
+
+def test_the_order_of_a_response_schemas_properties_matters():
+    def agent(side, *orders):
+        for names in orders:
+            schema = {"properties": {name: {"type": "string", "title": "x" * 60} for name in names}}
+            side.chat(
+                "Hi", response_format={"type": "json_schema", "json_schema": {"schema": schema}}
+            )
+
+    both = ("reason", "answer"), ("answer", "reason")
+    with Provider() as provider:
+        one, two = (play(lambda s, n=n: agent(s, *both[:n]), provider.env).cassette for n in (1, 2))
+    [cause] = play(lambda side: agent(side, both[1]), None, one).traffic.miss.causes
+    assert (cause.name, cause.before, cause.after) == (
+        "response_format",
+        "reason, answer",
+        "answer, reason",
+    )
+    assert play(lambda side: agent(side, *both), None, two).cassette == two
 
 
 def test_the_gateways_own_address_in_a_request_is_not_a_change():
-    def agent(seat):
-        text = f"404 for {seat.env['OPENAI_BASE_URL']}/models"
-        return seat.chat(text)["content"] == text
+    def agent(side):
+        text = f"404 for {side.env['OPENAI_BASE_URL']}/models"
+        return side.chat(text)["content"] == text
 
     with Provider(lambda request: request.user) as provider:
         cassette = play(agent, provider.env).cassette

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.provider import KEY, Provider, Raw, Reply, call
+from tests.support.provider import KEY, Provider, Raw, Reply, Upstream, call
 
 # The standard library starts faster than an SDK, and test_protocols.py covers those.
 CLIENT = """
@@ -19,6 +19,7 @@ CLIENT = """
         url = os.environ["OPENAI_BASE_URL"] + path
         request = urllib.request.Request(url, json.dumps(body).encode())
         request.add_header("Authorization", "Bearer " + os.environ["OPENAI_API_KEY"])
+        request.add_header("Content-Type", "application/json")
         with urllib.request.urlopen(request) as response:
             return json.load(response)
 """
@@ -346,7 +347,7 @@ def test_a_command_agent_gets_its_calls_from_the_wire_too(project, provider):
     assert project.run().code == 0
 
 
-def test_replayed_tools_and_upstreams_are_not_called_again(project, provider):
+def test_replayed_tools_and_upstreams_are_not_called_again(project):
     source = """
         import os
         import urllib.request
@@ -359,15 +360,14 @@ def test_replayed_tools_and_upstreams_are_not_called_again(project, provider):
             url = os.environ["RATES_URL"] + "/eur?key=" + os.environ["RATES_KEY"]
             return f"{charge(int(urllib.request.urlopen(url).read()))} at {os.environ['RATES_URL']}"
     """
-    upstream = {"env": "RATES_URL", "url": provider.url, "key_env": "RATES_KEY"}
-    add_shop(
-        project, source, {"pay": ["Pay"]}, upstreams=[upstream], replay={"tools": ["agent:charge"]}
-    )
-    provider.script = lambda request: Raw(b"7")
-    project.accept("--mode", "record", env={"RATES_KEY": KEY})
-    case = project.run().cases["shop/pay"]
+    with Upstream(lambda request: Raw(b"7")) as rates:
+        upstream = {"env": "RATES_URL", "url": rates.url, "key_env": "RATES_KEY"}
+        tools = {"tools": ["agent:charge"]}
+        add_shop(project, source, {"pay": ["Pay"]}, upstreams=[upstream], replay=tools)
+        project.accept("--mode", "record", env={"RATES_KEY": KEY})
+        case = project.run().cases["shop/pay"]
     assert (case["verdict"], len(case["replayedTools"]), "log" in case) == ("passed", 1, False)
-    assert [request.path for request in provider.requests] == [f"/eur?key={KEY}"]
+    assert [request.path for request in rates.requests] == [f"/eur?key={KEY}"]
 
 
 @pytest.mark.docker
@@ -396,7 +396,8 @@ def test_a_fresh_code_with_no_digit_passes_and_a_word_in_its_place_does_not(proj
     project.write("agents/shop/codes", "8MFWQM XKCDPL  MLTQVS OGTRUU  FAILED FAILED FAILED")
     assert project.accept(env=provider.env).verdicts == {"shop/order": "new"}
     assert project.run().verdicts == {"shop/order": "passed"}
-    assert project.run().verdicts == {"shop/order": "drifted"}
+    ran = project.run()
+    assert ran.verdicts == {"shop/order": "drifted"}, ran.out
 
 
 @pytest.mark.parametrize(

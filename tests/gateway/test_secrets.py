@@ -9,10 +9,8 @@ from agentbench.cassette.format import parse_cassette
 from agentbench.cassette.placeholders import stand_in
 from agentbench.gateway.services import PLACEHOLDER_KEY
 from agentbench.trace.redaction import CREDENTIAL_SHAPES, Redactor
-from tests.support.gateway import play
+from tests.support.gateway import MODEL_CALLS, play, streamed
 from tests.support.provider import KEY, Provider, Raw, Reply, call
-
-REQUEST = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
 
 
 def assert_no_key(played):
@@ -22,27 +20,18 @@ def assert_no_key(played):
 def test_the_agent_has_a_placeholder_even_if_its_manifest_asks_for_the_key():
     manifest = {"runtime": {"secret_env_keys": ["OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN"]}}
     with Provider() as provider:
-        played = play(lambda seat: seat.chat("Hi") and seat.env, provider.env, manifest=manifest)
+        played = play(lambda side: side.chat("Hi") and side.env, provider.env, manifest=manifest)
     assert played.value["OPENAI_API_KEY"] == played.value["ANTHROPIC_AUTH_TOKEN"] == PLACEHOLDER_KEY
     assert provider.requests[0].headers["authorization"] == f"Bearer {KEY}"
     assert_no_key(played)
 
 
 @pytest.mark.parametrize("stream", [False, True])
-@pytest.mark.parametrize(
-    "endpoint",
-    [
-        ("OPENAI_BASE_URL", "/chat/completions"),
-        ("OPENAI_BASE_URL", "/responses"),
-        ("ANTHROPIC_BASE_URL", "/v1/messages"),
-    ],
-)
+@pytest.mark.parametrize("endpoint", MODEL_CALLS)
 def test_a_key_that_is_echoed_or_split_across_chunks_is_removed(endpoint, stream):
     reply = Reply(f"Your key is {KEY}.", [call("store", key=KEY)], reasoning=KEY)
     with Provider(lambda request: reply) as provider:
-        played = play(
-            lambda seat: seat.fetch(*endpoint, REQUEST | {"stream": stream}), provider.env
-        )
+        played = play(lambda side: side.fetch(*streamed(endpoint, stream)), provider.env)
     assert played.traffic.steps[1][0].content == f"Your key is {PLACEHOLDER_KEY}."
     assert_no_key(played)
 
@@ -59,30 +48,31 @@ def test_a_key_that_is_echoed_or_split_across_chunks_is_removed(endpoint, stream
 )
 def test_nor_does_it_come_back_in_an_error_an_escape_or_a_header(answer):
     with Provider(lambda request: answer) as provider:
-        assert_no_key(play(lambda seat: seat.fetch("OPENAI_BASE_URL", "/models"), provider.env))
+        assert_no_key(play(lambda side: side.fetch("OPENAI_BASE_URL", "/models"), provider.env))
 
 
-def test_a_stream_of_unknown_format_that_splits_the_key_is_withheld():
+def test_a_stream_of_unknown_format_that_splits_the_key_has_it_removed():
     events = [f"data: {json.dumps({'text': piece})}\n\n".encode() for piece in (KEY[:9], KEY[9:])]
     with Provider(
         lambda r: Raw(iter(events), headers={"Content-Type": "text/event-stream"})
     ) as provider:
-        played = play(lambda seat: seat.fetch("OPENAI_BASE_URL", "/completions", {}), provider.env)
-    assert "sent a key back" in played.traffic.failure
+        played = play(lambda side: side.fetch("OPENAI_BASE_URL", "/completions", {}), provider.env)
+    texts = (json.loads(line[5:])["text"] for line in played.value.splitlines() if line)
+    assert "".join(texts) == PLACEHOLDER_KEY
     assert KEY[9:] not in repr(played)
 
 
 @pytest.mark.parametrize("key", ["test", "anything"])
 def test_a_dummy_key_for_a_local_model_is_not_struck_from_its_replies(key):
-    with Provider(lambda request: f"Try {key}.") as provider:
-        played = play(lambda seat: seat.chat("Hi"), provider.env | {"OPENAI_API_KEY": key})
+    with Provider(lambda request: f"Try {key}.", key=key) as provider:
+        played = play(lambda side: side.chat("Hi"), provider.env | {"OPENAI_API_KEY": key})
     assert played.value["content"] == f"Try {key}."
 
 
 def test_an_agents_own_secret_is_not_stored_and_replay_gives_this_runs_value():
     def run(password, environ, *cassettes):
-        def agent(seat):
-            return seat.chat(f"Log in with {password}")["content"]
+        def agent(side):
+            return side.chat(f"Log in with {password}")["content"]
 
         return play(agent, environ, *cassettes, secrets={"DB_PASSWORD": password})
 
@@ -95,8 +85,8 @@ def test_an_agents_own_secret_is_not_stored_and_replay_gives_this_runs_value():
 
 def test_nor_is_it_stored_within_an_upload():
     def run(password, environ, *cassettes):
-        def agent(seat):
-            return seat.fetch("OPENAI_BASE_URL", "/files", b"\xff\x00" + password.encode())
+        def agent(side):
+            return side.fetch("OPENAI_BASE_URL", "/files", b"\xff\x00" + password.encode())
 
         return play(agent, environ, *cassettes, secrets={"PASSWORD": password})
 

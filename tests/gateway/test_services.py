@@ -3,8 +3,9 @@
 import pytest
 from yarl import URL
 
-from agentbench.gateway.forward import headers_for, proxy_for, url_for
-from agentbench.gateway.messages import Incoming
+from agentbench.gateway.credentials import with_credentials
+from agentbench.gateway.forward import proxy_for
+from agentbench.gateway.http_messages import Incoming
 from agentbench.gateway.services import PLACEHOLDER_KEY, agent_variables, providers
 from tests.support.gateway import make_agent, play
 from tests.support.provider import Provider
@@ -31,7 +32,7 @@ def test_the_runners_variables_name_the_providers(environ, urls):
 
 def test_a_query_in_the_base_url_is_kept():
     service = providers({"OPENAI_BASE_URL": "http://a/v1?tenant=1"})["openai"]
-    url = url_for(service, Incoming("openai", "GET", "/models/a%2Fb", "limit=2"))
+    url = service.url_for(Incoming("openai", "GET", "/models/a%2Fb", "limit=2"))
     assert str(url) == "http://a/v1/models/a%2Fb?tenant=1&limit=2"
 
 
@@ -46,8 +47,10 @@ def test_a_query_in_the_base_url_is_kept():
 )
 def test_the_placeholder_gives_way_to_the_providers_own_kind_of_key(environ, name, sent):
     given = dict.fromkeys(("authorization", "api-key", "x-api-key"), PLACEHOLDER_KEY)
-    incoming = Incoming(name, "POST", "/", headers=given | {"host": "a", "anthropic-beta": "b"})
-    assert headers_for(providers(environ)[name], incoming) == sent | {"anthropic-beta": "b"}
+    incoming = Incoming(name, "POST", "/", headers=given | {"anthropic-beta": "b"})
+    assert with_credentials(providers(environ)[name], incoming, None).headers == sent | {
+        "anthropic-beta": "b"
+    }
 
 
 def test_the_runners_proxy_is_used_but_not_for_loopback_or_no_proxy():
@@ -57,9 +60,9 @@ def test_the_runners_proxy_is_used_but_not_for_loopback_or_no_proxy():
 
 
 def test_an_agent_has_the_same_variables_with_keys_and_without():
-    def settings(seat):
-        base = seat.env["AGENTBENCH_TOOLS_URL"].removesuffix("/tools")
-        return {k: v.removeprefix(base) for k, v in seat.env.items() if k != "AGENTBENCH_NOW"}
+    def settings(side):
+        base = side.env["AGENTBENCH_TOOLS_URL"].removesuffix("/tools")
+        return {k: v.removeprefix(base) for k, v in side.env.items() if k != "AGENTBENCH_NOW"}
 
     with Provider() as provider:
         keyed = play(settings, provider.env | {"AZURE_OPENAI_ENDPOINT": provider.url})

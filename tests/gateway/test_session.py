@@ -9,8 +9,8 @@ import pytest
 from agentbench.cassette.format import parse_cassette
 from agentbench.cassette.miss import Cause, Miss
 from agentbench.gateway.contract import DEFAULT_MAX_MODEL_CALLS
-from tests.support.gateway import play
-from tests.support.provider import Provider, Raw, Reply, call
+from tests.support.gateway import CHAT, play
+from tests.support.provider import KEY, Provider, Raw, Reply, call
 
 
 def clerk(request):
@@ -18,7 +18,7 @@ def clerk(request):
 
 
 def shop(status="shipped", **parameters):
-    return lambda seat: seat.solve("Where is it?", {"status": lambda order: status}, **parameters)
+    return lambda side: side.solve("Where is it?", {"status": lambda order: status}, **parameters)
 
 
 @pytest.fixture
@@ -44,13 +44,13 @@ def test_an_unchanged_run_calls_no_provider_and_gives_back_the_very_bytes(provid
 
 
 def test_an_agent_that_calls_no_model_needs_no_cassette():
-    traffic = play(lambda seat: None).traffic
+    traffic = play(lambda side: None).traffic
     assert (traffic.cassette, traffic.source, traffic.stale) == (None, "none", False)
 
 
 def test_a_run_with_no_model_call_imports_no_http_or_price_library():
     program = (
-        "import sys; from tests.support.gateway import play; play(lambda seat: None);"
+        "import sys; from tests.support.gateway import CHAT, play; play(lambda side: None);"
         "print(*{'aiohttp', 'genai_prices', 'jsonpath'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "\n"
@@ -92,8 +92,8 @@ def test_a_change_pays_only_from_the_miss_on_and_then_replays_wholly(provider, c
 
 def test_once_live_a_run_stays_live(provider):
     provider.script = lambda request: "Hello."
-    recorded = play(lambda seat: [seat.chat("a"), seat.chat("b")], provider.env)
-    play(lambda seat: [seat.chat("changed"), seat.chat("b")], provider.env, recorded.cassette)
+    recorded = play(lambda side: [side.chat("a"), side.chat("b")], provider.env)
+    play(lambda side: [side.chat("changed"), side.chat("b")], provider.env, recorded.cassette)
     assert [request.user for request in provider.requests] == ["a", "b", "changed", "b"]
 
 
@@ -127,8 +127,8 @@ def test_a_cassette_with_another_time_is_played_in_a_run_of_its_own(provider, ca
 
 def test_fewer_calls_give_a_trimmed_cassette_with_no_provider(provider):
     provider.script = lambda request: request.user.upper()
-    recorded = play(lambda seat: [seat.chat(text) for text in "abc"], provider.env)
-    trimmed = play(lambda seat: [seat.chat(text) for text in "ac"], None, recorded.cassette)
+    recorded = play(lambda side: [side.chat(text) for text in "abc"], provider.env)
+    trimmed = play(lambda side: [side.chat(text) for text in "ac"], None, recorded.cassette)
     calls = parse_cassette(trimmed.cassette, "").calls
     assert [c.response.body["choices"][0]["message"]["content"] for c in calls] == ["A", "C"]
     assert trimmed.traffic.miss is None
@@ -149,13 +149,13 @@ def test_a_damaged_cassette_is_an_error_and_costs_nothing(provider, cassette):
 
 
 def test_the_agent_is_given_the_time_of_the_recording(provider):
-    def agent(seat, status="shipped"):
-        shop(status, system=f"It is {seat.env['AGENTBENCH_NOW']}.")(seat)
-        return seat.env["AGENTBENCH_NOW"]
+    def agent(side, status="shipped"):
+        shop(status, system=f"It is {side.env['AGENTBENCH_NOW']}.")(side)
+        return side.env["AGENTBENCH_NOW"]
 
     recorded = play(agent, provider.env, now=datetime(2024, 5, 1, 9, 30, 0, 55, UTC))
-    mixed = play(lambda seat: agent(seat, "lost"), provider.env, recorded.cassette)
-    replayed = play(lambda seat: agent(seat, "lost"), None, mixed.cassette)
+    mixed = play(lambda side: agent(side, "lost"), provider.env, recorded.cassette)
+    replayed = play(lambda side: agent(side, "lost"), None, mixed.cassette)
     assert recorded.value == mixed.value == replayed.value == "2024-05-01T09:30:00+00:00"
     assert mixed.traffic.miss.request == 2
 
@@ -169,11 +169,14 @@ def test_another_model_is_tried_live_and_priced_as_itself(provider, cassette):
 
 
 def test_another_model_replaces_an_azure_deployment_but_not_the_judge(provider):
-    path, body = "/openai/deployments/old/chat/completions", {"messages": []}
-    environ, options = {"AZURE_OPENAI_ENDPOINT": provider.url}, {"model": "new"}
+    path, body = "/openai/deployments/old/chat/completions?api-version=1", CHAT[2]
+    environ, options = (
+        {"AZURE_OPENAI_ENDPOINT": provider.url, "AZURE_OPENAI_API_KEY": KEY},
+        {"model": "new"},
+    )
     for judge in (False, True):
         play(
-            lambda seat: seat.post("AZURE_OPENAI_ENDPOINT", path, body),
+            lambda side: side.post("AZURE_OPENAI_ENDPOINT", path, body),
             environ,
             options=options,
             judge=judge,
@@ -201,14 +204,14 @@ def test_latency_under_replay_is_the_recorded_time(cassette):
 
 
 def test_steps_are_kept_by_turn_and_a_reused_call_id_gets_its_own_result(provider):
-    def agent(seat):
+    def agent(side):
         messages = []
         for status in ("packed", "shipped"):
             messages.append("Where is it?")
-            messages.append(seat.chat(*messages))
+            messages.append(side.chat(*messages))
             messages.append({"role": "tool", "tool_call_id": "call_1", "content": status})
-            messages.append(seat.chat(*messages))
-            seat.next_turn()
+            messages.append(side.chat(*messages))
+            side.next_turn()
 
     def script(request):
         made = call("status")
@@ -224,12 +227,12 @@ def test_steps_are_kept_by_turn_and_a_reused_call_id_gets_its_own_result(provide
 
 
 def follow_up(build):
-    def agent(seat, text="More."):
-        first = seat.post("OPENAI_BASE_URL", "/responses", {"model": "m", "input": "Hi."})
+    def agent(side, text="More."):
+        first = side.post("OPENAI_BASE_URL", "/responses", {"model": "m", "input": "Hi."})
         body = {"model": "m", "input": [{"role": "user", "content": text}]}
         extra = build(first)
         body["input"] += extra.pop("input", [])
-        seat.post("OPENAI_BASE_URL", "/responses", body | extra)
+        side.post("OPENAI_BASE_URL", "/responses", body | extra)
 
     return agent
 
@@ -256,16 +259,16 @@ def test_going_live_restarts_a_case_that_leans_on_the_providers_state(provider, 
     assert not recorded.traffic.restart
     assert play(agent, None, recorded.cassette).traffic.miss is None
 
-    changed = play(lambda seat: agent(seat, "Less."), provider.env, recorded.cassette)
+    changed = play(lambda side: agent(side, "Less."), provider.env, recorded.cassette)
     assert changed.traffic.restart == restarts
     assert len(provider.requests) == (2 if restarts else 3)
 
 
 def test_a_replayed_upload_restarts_the_case_too(provider):
-    def agent(seat, text="Read it."):
-        file = seat.post("OPENAI_BASE_URL", "/files", {})["id"]
-        seat.chat({"role": "user", "content": [{"text": text}, {"file": {"file_id": file}}]})
+    def agent(side, text="Read it."):
+        file = side.post("OPENAI_BASE_URL", "/files", {})["id"]
+        side.chat({"role": "user", "content": [{"text": text}, {"file": {"file_id": file}}]})
 
     provider.script = lambda request: "Read." if request.protocol else Raw({"id": "file-1"})
     cassette = play(agent, provider.env).cassette
-    assert play(lambda seat: agent(seat, "Skim it."), provider.env, cassette).traffic.restart
+    assert play(lambda side: agent(side, "Skim it."), provider.env, cassette).traffic.restart

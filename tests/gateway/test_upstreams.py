@@ -7,15 +7,16 @@ import pytest
 
 from agentbench.cassette.miss import Cause
 from agentbench.gateway.services import PLACEHOLDER_KEY
-from tests.support.gateway import play
-from tests.support.provider import KEY, Provider, Raw
+from tests.support.gateway import CHAT, play
+from tests.support.provider import KEY, Provider, Raw, Upstream
 
 ENVIRON = {"WEATHER_KEY": KEY}
+WITH_PROVIDER = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": "/never/called"}
 
 
 @pytest.fixture
 def service():
-    with Provider(lambda request: Raw({"asked": request.path})) as service:
+    with Upstream(lambda request: Raw({"asked": request.path})) as service:
         yield service
 
 
@@ -24,8 +25,8 @@ def manifest_for(service, **keys):
     return {"upstreams": [upstream | keys]}
 
 
-def forecast(seat, city="Oslo"):
-    return json.loads(seat.fetch("WEATHER_URL", f"/now?city={city}&key={seat.env['WEATHER_KEY']}"))
+def forecast(side, city="Oslo"):
+    return json.loads(side.fetch("WEATHER_URL", f"/now?city={city}&key={side.env['WEATHER_KEY']}"))
 
 
 def test_an_upstream_is_recorded_with_its_key_and_replayed_without(service):
@@ -41,7 +42,7 @@ def test_an_upstream_is_recorded_with_its_key_and_replayed_without(service):
 def test_a_changed_query_is_a_miss_that_names_the_key_to_set(service):
     manifest = manifest_for(service)
     cassette = play(forecast, ENVIRON, manifest=manifest).cassette
-    traffic = play(lambda seat: forecast(seat, "Bergen"), None, cassette, manifest=manifest).traffic
+    traffic = play(lambda side: forecast(side, "Bergen"), None, cassette, manifest=manifest).traffic
     assert traffic.miss.causes == (
         Cause(subject="parameter", name="city", before="Oslo", after="Bergen"),
     )
@@ -56,8 +57,8 @@ def test_a_missing_resource_is_recorded_but_a_rejected_key_is_a_failure(service)
 
 
 def test_a_write_is_sent_only_when_allowed_but_always_replays(service):
-    def agent(seat):
-        return seat.post("WEATHER_URL", "/alerts", {"city": "Oslo"})
+    def agent(side):
+        return side.post("WEATHER_URL", "/alerts", {"city": "Oslo"})
 
     refused = play(agent, ENVIRON, manifest=manifest_for(service))
     assert "allow_writes = true" in refused.traffic.failure
@@ -73,10 +74,10 @@ def test_the_key_goes_wherever_the_client_put_the_placeholder(service):
     def basic(key):
         return "Basic " + base64.b64encode(f"api:{key}".encode()).decode()
 
-    def agent(seat):
-        key = seat.env["WEATHER_KEY"]
+    def agent(side):
+        key = side.env["WEATHER_KEY"]
         headers = {"X-Token": key, "Authorization": basic(key)}
-        seat.fetch("WEATHER_URL", "/search", {"api_key": key}, headers=headers)
+        side.fetch("WEATHER_URL", "/search", {"api_key": key}, headers=headers)
 
     service.script = lambda request: Raw(request.headers)
     cassette = play(agent, ENVIRON, manifest=manifest_for(service, allow_writes=True)).cassette
@@ -89,14 +90,14 @@ def test_the_key_goes_wherever_the_client_put_the_placeholder(service):
 
 def test_an_upstream_is_never_given_a_providers_key(service):
     manifest = manifest_for(service, key_env="OPENAI_API_KEY")
-    played = play(lambda seat: seat.fetch("WEATHER_URL", "/"), service.env, manifest=manifest)
+    played = play(lambda side: side.fetch("WEATHER_URL", "/"), WITH_PROVIDER, manifest=manifest)
     assert "goes only to its own provider" in played.traffic.failure
     assert service.requests == []
 
 
 def test_a_path_cannot_leave_the_base_url(service):
     played = play(
-        lambda seat: seat.fetch("WEATHER_URL", "/%2e%2e/admin"),
+        lambda side: side.fetch("WEATHER_URL", "/%2e%2e/admin"),
         ENVIRON,
         manifest=manifest_for(service),
     )
@@ -107,7 +108,7 @@ def test_a_path_cannot_leave_the_base_url(service):
 def test_one_with_no_key_is_called_only_when_the_run_may_go_live(service):
     manifest = manifest_for(service, key_env=None)
     for mode, stale in (("auto", True), ("record", False)):
-        played = play(lambda seat: seat.fetch("WEATHER_URL", "/now"), mode=mode, manifest=manifest)
+        played = play(lambda side: side.fetch("WEATHER_URL", "/now"), mode=mode, manifest=manifest)
         assert played.traffic.stale == stale
     assert len(service.requests) == 1
 
@@ -120,7 +121,7 @@ def test_a_redirect_is_followed_only_within_the_service(service):
         )
         within, away = (
             play(
-                lambda seat, path=path: seat.fetch("WEATHER_URL", path),
+                lambda side, path=path: side.fetch("WEATHER_URL", path),
                 ENVIRON,
                 manifest=manifest_for(service),
             )
@@ -131,15 +132,15 @@ def test_a_redirect_is_followed_only_within_the_service(service):
     assert other.requests == []
 
 
-def test_one_that_speaks_a_model_protocol_counts_as_a_model(service):
-    service.script = lambda request: "Routed."
-    body = {"model": "openai/gpt-4o", "messages": [], "stream": True}
-    manifest = manifest_for(service, allow_writes=True)
-    traffic = play(
-        lambda seat: seat.fetch("WEATHER_URL", "/chat/completions", body),
-        ENVIRON,
-        manifest=manifest,
-    ).traffic
+def test_one_that_speaks_a_model_protocol_counts_as_a_model():
+    body = CHAT[2] | {"model": "openai/gpt-4o", "stream": True}
+    headers = {"Authorization": f"Bearer {PLACEHOLDER_KEY}"}
+    with Provider(lambda request: "Routed.", base="/v2") as router:
+        traffic = play(
+            lambda side: side.fetch("WEATHER_URL", "/chat/completions", body, headers=headers),
+            ENVIRON,
+            manifest=manifest_for(router, allow_writes=True),
+        ).traffic
     assert (traffic.usage.model_calls, traffic.steps[1][0].content) == (1, "Routed.")
     assert traffic.usage.cost_usd > 0
 
@@ -149,14 +150,14 @@ def test_a_token_from_a_login_is_not_stored_and_a_stand_in_is_never_sent(service
     service.script = lambda request: Raw({"token": token})
     manifest = manifest_for(service)
 
-    def agent(seat, page=1):
-        given = json.loads(seat.fetch("WEATHER_URL", "/login"))["token"]
-        seat.fetch("WEATHER_URL", f"/data?page={page}&token={given}")
+    def agent(side, page=1):
+        given = json.loads(side.fetch("WEATHER_URL", "/login"))["token"]
+        side.fetch("WEATHER_URL", f"/data?page={page}&token={given}")
 
     cassette = play(agent, ENVIRON, manifest=manifest).cassette
     assert b"eyJ" not in cassette
     assert play(agent, None, cassette, manifest=manifest).cassette == cassette
-    assert play(lambda seat: agent(seat, 2), ENVIRON, cassette, manifest=manifest).traffic.restart
+    assert play(lambda side: agent(side, 2), ENVIRON, cassette, manifest=manifest).traffic.restart
     assert len(service.requests) == 2
 
 
@@ -166,14 +167,14 @@ class Refunds:
     def __init__(self, amount=50, error=False):
         self.amount, self.error, self.runs = amount, error, 0
 
-    def __call__(self, seat):
+    def __call__(self, side):
         call = {"name": "refund", "arguments": {"amount": self.amount}}
-        answer = seat.post("AGENTBENCH_TOOLS_URL", "/call", call)
+        answer = side.post("AGENTBENCH_TOOLS_URL", "/call", call)
         if answer["replayed"]:
             return answer["result"], answer["error"]
         self.runs += 1
         outcome = {"result": {"refunded": self.amount}, "error": self.error}
-        seat.post("AGENTBENCH_TOOLS_URL", "/result", {"ticket": answer["ticket"], **outcome})
+        side.post("AGENTBENCH_TOOLS_URL", "/result", {"ticket": answer["ticket"], **outcome})
         return outcome["result"], self.error
 
 
@@ -181,7 +182,7 @@ class Refunds:
 def test_a_replayed_tool_runs_once_and_is_then_served_back(service, error):
     tool = Refunds(error=error)
     recorded = play(tool, mode="record")
-    replayed = play(tool, service.env, recorded.cassette)
+    replayed = play(tool, WITH_PROVIDER, recorded.cassette)
     assert (tool.runs, replayed.value) == (1, ({"refunded": 50}, error))
     assert (recorded.traffic.replayed_tools, replayed.traffic.replayed_tools) == ((), ("refund",))
 
@@ -194,22 +195,22 @@ def test_with_other_arguments_it_runs_only_if_the_case_may_go_live(service):
     assert traffic.miss.causes == (
         Cause(subject="tool_call", name="refund", path="$.amount", before="50", after="500"),
     )
-    assert play(tool, service.env, cassette).value == ({"refunded": 500}, False)
+    assert play(tool, WITH_PROVIDER, cassette).value == ({"refunded": 500}, False)
 
 
 def test_it_is_never_really_run_with_a_stand_in_for_a_credential(service):
-    def agent(seat, amount):
+    def agent(side, amount):
         def tool(name, result, **arguments):
-            answer = seat.post(
+            answer = side.post(
                 "AGENTBENCH_TOOLS_URL", "/call", {"name": name, "arguments": arguments}
             )
             if answer["replayed"]:
                 return answer["result"]
-            seat.post("AGENTBENCH_TOOLS_URL", "/result", answer | {"result": result})
+            side.post("AGENTBENCH_TOOLS_URL", "/result", answer | {"result": result})
             return result
 
         tool("pay", "paid", amount=amount, token=tool("login", "sk-A0123456789abcdefghij"))
 
-    cassette = play(lambda seat: agent(seat, 5), mode="record").cassette
-    assert play(lambda seat: agent(seat, 5), None, cassette).cassette == cassette
-    assert play(lambda seat: agent(seat, 6), service.env, cassette).traffic.restart
+    cassette = play(lambda side: agent(side, 5), mode="record").cassette
+    assert play(lambda side: agent(side, 5), None, cassette).cassette == cassette
+    assert play(lambda side: agent(side, 6), WITH_PROVIDER, cassette).traffic.restart

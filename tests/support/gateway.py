@@ -15,6 +15,19 @@ from agentbench.registry.agent import Agent
 from agentbench.runner.configuration import parse_manifest
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+_MESSAGES = [{"role": "user", "content": "Hi"}]
+# For each of three protocols: a variable, a path and a body.
+CHAT = ("OPENAI_BASE_URL", "/chat/completions", {"model": "m", "messages": _MESSAGES})
+MODEL_CALLS = [
+    CHAT,
+    ("OPENAI_BASE_URL", "/responses", {"model": "m", "input": _MESSAGES}),
+    ("ANTHROPIC_BASE_URL", "/v1/messages", CHAT[2] | {"max_tokens": 99}),
+]
+
+
+def streamed(model_call, stream=True):
+    variable, path, body = model_call
+    return variable, path, body | {"stream": stream}
 
 
 class RefusedError(Exception):
@@ -23,19 +36,27 @@ class RefusedError(Exception):
         self.status, self.text = status, text
 
 
-class Seat:
+class AgentSide:
     """What an agent has: its variables, and an HTTP client."""
 
     def __init__(self, env, next_turn):
         self.env, self.next_turn = env, next_turn
 
-    def fetch(self, variable, path, body=None, *, headers=None, method=None):
+    def fetch(self, variable, path, body=None, **options):
+        with self.open(variable, path, body, **options) as response:
+            return response.read()
+
+    def open(self, variable, path, body=None, *, headers=None, method=None, timeout=None):
+        """With no `variable`, `path` is a whole URL."""
         data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
         sent = {"Content-Type": "application/json"} | (headers or {})
-        request = urllib.request.Request(self.env[variable] + path, data, sent, method=method)
+        if variable == "ANTHROPIC_BASE_URL":
+            sent["anthropic-version"] = "2023-06-01"
+        request = urllib.request.Request(
+            self.env.get(variable, "") + path, data, sent, method=method
+        )
         try:
-            with _DIRECT.open(request) as response:
-                return response.read()
+            return _DIRECT.open(request, timeout=timeout)
         except urllib.error.HTTPError as error:
             with error:
                 raise RefusedError(error.code, error.read().decode()) from None
@@ -73,6 +94,9 @@ class Seat:
         return anthropic.Anthropic(base_url=url, api_key=key, **options)
 
 
+Seat = AgentSide
+
+
 @dataclass
 class Played:
     value: Any  # what the agent returned, or the RefusedError that stopped it
@@ -88,8 +112,17 @@ def make_agent(**tables):
     return Agent(None, manifest, (), Path(), Path())
 
 
-def play(agent, environ=None, *cassettes, mode="auto", manifest=None, options=None, **setup):
-    """Run `agent(seat)` as one case. `options` are the gateway's, and `setup` the session's."""
+def play(
+    agent,
+    environ=None,
+    *cassettes,
+    mode="auto",
+    manifest=None,
+    options=None,
+    finished=True,
+    **setup,
+):
+    """Run `agent(side)` as one case. `options` are the gateway's, and `setup` the session's."""
     named = {f"cassette-{number}": data for number, data in enumerate(cassettes, 1)}
     given = Setup(make_agent(**manifest or {}), mode, named, **setup)
 
@@ -103,13 +136,13 @@ def play(agent, environ=None, *cassettes, mode="auto", manifest=None, options=No
                 loop.call_soon_threadsafe(lambda: (session.next_turn(), done.set()))
                 done.wait()
 
-            seat = Seat(session.environment(f"http://127.0.0.1:{gateway.port}"), next_turn)
+            side = AgentSide(session.environment(f"http://127.0.0.1:{gateway.port}"), next_turn)
             session.next_turn()
             try:
-                value = await asyncio.to_thread(agent, seat)
+                value = await asyncio.to_thread(agent, side)
             except RefusedError as error:
                 value = error
-            return Played(value, await session.close())
+            return Played(value, await session.close(agent_finished=finished))
 
     return asyncio.run(run())
 

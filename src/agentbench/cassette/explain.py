@@ -1,10 +1,11 @@
 """Explains a miss as the differences from the nearest recorded request."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
+from rapidfuzz import fuzz
 from rapidfuzz.distance import Postfix, Prefix
 
 from agentbench.cassette.format import TOOLS, Request
@@ -12,58 +13,67 @@ from agentbench.cassette.miss import Cause, Subject
 from agentbench.cassette.swaps import swapped
 from agentbench.compare import moments
 from agentbench.compare.paths import Location, spell
-from agentbench.compare.values import ABSENT, Change, changes, same
+from agentbench.compare.values import ABSENT, Change, changes, same, spelled
 from agentbench.compare.volatile import Matcher
 from agentbench.files import unwrapped
-from agentbench.protocols.recognition import (
-    answered_call,
-    calls_in,
-    history_key,
-    objects,
-    protocol_of,
-)
+from agentbench.protocols import ModelRequest
 
 _MOST_CAUSES = 10
 _MOST_CANDIDATES = 8
 _MOST_CHARACTERS = 20_000
 _CONTEXT = 200
-_SYSTEM_ROLES = ("system", "developer")
-_SYSTEM_KEYS = ("system", "instructions")
+_RENAMED_LIKENESS = 90  # percent, of two tools' definitions without their names
+
+
+class Compared(NamedTuple):
+    """A request as it is compared."""
+
+    request: Request
+    model_call: ModelRequest | None
 
 
 def explain(
-    request: Request, unplayed: Sequence[Request], responses: Sequence[Any], matcher: Matcher
+    new: Compared, unplayed: Sequence[Compared], tools: Mapping[str, str], matcher: Matcher
 ) -> tuple[Cause, ...]:
-    """`responses` name the tools whose results a request carries without their calls."""
-    if request.service == TOOLS:
-        candidates = [old for old in unplayed if (old.service, old.path) == (TOOLS, request.path)]
-        if not candidates:
-            return (Cause(subject="tool_call", name=request.path, after=_text(request.body)),)
-    else:
-        candidates = [old for old in unplayed if _same_endpoint(old, request)]
+    """`tools` names, by call id, those whose results a request carries without their calls."""
+    request = new.request
+    candidates = [old for old in unplayed if _same_endpoint(old, new)]
+    if request.service == TOOLS and not candidates:
+        return (Cause(subject="tool_call", name=request.path, after=_text(request.body)),)
     found = []
-    for old in sorted(candidates, key=lambda old: _gap(old, request))[:_MOST_CANDIDATES]:
+    for old in sorted(candidates, key=lambda old: _gap(old, new))[:_MOST_CANDIDATES]:
         with matcher.attempt():
-            causes = _Explainer(matcher, responses).causes(old, request)
+            causes = _Explainer(matcher, tools).causes(old, new)
             found.append(tuple(dict.fromkeys(islice(causes, _MOST_CAUSES))))
     if nearest := min(filter(None, found), key=_distance, default=None):
         return nearest
-    other = next((old for old in unplayed if old.service != TOOLS), None)
+    other = next((old.request for old in unplayed if old.request.service != TOOLS), None)
     if other and not candidates:
         before, after = (f"{r.target} ({r.service})" for r in (other, request))
         return (Cause(subject="request", name=request.target, before=before, after=after),)
     return (Cause(subject="request", name=request.target),)
 
 
-def _same_endpoint(old: Request, new: Request) -> bool:
-    if (old.service, old.method) != (new.service, new.method):
+def tool_changes(old: dict[str, Any], new: dict[str, Any], matcher: Matcher) -> tuple[Cause, ...]:
+    """How two sets of tools' definitions, by name, differ."""
+    return tuple(islice(_Explainer(matcher, {}).schemas(old, new), _MOST_CAUSES))
+
+
+def _same_endpoint(old: Compared, new: Compared) -> bool:
+    before, after = old.request, new.request
+    if (before.service, before.method) != (after.service, after.method):
         return False
-    # An id or an Azure deployment may be part of the path.
-    return protocol_of(old) == protocol_of(new) and old.path.count("/") == new.path.count("/")
+    if after.service == TOOLS:
+        return before.path == after.path
+    if old.model_call and new.model_call:
+        return old.model_call.protocol is new.model_call.protocol
+    # An id may be part of the path.
+    return old.model_call is new.model_call and before.path.count("/") == after.path.count("/")
 
 
-def _gap(old: Request, new: Request) -> tuple[bool, int]:
-    return old.path != new.path, abs(len(_history(old.body)) - len(_history(new.body)))
+def _gap(old: Compared, new: Compared) -> tuple[bool, int]:
+    before, after = (len(c.model_call.messages) if c.model_call else 0 for c in (old, new))
+    return old.request.path != new.request.path, abs(before - after)
 
 
 def _distance(causes: tuple[Cause, ...]) -> tuple[int, int]:
@@ -71,83 +81,88 @@ def _distance(causes: tuple[Cause, ...]) -> tuple[int, int]:
     return sum(cause.subject in ("message", "request") for cause in causes), len(causes)
 
 
-class _Explainer:
-    def __init__(self, matcher: Matcher, responses: Sequence[Any]) -> None:
-        self._matcher = matcher
-        self._tools = dict(calls_in(list(responses)))
+def _renamed_tools(old: dict[str, Any], new: dict[str, Any]) -> dict[str, str]:
+    """The new name of each tool that has gone, where one just like it has come."""
 
-    def causes(self, old: Request, new: Request) -> Iterator[Cause]:
+    def unnamed(name: str, tools: dict[str, Any]) -> str:
+        return spelled(tools[name]).replace(name, "")
+
+    gone, come = [n for n in old if n not in new], [n for n in new if n not in old]
+    pairs = [(fuzz.ratio(unnamed(a, old), unnamed(b, new)), a, b) for a in gone for b in come]
+    renamed: dict[str, str] = {}
+    for likeness, before, after in sorted(pairs, key=lambda pair: -pair[0]):
+        if (
+            likeness >= _RENAMED_LIKENESS
+            and before not in renamed
+            and after not in renamed.values()
+        ):
+            renamed[before] = after
+    return renamed
+
+
+class _Explainer:
+    def __init__(self, matcher: Matcher, tools: Mapping[str, str]) -> None:
+        self._matcher, self._tools = matcher, tools
+
+    def causes(self, before: Compared, after: Compared) -> Iterator[Cause]:
+        (old, old_call), (new, new_call) = before, after
         if new.service == TOOLS:
             yield from self._within("tool_call", new.path, old.body, new.body)
             return
-        if not same(old.path, new.path, self._matcher):
+        path = old.path
+        if old_call and new_call and new_call.model and old_call.model != new_call.model:
+            path = old_call.with_model(new_call.model).path  # the model is a cause of its own
+        if not same(path, new.path, self._matcher):
             yield Cause(subject="request", name=new.target, before=old.target, after=new.target)
         for name in old.query | new.query:
-            before, after = (
-                ",".join(r.query[name]) if name in r.query else ABSENT for r in (old, new)
-            )
-            yield from self._within("parameter", name, before, after)
-        named = self._model_call(old.body, new.body) if protocol_of(new) else ()
+            was, now = (",".join(r.query[name]) if name in r.query else ABSENT for r in (old, new))
+            yield from self._within("parameter", name, was, now)
+        named = self._model_call(old_call, new_call) if old_call and new_call else ()
         if causes := list(islice(named, _MOST_CAUSES)):
             yield from causes
         elif isinstance(old.body, dict) and isinstance(new.body, dict):
-            yield from self._parameters(old.body, new.body, ())
+            yield from self._parameters(old.body, new.body)
         else:
             yield from self._within("parameter", "body", old.body, new.body)
 
-    def _model_call(self, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Cause]:
-        yield from self._within("model", None, old.get("model", ABSENT), new.get("model", ABSENT))
-        prompts = list(self._within("system_prompt", None, _system(old), _system(new)))
+    def _model_call(self, old: ModelRequest, new: ModelRequest) -> Iterator[Cause]:
+        yield from self._within("model", None, old.model or ABSENT, new.model or ABSENT)
+        was, now = (ABSENT if c.system_prompt is None else c.system_prompt for c in (old, new))
+        prompts = list(self._within("system_prompt", None, was, now))
         yield from prompts
-        yield from self._schemas(_tools(old), _tools(new))
-        explained = ("model", "tools", history_key(new), *(_SYSTEM_KEYS if prompts else ()))
-        yield from self._parameters(old, new, explained)
-        before, after = _history(old), _history(new)
-        if prompts:
-            before, after = (
-                [m for m in h if m.get("role") not in _SYSTEM_ROLES] for h in (before, after)
-            )
+        yield from self.schemas(old.tools, new.tools)
+        yield from self._parameters(old.parameters, new.parameters)
+        before, after = (c.conversation if prompts else c.messages for c in (old, new))
         for change in changes(before, after, self._matcher):
             removed = change.new is ABSENT and len(change.location) == 1
-            yield from self._message(change, before if removed else after)
+            yield from self._message(change, new, before if removed else after)
 
-    def _schemas(self, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Cause]:
+    def schemas(self, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Cause]:
+        renamed = _renamed_tools(old, new)
         for name in old | new:
-            yield from self._within(
-                "tool_schema", name, old.get(name, ABSENT), new.get(name, ABSENT)
-            )
-        if old.keys() == new.keys() and list(old) != list(new):
-            yield Cause(
-                subject="parameter", name="tools", before=", ".join(old), after=", ".join(new)
-            )
+            if to := renamed.get(name):
+                yield Cause(subject="tool_schema", name=name, path="$.name", before=name, after=to)
+                yield from self._within("tool_schema", to, swapped(old[name], {name: to}), new[to])
+            elif name not in renamed.values():
+                before, after = old.get(name, ABSENT), new.get(name, ABSENT)
+                yield from self._within("tool_schema", name, before, after)
 
-    def _parameters(
-        self, old: dict[str, Any], new: dict[str, Any], explained: tuple[str, ...]
-    ) -> Iterator[Cause]:
+    def _parameters(self, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Cause]:
         for key in old | new:
-            if key not in explained:
-                yield from self._within(
-                    "parameter", key, old.get(key, ABSENT), new.get(key, ABSENT)
-                )
+            yield from self._within("parameter", key, old.get(key, ABSENT), new.get(key, ABSENT))
 
-    def _message(self, change: Change, history: list[dict[str, Any]]) -> Iterator[Cause]:
+    def _message(
+        self, change: Change, request: ModelRequest, history: list[dict[str, Any]]
+    ) -> Iterator[Cause]:
         index, *rest = change.location
-        position = int(index)
-        item, at = history[position], tuple(rest)
-        role = str(item.get("role") or item.get("type"))
-        blocks = item.get("content")
-        if len(at) > 2 and at[0] == "content" and isinstance(blocks, list):
-            item, at = blocks[int(at[1])], at[2:]
-        if at[:1] in (("content",), ("output",)):
-            at = at[1:]
-        if at in (("text",), (0, "text")):
-            at = ()
-        call = answered_call(item) if isinstance(item, dict) else None
+        message = history[int(index)]
+        call, at = request.locate(message, tuple(rest))
         if call is None:
+            role = str(message.get("role") or message.get("type"))
             yield self._cause("message", role, Change(at, change.old, change.new))
             return
         # Ids are not always unique, so the latest call before the result is the one it answers.
-        name = (self._tools | dict(calls_in(history[:position]))).get(call)
+        name = {**self._tools, **request.tool_names(history[: int(index)])}.get(call)
         parsed = unwrapped(change.old), unwrapped(change.new)
         inner = []
         if type(parsed[0]) is type(parsed[1]):
@@ -168,9 +183,9 @@ class _Explainer:
             before, after = _around_change(*self._without_noise(old, new))
         else:
             # Beside another type, a string needs its quotes: "1" is not 1.
-            spelled = _text if old is ABSENT or new is ABSENT else _json
+            written = _text if old is ABSENT or new is ABSENT else _json
             before, after = (
-                None if v is ABSENT else spelled(v)[:_MOST_CHARACTERS] for v in (old, new)
+                None if v is ABSENT else written(v)[:_MOST_CHARACTERS] for v in (old, new)
             )
         path = spell(change.location) if change.location else None
         return Cause(subject=subject, name=name, path=path, before=before, after=after)
@@ -185,26 +200,6 @@ class _Explainer:
                 names[moment.text] = "<now>" if moment.own_time else "<today>"
         common = {value: name for value, name in names.items() if value in old and value in new}
         return (swapped(old, common), swapped(new, common)) if common else (old, new)
-
-
-def _history(body: Any) -> list[dict[str, Any]]:
-    history = body.get(history_key(body)) if isinstance(body, dict) else None
-    return [{"role": "user", "content": history}] if isinstance(history, str) else objects(history)
-
-
-def _system(body: dict[str, Any]) -> Any:
-    parts = [body[key] for key in _SYSTEM_KEYS if body.get(key)]
-    parts += [m.get("content") for m in _history(body) if m.get("role") in _SYSTEM_ROLES]
-    texts = (
-        part if isinstance(part, str) else "\n".join(str(b.get("text")) for b in objects(part))
-        for part in parts
-    )
-    return "\n\n".join(texts) if parts else ABSENT
-
-
-def _tools(body: dict[str, Any]) -> dict[str, Any]:
-    schemas = (objects([tool.get("function"), tool])[0] for tool in objects(body.get("tools")))
-    return {str(schema.get("name") or schema.get("type")): schema for schema in schemas}
 
 
 def _json(value: Any) -> str:

@@ -1,16 +1,25 @@
 """The cassette: the requests that one case made, and the responses that it got."""
 
 import re
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AwareDatetime, Field, NonNegativeInt
 
+from agentbench.cassette import event_deltas
+from agentbench.cassette.fragments import rewritten
 from agentbench.cassette.layout import lay_out
+from agentbench.cassette.lines import LINES, rewritten_lines
 from agentbench.cassette.packing import Packer, Unpacker
 from agentbench.compare.moments import Clock
 from agentbench.errors import InvalidFileError
-from agentbench.files import decode, encode, parse_json
+from agentbench.files import decode, encode, parse_json, unwrapped
 from agentbench.models import Record, validate
+from agentbench.protocols import ModelRequest, recognise
+from agentbench.protocols.framing import Event
+from agentbench.providers import PROVIDERS
+from agentbench.trace.redaction import map_strings
 
 SCHEMA = "agentbench.cassette.v1"
 JSON = "application/json"
@@ -19,11 +28,15 @@ TOOLS = "tools"  # the service of `[replay] tools`, whose path is the tool's nam
 _BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
 
 Encoding = Literal["json", "text", "base64"]
+Header = tuple[
+    Annotated[str, Field(pattern=r"^[!#-'*+.0-9A-Z^-z|~-]+$")],
+    Annotated[str, Field(pattern=r"^[^\x00-\x08\x0a-\x1f\x7f]*$")],
+]
 Instant = Annotated[AwareDatetime, Field(ge="1971-01-01T00:00:00Z", lt="9000-01-01T00:00:00Z")]
 
 
 class Request(Record):
-    service: str  # openai, azure, anthropic, tools, or the variable of an upstream
+    service: str  # a provider's name, `tools`, or an upstream's variable
     method: str = "POST"
     path: str
     query: dict[str, list[str]] = Field(default_factory=dict)
@@ -34,17 +47,50 @@ class Request(Record):
     def target(self) -> str:
         return f"{self.method} {self.path}"
 
+    def recognised(self) -> ModelRequest | None:
+        """None unless it asks a model for a reply."""
+        if self.service == TOOLS:
+            return None
+        return recognise(self.method, self.path, self.body, to_provider=self.service in PROVIDERS)
+
 
 class Response(Record):
     status: int = Field(default=200, ge=200, le=599)
     content_type: str = Field(default=JSON, pattern=r"^[ -~]*$")
     streamed: bool = False  # `body` was assembled from events, and is served as events
     encoding: Encoding = "json"
+    spacing: str = ""  # how the JSON was written, such as "compact ascii"
+    headers: tuple[Header, ...] = ()
     body: Any
+    events: tuple[Any, ...] = ()  # as they came, in the form of `event_deltas`
 
     @property
     def ok(self) -> bool:
         return self.status < 400
+
+    @property
+    def content(self) -> Any:
+        """The body, parsed even if it is JSON that is stored as text to keep its digits."""
+        return unwrapped(self.body) if self.encoding == "text" else self.body
+
+    def original_events(self) -> list[Event]:
+        with suppress(ValueError):
+            return event_deltas.expand(self.events)
+        return []
+
+    def with_text(self, change: Callable[[str], str], body: Any = None) -> Self:
+        """With `change` applied to all its text. `body` is the body, if that is changed already."""
+        if self.encoding == "base64":
+            body = self.body
+        elif self.encoding == "text" and LINES.is_stream(self.content_type, b""):
+            body = rewritten_lines(self.body, change)
+        elif body is None:
+            body = map_strings(self.body, change)
+        events = self.events
+        if events and body != self.body:
+            events = tuple(event_deltas.shorten(rewritten(self.original_events(), change)))
+        headers = tuple((name, change(value)) for name, value in self.headers)
+        return self.model_copy(update={"headers": headers, "body": body, "events": events})
 
 
 class Call(Record):
@@ -53,6 +99,7 @@ class Call(Record):
     latency_ms: int = Field(default=0, ge=0)
     cost_usd: float | None = Field(default=None, ge=0)  # at the prices of the day it was made
     tokens: tuple[NonNegativeInt, NonNegativeInt] | None = None  # input and output
+    abandoned: bool = False  # the agent had stopped waiting, as for the loser of a race
 
 
 class Cassette(Record):
@@ -72,11 +119,12 @@ class Cassette(Record):
         packer = Packer()
         calls = []
         for number, call in enumerate(self.calls, 1):
-            data = call.model_dump(
-                exclude_defaults=True, exclude={"request": {"body"}, "response": {"body"}}
-            )
+            packed_apart = {"request": {"body"}, "response": {"body", "events"}}
+            data = call.model_dump(exclude_defaults=True, exclude=packed_apart)
             for side, body in (("request", call.request.body), ("response", call.response.body)):
                 data[side]["body"] = packer.pack(body, f"{number}/{side}")
+            if events := list(call.response.events):
+                data["response"]["events"] = packer.pack(events, f"{number}/events")
             calls.append(data)
         head = self.model_dump(mode="json", exclude={"calls"})
         return encode(lay_out(head, calls))
@@ -101,6 +149,9 @@ def parse_cassette(data: bytes, source: str) -> Cassette:
             if isinstance(message, dict) and "body" in message:
                 try:
                     message["body"] = unpacker.unpack(message["body"], f"{index + 1}/{side}")
+                    if "events" in message:
+                        events = unpacker.unpack(message["events"], f"{index + 1}/events")
+                        message["events"] = events
                     _check_encoding(message)
                 except ValueError as error:
                     raise InvalidFileError(f"{source}: calls[{index}].{side} {error}.") from None

@@ -35,10 +35,11 @@ def _side(message: dict[str, Any], margin: str, side: str) -> str:
         laid = _spread("{", entries if side == "request" else _run_together(entries), "}", margin)
     else:
         laid = _listed(body, margin)
-    fields = (
-        f"{_spell(key)}: {_spell(value)}, " for key, value in message.items() if key != "body"
-    )
-    return f'{{{"".join(fields)}"body": {laid}}}'
+    spelled = {key: f"{_spell(key)}: {_spell(v)}" for key, v in message.items() if key != "body"}
+    # A reviewer has no need to read these, so each takes one line after the body.
+    last = (f",\n{margin}  {spelled.pop(key)}" for key in ("headers", "events") if key in spelled)
+    after = "".join(last)
+    return f'{{{"".join(f"{field}, " for field in spelled.values())}"body": {laid}{after}}}'
 
 
 def _listed(value: Any, margin: str) -> str:

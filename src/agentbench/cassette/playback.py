@@ -1,17 +1,20 @@
 """Plays one cassette: finds the recorded call for each request, and its response for this run."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 from agentbench.cassette import placeholders
-from agentbench.cassette.explain import explain
+from agentbench.cassette.explain import Compared, explain
 from agentbench.cassette.format import TOOLS, Call, Cassette, Request, Response
 from agentbench.cassette.miss import Cause
 from agentbench.cassette.swaps import Swaps, swapped
 from agentbench.compare import id_parts, paths, values
 from agentbench.compare.moments import Clock
 from agentbench.compare.volatile import Matcher, Run
+from agentbench.models import table
+from agentbench.protocols.normalise import Normaliser
 from agentbench.trace.redaction import map_strings, strings_in, text_in
 
 
@@ -35,11 +38,13 @@ class Playback:
         volatile = None if discover else set(cassette.volatile)
         old = Run(volatile, cassette.clock, lambda: self._text, words=True)
         self._matcher = Matcher(old, Run(None, None), masks)
+        self._normaliser = Normaliser()
         self._swaps = Swaps(cassette.clock)
         self._credentials: dict[str, str] = {}  # the recording's placeholders -> this run's
         # Each request repeats the last one's messages, which need not be gone through again.
         # These go by an object's id, and hold the object so that the id is not used again.
         self._spellings: dict[int, tuple[Any, str]] = {}
+        self._parts: dict[int, tuple[Request, dict[str, Any]]] = {}
         self._accepted: dict[int, tuple[Any, Any]] = {}
 
     @property
@@ -68,18 +73,30 @@ class Playback:
 
     def causes(self, request: Request) -> tuple[Cause, ...]:
         """Why `request`, which `play` has just refused, is not in the cassette."""
-        recorded = [call.request for call in self.unplayed.values()]
+        new = request.model_copy(update=_renamed(self._compared(request), self._credentials))
+        recorded = (call.request for call in self.unplayed.values())
+        old = [request.model_copy(update=self._compared(request)) for request in recorded]
+        compared = [Compared(request, request.recognised()) for request in (new, *old)]
         with self._matcher.attempt():
-            return explain(
-                request.model_copy(update=_renamed(self._compared(request), self._credentials)),
-                [old.model_copy(update=self._compared(old)) for old in recorded],
-                [call.response.body for call in self.cassette.calls],
-                self._matcher,
-            )
+            return explain(compared[0], compared[1:], self._called_tools(), self._matcher)
+
+    def _called_tools(self) -> dict[str, str]:
+        """By call id."""
+        names: dict[str, str] = {}
+        for call in self.cassette.calls:
+            if asked := call.request.recognised():
+                names |= asked.tool_names(asked.protocol.output(table(call.response.content)))
+        return names
+
+    @property
+    def unused(self) -> set[int]:
+        """The calls that this run had no use for. One that loses a race may never be sent."""
+        return {index for index, call in self.unplayed.items() if not call.abandoned}
 
     def trimmed(self) -> Cassette:
-        """The cassette less the calls that were not played."""
-        calls = [c for index, c in enumerate(self.cassette.calls) if index not in self.unplayed]
+        """The cassette less the unused calls."""
+        unused = self.unused
+        calls = [call for index, call in enumerate(self.cassette.calls) if index not in unused]
         text = "\0".join(_distinct_strings(calls))
         volatile = tuple(
             token for token in self.cassette.volatile if id_parts.unmarked(token) in text
@@ -105,9 +122,15 @@ class Playback:
         return " ".join(t for t in map(id_parts.unmarked, self.cassette.volatile) if t in spelled)
 
     def _compared(self, request: Request) -> dict[str, Any]:
-        if not self._ignore or request.service == TOOLS:
-            return _parts(request)
-        return _parts(request) | {"body": paths.without(request.body, self._ignore)}
+        """Its path, query and body, less what does not matter."""
+        if id(request) not in self._parts:
+            body = request.body
+            if self._ignore and request.service != TOOLS:
+                body = paths.without(body, self._ignore)
+            if call := request.recognised():
+                body = self._normaliser.body(replace(call, body=body))
+            self._parts[id(request)] = request, _parts(request) | {"body": body}
+        return self._parts[id(request)][1]
 
     def _matches(self, recorded: Request, new: dict[str, Any], spelled: str) -> bool:
         old = self._compared(recorded)
@@ -139,16 +162,15 @@ class Playback:
         return True
 
     def _for_this_run(self, response: Response, request: str) -> Response:
-        if response.encoding == "base64":
-            return response
-        text = "\0".join([*strings_in(response.body), repr(response.body)])
+        body = "" if response.encoding == "base64" else response.body
+        text = "\0".join([*strings_in([body, response.headers]), repr(body)])
         swaps = self._swaps.due(text, request, self.fresh_ids)
         for match in placeholders.NUMBERED.finditer(text):
             name, kind, number = match[0], match[1], match[2]
             swaps[name] = self._credentials.get(name) or placeholders.stand_in(kind, number)
         if not swaps:
             return response
-        return response.model_copy(update={"body": swapped(response.body, swaps)})
+        return response.with_text(partial(swapped, swaps=swaps), swapped(body, swaps))
 
 
 def _kind(request: Request) -> tuple[str, str, str]:

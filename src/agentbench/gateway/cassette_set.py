@@ -12,7 +12,7 @@ from agentbench.gateway.contract import Setup
 from agentbench.trace.features import read_features
 
 
-class Shelf:
+class CassetteSet:
     """A cassette stays in play while it has matched every request and given the answers served."""
 
     def __init__(self, setup: Setup) -> None:
@@ -53,6 +53,8 @@ class Shelf:
             first = next(iter(self._playing.values()), None)
             causes = first.causes(request) if first else (Cause(subject="no_cassette"),)
             self.miss = Miss(request=number, causes=causes)
+            if self._setup.on_miss:
+                self._setup.on_miss(self.miss)
         hits = {name: hit for name, hit in played.items() if hit}
         if not hits:
             return None
@@ -69,10 +71,10 @@ class Shelf:
 
     def as_played(self) -> bytes:
         """The file that replays a run whose every request was answered from here."""
-        whole = (name for name, playback in self._playing.items() if not playback.unplayed)
+        whole = (name for name, playback in self._playing.items() if not playback.unused)
         name = next(whole, next(iter(self._playing)))
         playback = self._playing[name]
-        cassette = playback.trimmed() if playback.unplayed else playback.cassette
+        cassette = playback.trimmed() if playback.unused else playback.cassette
         if self._setup.confirming and set(playback.evidence()) != set(cassette.volatile):
             cassette = cassette.model_copy(update={"volatile": tuple(playback.evidence())})
         return self._setup.cassettes[name] if cassette is playback.cassette else cassette.to_bytes()

@@ -1,15 +1,18 @@
 """What the runner tells the gateway about a run of a case, and what it learns back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from agentbench.cassette.miss import Miss
 from agentbench.registry.agent import Agent
 from agentbench.review.result import Mode, Span, Usage
 from agentbench.trace.features import ALL_FEATURES, Features
 from agentbench.trace.model import AssistantStep
+
+if TYPE_CHECKING:
+    from agentbench.sampling.sampler import Sampler
 
 DEFAULT_MAX_MODEL_CALLS = 100
 
@@ -30,6 +33,8 @@ class Setup:
     confirming: bool = False
     judge: bool = False  # the judge's own calls, which --model leaves alone
     features: Features = ALL_FEATURES
+    sampler: "Sampler | None" = None
+    on_miss: Callable[[Miss], None] | None = None  # told of the first as it happens
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Traffic:
     offered_tools: tuple[str, ...] = ()  # the names in any model request's list of tools
     # "POST service/path" for each POST that was not read as a model call, but may have been one.
     unread_posts: tuple[str, ...] = ()
+    uncounted_calls: int = 0  # model calls whose answer did not say how many tokens they used
     replayed_tools: tuple[str, ...] = ()
     source: Literal["none", "replayed", "live"] = "none"
     spent_usd: float | None = 0.0
@@ -65,5 +71,7 @@ class Traffic:
     retry: str | None = None
     failure: str | None = None  # the provider failed, --max-cost was reached, a write was refused
     runaway: bool = False  # the cap on model calls ended the run
+    gave_up_waiting: bool = False  # the agent's client hung up while samples were drawn
+    credentials: tuple[str, ...] = ()  # the tokens that services gave the agent. Redact them.
     # The gateway's address and the case's HOME, which differ every run. Redact them as secrets.
     addresses: Mapping[str, str] = field(default_factory=dict)

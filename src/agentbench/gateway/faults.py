@@ -1,30 +1,36 @@
-"""Keeps track of a provider's failures, until a retry makes them good."""
+"""Keeps track of a service's failures, until a retry makes them good."""
 
 import json
 from collections.abc import Hashable
 
-from agentbench.cassette.format import Request, Response
+from agentbench.cassette.format import Response
 from agentbench.gateway.services import Service
-from agentbench.protocols.recognition import protocol_of
+from agentbench.models import table
+from agentbench.protocols import ModelRequest
 
-_PASSING = (408, 429)  # and every 5xx
+_TRANSIENT = (408, 429)  # and every 5xx
 _MOST_DETAIL = 300
 
 
-def is_passing(service: Service, request: Request, response: Response) -> bool:
+def is_transient_error(service: Service, call: ModelRequest | None, response: Response) -> bool:
     """Whether an error is about the moment or the key, not the request, and so is never kept."""
-    if response.status >= 500 or response.status in _PASSING:
+    if response.status >= 500 or response.status in _TRANSIENT:
         return True
     if service.is_provider and response.status in (401, 402, 403):
         return True
     if service.key and response.status == 401:
         return True
-    # Some routers report a failure with the status 200.
-    return response.ok and protocol_of(request) is not None and bool(response.body.get("error"))
+    if not (call and response.ok):
+        return False
+    # Some routers report a failure with the status 200, or give no answer at all.
+    body = table(response.content)
+    return bool(body.get("error")) or not call.protocol.has_answer(body)
 
 
 def describe(service: Service, response: Response) -> str:
-    detail = response.body if response.encoding != "base64" else ""
+    detail = response.content if response.encoding != "base64" else ""
+    if response.ok and not table(detail).get("error"):
+        return f"{service.label} answered {response.status}, but with no reply from the model"
     for key in ("error", "message"):
         detail = (detail.get(key) or detail) if isinstance(detail, dict) else detail
     text = brief(detail if isinstance(detail, str) else json.dumps(detail))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from agentbench.files import unwrapped
 from agentbench.gateway.contract import Setup, Traffic
-from agentbench.gateway.messages import Incoming
+from agentbench.gateway.http_messages import Incoming
 from agentbench.gateway.server import Gateway
 
 _HEADERS = {"content-type": "application/json"}
@@ -31,7 +31,7 @@ async def complete_chat(
     try:
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout_sec):
-                response = await session.handle(request)
+                response = await session.handle(request).head()
     finally:
         traffic = await session.close()
     if response is None:

@@ -1,4 +1,4 @@
-"""Keeps providers' keys from the agent, and all credentials out of the cassette."""
+"""Keeps services' keys from the agent, and all credentials out of the cassette."""
 
 import json
 import marshal
@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from agentbench.cassette.format import Request, Response
 from agentbench.cassette.placeholders import NUMBERED, STAND_IN
+from agentbench.gateway.logins import tokens_in
 from agentbench.gateway.services import PLACEHOLDER_KEY
 from agentbench.trace.features import Features
 from agentbench.trace.redaction import Redactor, map_strings, strings_in
@@ -24,36 +25,36 @@ def _spellings(key: str) -> tuple[str, ...]:
     return key, json.dumps(key)[1:-1], key.replace("/", "\\/"), quote(key, safe="")
 
 
-class Vault:
+class Secrets:
     """Keys are dropped for good. Other credentials are hidden, and revealed to the agent alone."""
 
     def __init__(
         self,
         keys: Iterable[str],
-        secrets: Mapping[str, str],
+        variables: Mapping[str, str],
         folders: Mapping[str, str],
         features: Features,
     ) -> None:
         spellings = {spelling for key in keys for spelling in _spellings(key)}
-        self._keys = sorted(spellings, key=len, reverse=True)
-        self._redactor = Redactor(
-            {n: v for n, v in secrets.items() if v not in spellings}, folders, features
-        )
+        self.keys = sorted(spellings, key=len, reverse=True)
+        self.login_tokens: list[str] = []  # those that services gave, or their stand-ins
+        variables = {name: value for name, value in variables.items() if value not in spellings}
+        self._redactor = Redactor(variables, folders, features)
         self._hidden: dict[str, str] = {}
         self._pieces: dict[bytes, Any] = {}
 
     def add_spelling(self, spelling: str) -> None:
         """Another form in which a key was sent, and so might come back."""
-        if spelling not in self._keys:
-            self._keys.append(spelling)
+        if spelling not in self.keys:
+            self.keys.append(spelling)
 
     def without_keys(self, text: str) -> str:
-        for key in self._keys:
+        for key in self.keys:
             text = text.replace(key, PLACEHOLDER_KEY)
         return text
 
     def bytes_without_keys(self, data: bytes) -> bytes:
-        for key in self._keys:
+        for key in self.keys:
             data = data.replace(key.encode(errors="replace"), PLACEHOLDER_KEY.encode())
         return data
 
@@ -68,10 +69,13 @@ class Vault:
             parts["body"] = request.body
         hidden = self._hide_pieces(parts, levels=3)
         if request.encoding == "base64":
-            # An upload may carry a credential beside its file. Latin-1 keeps the other bytes.
-            text = self._redactor.text(self.without_keys(b64decode(request.body).decode("latin-1")))
-            hidden["body"] = b64encode(text.encode("latin-1", "replace")).decode()
+            hidden["body"] = b64encode(self.hide_bytes(b64decode(request.body))).decode()
         return request.model_copy(update=hidden)
+
+    def hide_bytes(self, data: bytes) -> bytes:
+        """An upload may carry a credential beside its file. Latin-1 keeps the other bytes."""
+        text = self._redactor.text(self.without_keys(data.decode("latin-1")))
+        return text.encode("latin-1", "replace")
 
     def _hide_pieces(self, value: Any, levels: int) -> Any:
         """Each request repeats the last one's messages, which are redacted and held only once."""
@@ -86,23 +90,28 @@ class Vault:
         return self._pieces[spelled]
 
     def hide_response(self, response: Response) -> Response:
-        if response.encoding == "base64":
-            return response
-        return response.model_copy(update={"body": map_strings(response.body, self._hide_reply)})
+        for token in tokens_in(response):
+            # One that the agent sent before any service gave it is in the cassette already.
+            known = self._is_public(token) or self._redactor.text(token) != token
+            if not known and self._redactor.secret(token) != token:
+                self.login_tokens.append(token)
+        return response.with_text(self._hide_reply)
 
     def _hide_reply(self, text: str) -> str:
         return NUMBERED.sub(self._unless_public, self.hide_text(text))
 
     def _unless_public(self, match: re.Match[str]) -> str:
-        """A login token is known for one only once "Bearer" precedes it.
+        """A token that the agent made is known for one only once "Bearer" precedes it.
 
         If a request already holds it bare it must stay readable, to be swapped for a later run's.
         """
         if match[1] != "token":
             return match[0]
         value = self._redactor.restore(match[0])
-        public = STAND_IN not in value and any(value in text for text in self._hidden.values())
-        return value if public else match[0]
+        return value if self._is_public(value) else match[0]
+
+    def _is_public(self, token: str) -> bool:
+        return STAND_IN not in token and any(token in text for text in self._hidden.values())
 
     def reveal(self, value: Any) -> Any:
         if not any("<REDACTED:" in text for text in strings_in(value)):
@@ -110,4 +119,4 @@ class Vault:
         return map_strings(value, self._redactor.restore)
 
     def reveal_response(self, response: Response) -> Response:
-        return response.model_copy(update={"body": self.reveal(response.body)})
+        return response.with_text(self._redactor.restore, self.reveal(response.body))

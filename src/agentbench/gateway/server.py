@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Self
 from agentbench.gateway import services
 from agentbench.gateway.contract import Setup
 from agentbench.gateway.dispatch import Shared
-from agentbench.gateway.prices import Spending
 from agentbench.gateway.session import Session
+from agentbench.gateway.spending import Spending
 
 if TYPE_CHECKING:
     from agentbench.gateway.forward import Client
-    from agentbench.gateway.front import Front
+    from agentbench.gateway.http_server import HttpServer
 
 
 class Gateway:
@@ -23,15 +23,19 @@ class Gateway:
     def __init__(
         self, environ: Mapping[str, str], *, model: str | None = None, max_cost: float | None = None
     ) -> None:
-        providers = services.providers(environ)
-        self._shared = Shared(environ, providers, model, Spending(max_cost), self._connect)
+        self._shared = Shared(environ, model, Spending(max_cost), self._connect)
         self._sessions: dict[str, Session] = {}
-        self._front: Front | None = None
+        self._server: HttpServer | None = None
         self._client: Client | None = None
 
     @property
     def has_provider(self) -> bool:
-        return self._shared.has_provider
+        return any(found.configured for found in services.providers(self._shared.environ).values())
+
+    @property
+    def spent_usd(self) -> float | None:
+        """So far, samples included. None if a model has no known price."""
+        return self._shared.spending.total
 
     async def __aenter__(self) -> Self:
         listening = socket.create_server(("127.0.0.1", 0), backlog=1024)
@@ -42,8 +46,8 @@ class Gateway:
 
     async def __aexit__(self, *_: object) -> None:
         self._listener.close()
-        if self._front:
-            await self._front.close()
+        if self._server:
+            await self._server.close()
         if self._client:
             await self._client.close()
 
@@ -54,11 +58,11 @@ class Gateway:
         return session
 
     def _accept(self) -> asyncio.Protocol:
-        if self._front is None:
-            from agentbench.gateway.front import Front
+        if self._server is None:
+            from agentbench.gateway.http_server import HttpServer
 
-            self._front = Front(self._sessions)
-        return self._front.connection()
+            self._server = HttpServer(self._sessions)
+        return self._server.connection()
 
     def _connect(self) -> "Client":
         if self._client is None:

@@ -1,12 +1,28 @@
-"""The services behind the gateway, and the variables that lead an agent to it instead."""
+"""The services behind the gateway: where each really is, and what the runner may send it."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from urllib.parse import urlsplit
 
 from agentbench.cassette.format import TOOLS, Request
+from agentbench.gateway.aws_signature import AwsCredentials
+from agentbench.gateway.http_messages import Incoming
+from agentbench.providers import DEFAULT_PROVIDERS, PROVIDERS, Provider
 from agentbench.registry.manifest import Manifest
 
 PLACEHOLDER_KEY = "agentbench-placeholder-key"
+AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+
+_REGION = re.compile(r"[a-z]{2,}(-[a-z]+)+-?\d+|us|eu")
+# A cloud's credentials can do much more than call a model, so they go with these paths alone.
+_MODEL_PATHS = {
+    "bedrock": r"/model/.+/(converse(-stream)?|invoke(-with-response-stream)?|count-tokens)"
+    r"|/openai/v1/(chat/completions|responses)",
+    "vertex": r"/v\w+/(projects/[^/]+/locations/[^/]+/)?((publishers/[^/]+/models|endpoints)/[^/]+"
+    r":((streamG|g)enerateContent|(streamR|r)awPredict|predict|countTokens|embedContent)"
+    r"|endpoints/[^/]+/chat/completions)",
+}
 
 
 @dataclass(frozen=True)
@@ -15,8 +31,10 @@ class Service:
     url: str
     configured: bool  # whether the runner has what it takes to call it
     remedy: str  # what to set if it has not
-    key: str | None = None
+    key: str | None = field(default=None, repr=False)
     key_header: str | None = None  # None: the key goes wherever the agent put the placeholder
+    aws: AwsCredentials | None = None
+    model_paths: str | None = None  # a regular expression for all that may be sent
     allow_writes: bool = True
     refusal: str | None = None  # why it must never be called
 
@@ -28,10 +46,27 @@ class Service:
     def label(self) -> str:
         return f"The provider ({self.name})" if self.is_provider else f"The upstream {self.name}"
 
+    def url_for(self, incoming: Incoming) -> str:
+        base, _, own_query = self.url.partition("?")
+        query = "&".join(filter(None, (own_query, incoming.query)))
+        return base.rstrip("/") + incoming.path + f"?{query}" * bool(query)
+
+    def with_base(self, links: str, base: str) -> str:
+        """A Link or Location header, leading to the gateway's `base` in place of the service."""
+        url = self.url.partition("?")[0].rstrip("/")
+        relative = re.escape(urlsplit(url).path)
+        starts = rf"(?:^|(?<=<))(?:{re.escape(url)}(?=[/?>]|$)|{relative}(?=/(?!/)))"
+        return re.sub(starts, lambda _: base, links)
+
     def refusal_of(self, request: Request) -> str | None:
         """Why `request` may not be sent."""
         if ".." in request.path.split("/"):
             return f"The agent asked for {request.path}, which leaves the base URL. Correct it."
+        if self.model_paths and not re.fullmatch(f"POST ({self.model_paths})", request.target):
+            return (
+                f"{request.target} is not a model call, and the credentials for {self.name} are "
+                "added to model calls only. Make it in a tool that is listed in [replay] tools."
+            )
         if not (self.allow_writes or request.method in ("GET", "HEAD")):
             return (
                 f"{request.target} to the upstream {self.name} may change something there. "
@@ -40,50 +75,67 @@ class Service:
         return self.refusal
 
 
-_OPENAI_URL, _ANTHROPIC_URL = "https://api.openai.com/v1", "https://api.anthropic.com"
-_KEYS = (
-    *("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
-    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-)
+def provider_names(manifest: Manifest) -> tuple[str, ...]:
+    return DEFAULT_PROVIDERS
 
 
-def providers(environ: Mapping[str, str]) -> dict[str, Service]:
-    """A base URL alone names a provider too, since a local model needs no key."""
+def providers(
+    environ: Mapping[str, str], names: tuple[str, ...] = DEFAULT_PROVIDERS
+) -> dict[str, Service]:
     given = {name: value.strip() for name, value in environ.items() if value.strip()}
+    found = {}
+    for provider in PROVIDERS.values():
+        if provider.name in names:
+            found[provider.name] = _provider(provider, given)
+            # A variable that two providers read goes to the first of them alone.
+            given = {name: value for name, value in given.items() if name not in provider.keys}
+    return found
 
-    def provider(name: str, url: str | None, default: str, remedy: str, **keys: str) -> Service:
-        variable = next((variable for variable in keys if variable in given), next(iter(keys)))
-        key = given.get(variable)
-        address = (url or default).rstrip("/")
-        return Service(name, address, bool(address and (url or key)), remedy, key, keys[variable])
 
-    found = (
-        provider(
-            "openai",
-            given.get("OPENAI_BASE_URL") or given.get("OPENAI_API_BASE"),
-            _OPENAI_URL,
-            "Set OPENAI_API_KEY",
-            OPENAI_API_KEY="authorization",
-        ),
-        provider(
-            "azure",
-            given.get("AZURE_OPENAI_ENDPOINT"),
-            "",
-            "Set AZURE_OPENAI_ENDPOINT and AZURE_OPENAI_API_KEY",
-            AZURE_OPENAI_API_KEY="api-key",
-            AZURE_OPENAI_AD_TOKEN="authorization",
-        ),
-        provider(
-            "anthropic",
-            # Some clients append /v1/messages to this variable, and others /messages.
-            given.get("ANTHROPIC_BASE_URL", "").rstrip("/").removesuffix("/v1"),
-            _ANTHROPIC_URL,
-            "Set ANTHROPIC_API_KEY",
-            ANTHROPIC_API_KEY="x-api-key",
-            ANTHROPIC_AUTH_TOKEN="authorization",
-        ),
+def _provider(provider: Provider, given: Mapping[str, str]) -> Service:
+    """A base URL alone sets it up too, since a local model needs no key."""
+    variable = next((name for name in provider.keys if name in given), next(iter(provider.keys)))
+    url = next((given[name].rstrip("/") for name in provider.url_variables if name in given), "")
+    key = given.get(variable)
+    service = Service(
+        name=provider.name,
+        url=url or provider.url,
+        configured=bool(url or (provider.url and key)),
+        remedy=f"Set {variable}",
+        key=key,
+        key_header=provider.keys[variable],
+        model_paths=_MODEL_PATHS.get(provider.name),
     )
-    return {service.name: service for service in found}
+    match provider.name:
+        case "azure":
+            return replace(service, remedy="Set AZURE_OPENAI_ENDPOINT and AZURE_OPENAI_API_KEY")
+        case "anthropic":
+            # Some clients append /v1/messages to its variable, and others /messages.
+            return replace(service, url=service.url.removesuffix("/v1"))
+        case "vertex":
+            location = given.get("GOOGLE_CLOUD_LOCATION", "")
+            if not url and _REGION.fullmatch(location):
+                service = replace(service, url=f"https://{location}-aiplatform.googleapis.com")
+            return replace(service, remedy="Set GOOGLE_VERTEX_API_KEY or GOOGLE_OAUTH_ACCESS_TOKEN")
+        case "bedrock":
+            return _bedrock(service, given)
+    return service
+
+
+def _bedrock(service: Service, given: Mapping[str, str]) -> Service:
+    region = given.get("AWS_REGION") or given.get("AWS_DEFAULT_REGION") or ""
+    key_id, secret, token = map(given.get, AWS_KEYS)
+    aws = (
+        AwsCredentials(region or "us-east-1", key_id, secret, token) if key_id and secret else None
+    )
+    own = f"https://bedrock-runtime.{region}.amazonaws.com" if _REGION.fullmatch(region) else ""
+    return replace(
+        service,
+        url=service.url or own,
+        configured=bool(service.url or (own and (aws or service.key))),
+        remedy="Set AWS_REGION, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+        aws=aws,
+    )
 
 
 def upstreams(
@@ -94,7 +146,7 @@ def upstreams(
     for upstream in manifest.upstreams:
         key = environ.get(upstream.key_env or "", "").strip() or None
         refusal = None
-        if upstream.key_env in _KEYS:
+        if upstream.key_env in provider_keys(manifest):
             refusal = (
                 f"The upstream {upstream.env} asks for {upstream.key_env}, which goes only to its "
                 "own provider. Give key_env a variable of its own in agent.toml."
@@ -111,9 +163,17 @@ def upstreams(
     return found
 
 
+def provider_keys(manifest: Manifest) -> list[str]:
+    """The variables whose values the agent never gets, even if its manifest asks for them."""
+    names = dict.fromkeys((*DEFAULT_PROVIDERS, *provider_names(manifest)))
+    return [key for name in names for key in PROVIDERS[name].keys] + [*AWS_KEYS] * (
+        "bedrock" in names
+    )
+
+
 def real_keys(manifest: Manifest, environ: Mapping[str, str]) -> list[str]:
-    names = (*_KEYS, *(upstream.key_env for upstream in manifest.upstreams if upstream.key_env))
-    return [key for name in names if (key := environ.get(name, "").strip())]
+    names = (*provider_keys(manifest), *(upstream.key_env for upstream in manifest.upstreams))
+    return [key for name in names if (key := environ.get(name or "", "").strip())]
 
 
 def agent_variables(manifest: Manifest, base: str) -> dict[str, str]:
@@ -137,7 +197,9 @@ def agent_variables(manifest: Manifest, base: str) -> dict[str, str]:
     runtime = manifest.runtime
     named = (*runtime.env_keys, *runtime.secret_env_keys, *runtime.optional_secret_env_keys)
     variables |= {
-        name: PLACEHOLDER_KEY for name in (*named, *manifest.adapter.env_keys) if name in _KEYS
+        name: PLACEHOLDER_KEY
+        for name in (*named, *manifest.adapter.env_keys)
+        if name in provider_keys(manifest)
     }
     for upstream in manifest.upstreams:
         variables[upstream.env] = f"{base}/{upstream.env}"

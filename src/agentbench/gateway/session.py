@@ -1,7 +1,7 @@
 """One run of one case, from the variables that it is given to the record of its traffic."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -10,12 +10,12 @@ from agentbench.cassette.format import Cassette
 from agentbench.compare.moments import Clock
 from agentbench.files import MAX_FILE_BYTES
 from agentbench.gateway import services
-from agentbench.gateway.cassette_set import Shelf
+from agentbench.gateway.cassette_set import CassetteSet
 from agentbench.gateway.contract import Setup, Traffic
 from agentbench.gateway.dispatch import Dispatcher, Shared
+from agentbench.gateway.http_messages import Incoming, Outgoing, Reply
 from agentbench.gateway.journal import Journal
-from agentbench.gateway.messages import Incoming, Outgoing, refusal
-from agentbench.gateway.secrets import Vault
+from agentbench.gateway.secrets import Secrets
 from agentbench.review.result import Usage
 from agentbench.trace.features import list_features
 
@@ -29,14 +29,18 @@ class Session:
         if shared.model and setup.mode == "auto" and not setup.judge:
             setup = replace(setup, mode="live")
         self._setup, self._shared, self._token, self._forget = setup, shared, token, forget
-        self._shelf = Shelf(setup)
+        self._cassettes = CassetteSet(setup)
         self._started = setup.started or datetime.now(UTC)
-        self._now = self._shelf.now or (setup.now or self._started).replace(microsecond=0)
+        self._now = self._cassettes.now or (setup.now or self._started).replace(microsecond=0)
         self._addresses: dict[str, str] = {}
         self._turn = 0
         self._dispatcher: Dispatcher | None = None  # made at the first request
-        self._handlers: set[asyncio.Task[Any]] = set()
-        self._bug: Exception | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._bug: BaseException | None = None
+
+    @property
+    def base_url(self) -> str:
+        return self._addresses.get("AGENTBENCH_GATEWAY", "")
 
     def environment(self, origin: str) -> dict[str, str]:
         """The agent's variables, for a gateway that it finds at `origin`."""
@@ -49,48 +53,64 @@ class Session:
 
     def next_turn(self) -> None:
         self._turn += 1
+        if self._dispatcher:
+            self._dispatcher.journal.turn = self._turn
 
     def fail(self, message: str) -> Outgoing:
         """Refuse a request in a way that the agent cannot hide by catching the error."""
         return self._dispatch().fail(message)
 
-    async def handle(self, incoming: Incoming) -> Outgoing:
-        task = asyncio.current_task()
-        assert task
-        self._handlers.add(task)
-        try:
-            return await self._dispatch().answer(incoming)
-        except Exception as error:
-            self._bug = error  # raised by `close`, since the agent might swallow it
-            return refusal("the gateway failed")
-        finally:
-            self._handlers.discard(task)
+    def handle(self, incoming: Incoming) -> Reply:
+        reply = Reply()
+        task = self.start(self._dispatch().answer(incoming, reply))
+        task.add_done_callback(lambda _: reply.drop())
+        return reply
 
-    async def close(self) -> Traffic:
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """It runs until the session closes, whatever becomes of the agent's connection."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    async def close(self, *, agent_finished: bool = False) -> Traffic:
+        """If the agent finished without an error, the calls that it left behind are recorded."""
         self._forget()
-        if handlers := list(self._handlers):
-            for task in handlers:
+        try:
+            if self._dispatcher:
+                limit = self._setup.agent.manifest.runtime.timeout_sec
+                await self._dispatcher.live.finish(agent_finished=agent_finished, limit_sec=limit)
+        finally:
+            for task in self._tasks:
                 task.cancel()
-            await asyncio.wait(handlers)
+        if self._tasks:
+            await asyncio.wait(self._tasks)
         if self._bug:
             raise self._bug
         traffic = Traffic(
             usage=Usage(cost_usd=0.0, latency_ms=0),
             now=self._now,
-            miss=self._shelf.miss,
-            failure=self._shelf.problem,
+            miss=self._cassettes.miss,
+            failure=self._cassettes.problem,
             addresses=self._addresses,
         )
         return self._with_calls(traffic, self._dispatcher) if self._dispatcher else traffic
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled():
+            # Raised by `close`, since the agent might swallow it.
+            self._bug = self._bug or task.exception()
 
     def _dispatch(self) -> Dispatcher:
         if self._dispatcher is None:
             setup, shared = self._setup, self._shared
             keys = services.real_keys(setup.agent.manifest, shared.environ)
-            vault = Vault(keys, {**setup.secrets, **self._addresses}, setup.folders, setup.features)
-            self._dispatcher = Dispatcher(setup, shared, self._shelf, vault, self._clock)
-        # A call made while the agent loads belongs to its first turn.
-        self._dispatcher.journal.turn = max(self._turn, 1)
+            variables = {**setup.secrets, **self._addresses}
+            secrets = Secrets(keys, variables, setup.folders, setup.features)
+            self._dispatcher = Dispatcher(setup, shared, self._cassettes, secrets, self._clock)
+            # A call made while the agent loads belongs to its first turn.
+            self._dispatcher.journal.turn = max(self._turn, 1)
         return self._dispatcher
 
     def _clock(self) -> Clock:
@@ -103,7 +123,7 @@ class Session:
             if len(cassette) > MAX_FILE_BYTES:
                 failure, cassette = _TOO_LARGE, None
         return replace(
-            run.journal.summed_up(traffic, run.vault),
+            run.journal.summed_up(traffic, run.secrets),
             cassette=cassette,
             failure=failure,
             stale=run.stale,
@@ -111,12 +131,14 @@ class Session:
             restart=run.restart,
             retry=run.retry,
             runaway=run.runaway,
+            gave_up_waiting=run.live.gave_up_waiting,
+            credentials=tuple(run.secrets.login_tokens),
         )
 
     def _cassette(self, journal: Journal) -> bytes:
         if not any(entry.live for entry in journal.entries):
-            return self._shelf.as_played()
-        volatile = dict.fromkeys(self._shelf.fresh_ids() + journal.uuids_from_results())
+            return self._cassettes.as_played()
+        volatile = dict.fromkeys(self._cassettes.fresh_ids() + journal.uuids_from_results())
         return Cassette(
             recorded_at=self._started,
             finished_at=self._clock().end or self._started,

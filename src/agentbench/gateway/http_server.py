@@ -6,14 +6,14 @@ from collections.abc import Mapping
 
 from aiohttp import web
 
-from agentbench.gateway.messages import MAX_BODY_BYTES, Incoming, Outgoing, refusal
+from agentbench.gateway.forward import LONGEST_LINE
+from agentbench.gateway.http_messages import MAX_BODY_BYTES, Incoming, Outgoing, Reply, refusal
 from agentbench.gateway.session import Session
 
-_LONGEST_LINE = 64 * 1024
 _TOO_LARGE = f"The agent sent a request over the limit of {MAX_BODY_BYTES >> 20} MiB. Send less."
 
 
-class Front:
+class HttpServer:
     def __init__(self, sessions: Mapping[str, Session]) -> None:
         self._sessions = sessions
         # An agent's malformed request is answered with a 400, not with a traceback on our stderr.
@@ -24,8 +24,8 @@ class Front:
             handler_cancellation=True,
             access_log=None,
             logger=quiet,
-            max_line_size=_LONGEST_LINE,
-            max_field_size=_LONGEST_LINE,
+            max_line_size=LONGEST_LINE,
+            max_field_size=LONGEST_LINE,
         )
 
     def connection(self) -> asyncio.Protocol:
@@ -35,11 +35,17 @@ class Front:
         self._server.pre_shutdown()
         await self._server.shutdown(0.1)
 
-    async def _serve(self, request: web.BaseRequest) -> web.Response:
-        outgoing = await self._answer(request)
-        return web.Response(status=outgoing.status, body=outgoing.data, headers=outgoing.headers)
+    async def _serve(self, request: web.BaseRequest) -> web.StreamResponse:
+        reply = await self._answer(request)
+        if isinstance(reply, Outgoing):
+            return _whole(reply)
+        try:
+            return await _deliver(reply, request)
+        except (asyncio.CancelledError, ConnectionError):
+            reply.abandoned.set()
+            raise
 
-    async def _answer(self, request: web.BaseRequest) -> Outgoing:
+    async def _answer(self, request: web.BaseRequest) -> Outgoing | Reply:
         token, _, rest = request.rel_url.raw_path.removeprefix("/").partition("/")
         if token not in self._sessions:
             return refusal("this address belongs to no running case")
@@ -62,8 +68,30 @@ class Front:
         if service == "anthropic":
             path = f"/v1{path}"
         headers = {name.lower(): value for name, value in request.headers.items()}
-        query = request.rel_url.raw_query_string
-        return await session.handle(Incoming(service, request.method, path, query, headers, data))
+        query, base = request.rel_url.raw_query_string, f"{session.base_url}/{service}"
+        return session.handle(Incoming(service, request.method, path, query, headers, data, base))
+
+
+def _whole(outgoing: Outgoing) -> web.Response:
+    return web.Response(status=outgoing.status, body=outgoing.data, headers=list(outgoing.headers))
+
+
+async def _deliver(reply: Reply, request: web.BaseRequest) -> web.StreamResponse:
+    head = await reply.head()
+    if head and head.complete:
+        return _whole(head)
+    response = web.StreamResponse()
+    if head:
+        response = web.StreamResponse(status=head.status, headers=list(head.headers))
+        await response.prepare(request)
+        await response.write(head.data)
+        while isinstance(part := await reply.more(), bytes):
+            await response.write(part)
+        if part == "end":
+            return response
+    if request.transport:
+        request.transport.close()
+    return response
 
 
 async def _body_of(request: web.BaseRequest) -> bytes | None:

@@ -1,0 +1,47 @@
+"""Finds the tokens that a service hands out, which have no shape to know them by."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import parse_qsl
+
+from agentbench.cassette.format import Response
+
+_FIELD = re.compile(
+    r"(access|refresh|id|auth|session|bearer|api|security)[_-]?token|client[_-]?secret"
+    r"|(secret[_-]?)?(api|access|secret)[_-]?key",
+    re.IGNORECASE,
+)
+_HEADER = re.compile(r"authorization|.*(auth|access|session|csrf|xsrf|subject)-?token", re.I)
+_SESSION_COOKIE = re.compile(r"sess|token|auth|sid|key|[cx]srf|jwt|login", re.IGNORECASE)
+# A shorter value would be found in ordinary text.
+_TOKEN = re.compile(r"[!-~]{8,}")
+_RANDOM = re.compile(r"(?=.*\d)[\w%+/=.:~-]{16,}")
+
+
+def tokens_in(response: Response) -> Iterator[str]:
+    """They are known by the name of their field, header or cookie."""
+    body = response.content
+    if response.content_type.startswith("application/x-www-form-urlencoded"):
+        body = dict(parse_qsl(str(body)))
+    found = list(_in_fields(body))
+    for name, value in response.headers:
+        if name.lower() == "set-cookie":
+            cookie, _, value = value.partition(";")[0].partition("=")
+            value = value.strip(' "')
+            found += [value] if _SESSION_COOKIE.search(cookie) or _RANDOM.fullmatch(value) else []
+        elif _HEADER.fullmatch(name):
+            found.append(value.rpartition(" ")[2])
+    return (token for token in found if _TOKEN.fullmatch(token))
+
+
+def _in_fields(value: Any) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _in_fields(item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if not isinstance(item, str):
+                yield from _in_fields(item)
+            elif _FIELD.fullmatch(key) or (key == "token" and _RANDOM.fullmatch(item)):
+                yield item

@@ -1,0 +1,91 @@
+"""Parses an agent's request, once, into the value that the rest of the gateway works with."""
+
+import base64
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+from urllib.parse import parse_qs, unquote
+
+from agentbench.cassette.format import Encoding, Request
+from agentbench.errors import InvalidFileError
+from agentbench.files import encode, parse_json
+from agentbench.gateway.http_messages import Incoming
+from agentbench.gateway.secrets import Secrets
+from agentbench.gateway.services import Service
+from agentbench.protocols import ModelRequest
+from agentbench.trace.features import Feature, Features
+
+_LEVELS_IN_CASSETTE = 8
+_STRING_OR_FRACTION = re.compile(r'"(?:[^"\\]|\\.)*+"|(-?\d++(?=[.eE])[\d.eE+-]++)')
+
+
+@dataclass(frozen=True)
+class AgentRequest:
+    service: Service
+    incoming: Incoming
+    body: Any  # parsed, with its credentials
+    stored: Request  # as a cassette holds it, with credentials hidden
+    model_call: ModelRequest | None  # of `stored`, if that asks a model for a reply
+
+    @property
+    def refusal(self) -> str | None:
+        """Why it may not be sent."""
+        return self.service.refusal_of(self.stored)
+
+
+def parse_request(
+    incoming: Incoming, service: Service, secrets: Secrets, features: Features
+) -> AgentRequest:
+    data = incoming.data
+    # Clients draw a new boundary for every upload.
+    if boundary := re.search(r'boundary="?([^";]+)', incoming.headers.get("content-type", "")):
+        data = data.replace(b"--" + encode(boundary[1]), b"--boundary")
+    encoding, body = read_body(data)
+    request = Request(
+        service=incoming.service,
+        method=incoming.method,
+        path=unquote(incoming.path),
+        query=parse_qs(incoming.query, keep_blank_values=True),
+        encoding=encoding,
+        body=body,
+    )
+    stored = secrets.hide_request(request)
+    call = stored.recognised()
+    if call and not (Feature.HOSTS in features or call.protocol.in_every_baseline):
+        call = call if service.is_provider else None
+    return AgentRequest(service, incoming, body, stored, call)
+
+
+def as_sent(request: AgentRequest) -> ModelRequest | None:
+    """The model call with its credentials."""
+    path = unquote(request.incoming.path)
+    return request.model_call and replace(request.model_call, path=path, body=request.body)
+
+
+def read_body(data: bytes) -> tuple[Encoding, Any]:
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        return "base64", base64.b64encode(data).decode()
+    if text.lstrip()[:1] in ("{", "["):
+        with suppress(InvalidFileError, ValueError):
+            # Parsed as deep down as a cassette holds it, to keep within the limit on nesting.
+            value = parse_json("[" * _LEVELS_IN_CASSETTE + text + "]" * _LEVELS_IN_CASSETTE, "")
+            for _ in range(_LEVELS_IN_CASSETTE):
+                [value] = value
+            return "json", value
+    return "text", text
+
+
+def respelled_numbers(text: str) -> list[str]:
+    """The numbers in some JSON that a float would spell differently, such as 19.90."""
+    return [n for n in _STRING_OR_FRACTION.findall(text) if n and repr(float(n)) != n]
+
+
+def loses_digits(text: str) -> bool:
+    """Whether some JSON has a number with more digits than a float holds."""
+    return any(
+        Decimal(number) != Decimal(repr(float(number))) for number in respelled_numbers(text)
+    )

@@ -1,0 +1,101 @@
+"""The model providers that `[runtime] providers` can name: their hosts and their variables."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    url: str  # the vendor's fixed base URL; empty where each customer has their own
+    keys: dict[str, str]  # each variable that may hold a key, with the header that carries it
+    url_variables: tuple[str, ...] = ()  # with which the runner gives another base URL
+    # A regular expression for the hosts that agents call it by, beside that of `url`. It only
+    # recognises a request: a key goes to `url`, or to the runner's own base URL.
+    hosts: str = ""
+
+
+_BEARER = "authorization"
+
+PROVIDERS = {
+    provider.name: provider
+    for provider in (
+        Provider(
+            "openai",
+            "https://api.openai.com/v1",
+            {"OPENAI_API_KEY": _BEARER},
+            ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
+        ),
+        Provider(
+            "azure",
+            "",
+            {"AZURE_OPENAI_API_KEY": "api-key", "AZURE_OPENAI_AD_TOKEN": _BEARER},
+            ("AZURE_OPENAI_ENDPOINT",),
+            r"[\w-]+\.(openai|services\.ai|cognitiveservices)\.azure\.com",
+        ),
+        Provider(
+            "anthropic",
+            "https://api.anthropic.com",
+            {"ANTHROPIC_API_KEY": "x-api-key", "ANTHROPIC_AUTH_TOKEN": _BEARER},
+            ("ANTHROPIC_BASE_URL",),
+        ),
+        Provider(
+            "gemini",
+            "https://generativelanguage.googleapis.com",
+            dict.fromkeys(
+                ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"),
+                "x-goog-api-key",
+            ),
+            ("GOOGLE_GEMINI_BASE_URL",),
+        ),
+        Provider(
+            "vertex",
+            "https://aiplatform.googleapis.com",
+            {
+                "GOOGLE_VERTEX_API_KEY": "x-goog-api-key",
+                "GOOGLE_OAUTH_ACCESS_TOKEN": _BEARER,
+                "CLOUDSDK_AUTH_ACCESS_TOKEN": _BEARER,
+                "GOOGLE_API_KEY": "x-goog-api-key",
+            },
+            ("GOOGLE_VERTEX_BASE_URL",),
+            r"[a-z0-9-]+-aiplatform\.googleapis\.com",
+        ),
+        Provider(
+            "bedrock",
+            "",
+            {"AWS_BEARER_TOKEN_BEDROCK": _BEARER},  # or else requests are signed
+            ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME",),
+            r"bedrock-runtime(-fips)?\.[a-z0-9-]+\.amazonaws\.com",
+        ),
+        Provider(
+            "openrouter",
+            "https://openrouter.ai/api/v1",
+            {"OPENROUTER_API_KEY": _BEARER},
+            ("OPENROUTER_BASE_URL",),
+        ),
+        Provider("groq", "https://api.groq.com", {"GROQ_API_KEY": _BEARER}, ("GROQ_BASE_URL",)),
+        Provider(
+            "mistral",
+            "https://api.mistral.ai/v1",
+            {"MISTRAL_API_KEY": _BEARER},
+            ("MISTRAL_BASE_URL",),
+        ),
+        Provider(
+            "deepseek",
+            "https://api.deepseek.com",
+            {"DEEPSEEK_API_KEY": _BEARER},
+            ("DEEPSEEK_BASE_URL",),
+        ),
+        Provider(
+            "together",
+            "https://api.together.xyz/v1",
+            dict.fromkeys(
+                ("TOGETHER_API_KEY", "TOGETHERAI_API_KEY", "TOGETHER_AI_API_KEY"), _BEARER
+            ),
+            ("TOGETHER_BASE_URL",),
+            r"api\.together\.ai",
+        ),
+        Provider("xai", "https://api.x.ai/v1", {"XAI_API_KEY": _BEARER}, ("XAI_BASE_URL",)),
+    )
+}
+
+DEFAULT_PROVIDERS = ("openai", "azure", "anthropic")
