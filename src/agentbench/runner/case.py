@@ -134,7 +134,7 @@ class CaseRunner:
             return await self._compute(compare, baseline, trace, self._policy, self._meaning)
 
         async def rerun() -> Trace | None:
-            again = await self._replay(run, confirming=False)
+            again = await self._replay(run)
             return None if incomplete(again) else again.trace
 
         again = rerun if self._may_run_again else None
@@ -186,7 +186,7 @@ class CaseRunner:
         if not self._may_run_again:
             return first
         await asyncio.sleep(pause_before_confirming(first, time.time()))
-        second = await self._replay(first, confirming=True)
+        second = await self._replay(first)
         policy, traits = task.agent.policy(task.case), task.agent.traits
         outcome = await self._compute(confirmed, first, second, policy, self._meaning, traits)
         if isinstance(outcome, Flaky):
@@ -209,10 +209,10 @@ class CaseRunner:
     def _may_run_again(self) -> bool:
         return self._task.agent.manifest.runtime.confirm and not self._options.model
 
-    async def _replay(self, run: CaseRun, *, confirming: bool) -> CaseRun:
+    async def _replay(self, run: CaseRun) -> CaseRun:
         new = {"the new cassette": run.traffic.cassette} if run.traffic.cassette else {}
         now = run.traffic.now
-        return await self._recorder.record(self._task, "replay", new, now, confirming=confirming)
+        return await self._recorder.record(self._task, "replay", new, now, confirming=True)
 
     def _fail(self, verdict: Verdict, *problems: str) -> None:
         failures = (*self._known.failures, Failure(verdict, problems))

@@ -35,7 +35,7 @@ def checked(
         usage=run.usage,
         offered_tools=traffic.offered_tools,
         unpriced=traffic.unpriced,
-        uncounted=0 if run.usage.tokens else run.usage.model_calls,
+        uncounted=traffic.uncounted_calls,
         unseen_model=unseen_model(task, traffic),
         reports_calls=all(reports_calls(task.agent, reply) for reply in outcome.replies),
         capped=traffic.runaway,

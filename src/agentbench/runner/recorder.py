@@ -95,6 +95,7 @@ class Recorder:
         async with self._pool.slot(agent) as slot:
             started = datetime.now(zone)
             session = self.gateway.open(replace(setup, started=started, folders=slot.folders))
+            finished = False
             try:
                 job = Job(
                     inputs=task.inputs,
@@ -105,12 +106,17 @@ class Recorder:
                     on_home=session.set_home,
                 )
                 outcome = await slot.run(job)
+                finished = outcome.error is None
             finally:
-                traffic = await session.close()
+                traffic = await session.close(agent_finished=finished)
         unredacted, usage = trace_of(task, outcome, traffic, Clock(started, datetime.now(zone)))
         secrets = {**variables.secrets, **traffic.addresses}
-        trace = Redactor(secrets, slot.folders, task.features).trace(unredacted)
+        for_trace = Redactor(secrets, slot.folders, task.features)
         redactor = Redactor(secrets)  # a traceback keeps its paths, to be opened
+        for token in traffic.credentials:
+            for_trace.secret(token)
+            redactor.secret(token)
+        trace = for_trace.trace(unredacted)
         error = agent_error(task, outcome, traffic, redactor, tuple(variables.missing))
         run = CaseRun(trace, usage, traffic, started, redactor.text(outcome.log), error)
         return run if setup.confirming else checked(task, run, outcome, unredacted, redactor)
