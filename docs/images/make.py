@@ -1,10 +1,5 @@
-"""Takes the README's screenshots from a real run: `python -m docs.images.make`.
+"""Takes the screenshots from a run of examples/prompt-change: `python -m docs.images.make`."""
 
-The example agents are run in a copy of the repository, after a change to one tool.
-"""
-
-import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,89 +8,53 @@ from pathlib import Path
 import cmarkgfm
 from cmarkgfm.cmark import Options
 
-from agentbench.github.comment.marker import Marker
-from agentbench.github.comment.next_steps import next_steps
-from agentbench.github.comment.page import COMMENT_LIMIT
-from agentbench.github.settings import parse_settings
-from agentbench.report.html.page import write_html
-from agentbench.report.markdown import render_markdown
-from agentbench.review.report import Report, open_report
-from agentbench.review.result import Origin
+from agentbench.github.comment.review_page import COMMENT_LIMIT
+from agentbench.report.context import WorkflowRun
+from agentbench.report.markdown import render_comment
+from agentbench.report.review import build_review
+from agentbench.review.report import open_report
 from tests.support.browser import chromium
 
 HERE = Path(__file__).parent
-ROOT = HERE.parent.parent
-# The order's total no longer includes its shipping, so the agent refunds less.
-CHANGE = ("agents/support/tools.py", '"paid": 89.0', '"paid": 81.5')
-ORIGIN = Origin(
-    name="agentbench",
-    repository="example/shop",
-    repository_id=1,
-    pull_request=42,
-    head_sha="4f2a9c1" + "0" * 33,
-    tested_sha="4f2a9c1" + "0" * 33,
-    run_id=1,
-    attempt=1,
-)
+DEMO = HERE.parent.parent / "examples/prompt-change/demo.py"
+CAPTIONS = {"harmless": "A harmless edit", "harmful": "A harmful edit"}
 
 
-def run_after_change(folder: Path) -> Report:
-    shutil.copytree(ROOT / "agents", folder / "agents")
-    shutil.copy(ROOT / "registry.toml", folder)
-    name, old, new = CHANGE
-    (folder / name).write_text((folder / name).read_text().replace(old, new))
-    script = [sys.executable, folder / "agents/support/scripted_provider.py", "0"]
-    with subprocess.Popen(
-        script, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-    ) as provider:
-        variable, _, url = provider.stdout.readline().strip().partition("=")
-        environ = os.environ | {variable: url, "OPENAI_API_KEY": "unused"}
-        run = [sys.executable, "-m", "agentbench", "run", "support", "unit-converter", "--no-view"]
-        try:
-            subprocess.run(run, cwd=folder, env=environ, check=False)
-        finally:
-            provider.terminate()
-    report = open_report(folder / "agentbench-report")
-    result = report.result.model_copy(update={"origin": ORIGIN, "selection": ()})
-    return Report(result, report.review_id, report.read)
+def comment_html(folder: Path) -> str:
+    report = open_report(folder)
+    run = WorkflowRun("pull request", report.review_id, "https://github.example/runs/1")
+    markdown = render_comment(build_review(report.result, run), COMMENT_LIMIT)
+    return cmarkgfm.github_flavored_markdown_to_html(markdown, options=Options.CMARK_OPT_UNSAFE)
 
 
-def comment_page(report: Report, folder: Path) -> str:
-    variables = {
-        "API_URL": "https://github.example/api",
-        "SERVER_URL": "https://github.example",
-        "EVENT_NAME": "pull_request",
-        "EVENT_PATH": "event.json",
-        "REPOSITORY": ORIGIN.repository,
-        "REPOSITORY_ID": "1",
-        "RUN_ID": "1",
-        "SHA": ORIGIN.head_sha,
-        "WORKSPACE": str(folder),
-    }
-    environ = {f"GITHUB_{name}": value for name, value in variables.items()}
-    settings = parse_settings(environ | {"INPUT_GITHUB-TOKEN": "unused"})
-    footer = next_steps(settings, report.result, Marker.of(report), "pull request", ())
-    url = settings.run_url(ORIGIN.run_id, ORIGIN.attempt)
-    markdown = render_markdown(report.result, limit=COMMENT_LIMIT, footer=footer, report_url=url)
-    body = cmarkgfm.github_flavored_markdown_to_html(markdown, options=Options.CMARK_OPT_UNSAFE)
-    return (HERE / "comment.html").read_text().replace("<!-- body -->", body)
+def comments_page(comments: dict[str, str]) -> str:
+    """`comments` maps each caption to a comment's HTML."""
+    header = "<header><b>github-actions</b> <span>bot</span> commented</header>"
+    figures = "".join(
+        f"<figure><figcaption>{caption}</figcaption>{header}<main>{body}</main></figure>"
+        for caption, body in comments.items()
+    )
+    return (HERE / "comment.html").read_text().replace("<!-- comments -->", figures)
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as name, chromium() as browser:
-        folder = Path(name)
-        report = run_after_change(folder)
-        with open(folder / "report.html", "wb") as out:
-            write_html(report, out)
+def take_screenshots(folder: Path) -> None:
+    with chromium() as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 1040}, device_scale_factor=0.9)
-        page.goto(f"{(folder / 'report.html').as_uri()}#case=support/refund")
-        page.get_by_label("Bless support/refund").first.check()
+        page.goto(f"{(folder / 'harmful/report.html').as_uri()}#case=airline/late-flight")
+        page.get_by_label("Bless airline/late-flight").first.check()
         page.mouse.move(0, 0)
         page.screenshot(path=HERE / "browser.png")
 
-        page = browser.new_page(viewport={"width": 900, "height": 600})
-        page.set_content(comment_page(report, folder))
+        page = browser.new_page(viewport={"width": 1400, "height": 600})
+        comments = {caption: comment_html(folder / name) for name, caption in CAPTIONS.items()}
+        page.set_content(comments_page(comments))
         page.locator("body").screenshot(path=HERE / "comment.png")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        subprocess.run([sys.executable, DEMO, name], check=True)
+        take_screenshots(Path(name))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from agentbench.report.markdown import render_comment, render_summary
 from agentbench.report.review import build_review
 from agentbench.report.terminal import format_result
 from agentbench.review.result import CaseResult, Repeats, Usage
+from tests.report.sampled import found, sampled
 from tests.support.traces import call, do, drifted, result_of, say, trace, user
 
 LIMIT = 65_000
@@ -189,19 +190,32 @@ hostile |= st.lists(st.sampled_from([*MARKUP, "@zq"]), min_size=1, max_size=8).m
 @settings(derandomize=True, database=None, deadline=None, max_examples=200)
 @given(hostile, hostile)
 def test_agents_text_stays_text(one, other):
+    findings = [
+        found("call", None, one, other),
+        found("argument", one, other, one, other),
+        found("fact", one, other),
+    ]
+    tested = [
+        sampled(f"s{n}", "changed", finding, before=one) for n, finding in enumerate(findings)
+    ]
     before = trace(user(one), say(one, call(one, one, value=one)), say(one))
     after = trace(
         user(one), say(other, call(one, other, value=other), call(other)), do(call(other))
     )
     named = re.sub(r"[\\/.]", "", "".join(filter(str.isprintable, one))) + "x"
     result = result_of(
+        *tested,
+        sampled("u", "unclear", *findings, reason=one),
         drifted(named, before, after, inputs={1: one}, model=one, baseline_model=other),
-        drifted("b", after, before, replayed_tools=(one,), notes=(one,), files=FILES),
+        drifted("b", after, before, replayed_tools=(one,), files=FILES),
         CaseResult(
             agent="shop",
             case="c",
             verdict="flaky",
             problems=(one, other),
+            notes=(one,),
+            skip_reason=other,
+            missing_features=(one,),
             miss=Miss(request=1, causes=(Cause(subject="tool_schema", name=one, after=other),)),
             repeats=Repeats(runs=2, matched=1, varied=(one,), proposal=other, gives_up=(other,)),
         ),
@@ -211,10 +225,10 @@ def test_agents_text_stays_text(one, other):
     text = render_summary(review_of(result), LIMIT)
     page = Page(text)
     assert set(page.tags) <= OURS
-    assert (page.open, page.code[-1], page.tags.count("td")) == ([], "/bless 123\n", 9)
+    assert (page.open, page.code[-1], page.tags.count("td")) == ([], "/bless 123\n", 21)
     assert "zq" not in page.prose
     assert "<!--" not in text
 
     log = format_result(result)
     assert not re.search(r"^\s*::|##\[|[\x00-\x08\x0b-\x1f\u202e]", log, re.MULTILINE)
-    assert ElementTree.fromstring(render_junit(review_of(result))).get("tests") == "3"
+    assert ElementTree.fromstring(render_junit(review_of(result))).get("tests") == "7"

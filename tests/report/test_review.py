@@ -51,7 +51,7 @@ def unclear(name="task-x", reason="the cost cap was reached"):
 
 def test_a_harmless_edit_to_fifty_cases_is_a_short_comment():
     text = comment(*by_chance(48), unclear("a"), unclear("b", "it leans that way"))
-    assert text.startswith("## ❌ agentbench: no change found; 2 cases are unclear, and 48 differ")
+    assert text.startswith("## 🟡 agentbench: no change found; 2 cases are unclear, and 48 differ")
     assert len(text) + MARKER <= 6000
     text = comment(*by_chance(50))
     assert text.startswith("## 🟡 agentbench: no change found; 50 cases differ only as they did")
@@ -101,7 +101,7 @@ def test_the_details_of_chance_are_in_the_summary():
 
 def test_a_difference_that_no_model_made_is_shown_beside_sampled_ones():
     case = sampled("a", "chance", not_from_model=(1,)).model_copy(update={"change": "changed"})
-    lead = comment(CaseResult.model_validate(dict(case))).partition("### All differences")[0]
+    lead = comment(CaseResult.model_validate(dict(case))).partition("Each case's differences")[0]
     assert "search $.q" in lead and "think" not in lead
 
 
@@ -143,6 +143,20 @@ def test_without_evidence_a_rare_new_call_is_not_buried():
     text = comment(*map(case, range(1, 32)), case(32, call("send_certificate", amount=400)))
     assert "+ send_certificate(amount=400)" in text[:1000]
     assert text.count("**Changed argument** of `search` in 32 cases") == 1
+
+
+def test_without_evidence_a_changed_promise_is_not_lost_among_rewordings():
+    def case(n, before, after):
+        return drifted(f"c{n}", trace(user("Hi"), say(before)), trace(user("Hi"), say(after)))
+
+    cases = [case(n, f"Your seat is {n}A. Enjoy", f"Sure, you sit in {n}A.") for n in range(1, 30)]
+    cases.append(case(30, "It takes 5 to 7 business days.", "Sure, expect it in 24 hours."))
+    assert "+ reply: Sure, expect it in «24 hours»." in comment(*cases)[:600]
+
+
+def test_mostly_unclear_cases_are_not_called_unchanged():
+    text = comment(*by_chance(2), *(unclear(name) for name in "abc"))
+    assert text.startswith("## ❌ agentbench: 3 cases are unclear, and 2 differ")
 
 
 def stale(name, miss=MISS):

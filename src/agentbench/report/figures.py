@@ -21,9 +21,10 @@ def money(usd: float | None) -> str:
 
 def total_cost(amounts: Sequence[float | None]) -> str:
     known = sum(amount for amount in amounts if amount is not None)
+    total = f"${known:,.2f}" if known >= 0.1 else money(known)
     if None not in amounts:
-        return money(known)
-    return f"more than {money(known)} (a price is unknown)" if known else "an unknown cost"
+        return total
+    return f"more than {total} (a price is unknown)" if known else "an unknown cost"
 
 
 def _count(number: float) -> str:

@@ -94,7 +94,7 @@ def _head(review: Review) -> str:
 def _render(review: Review, sections: Sequence[Section], detail: _Detail, limit: int) -> str:
     head = _head(review)
     full = f"[Full report]({review.report_url})" if review.report_url else "Full report"
-    link = f"<sub>{full}, with every conversation: `report.html`</sub>"
+    link = f"<sub>{full}: `report.html`</sub>"
     room = limit - size(head + link) - 2 * len(sections) - 4
     for differences, width in _CASE_DETAIL:
         detail = replace(detail, differences=differences, width=width)
@@ -104,25 +104,30 @@ def _render(review: Review, sections: Sequence[Section], detail: _Detail, limit:
             break
     else:
         shares = _shares([size(text) for text in texts], room)
-        texts = [_section(s, detail, share)[0] for s, share in zip(sections, shares, strict=True)]
-    # The line to copy comes last.
-    texts.insert(len(texts) - (bool(sections) and sections[-1].key == "next_steps"), link)
-    return _joined([head, *texts]) + "\n"
+        texts = [
+            text if size(text) <= share else _section(section, detail, share)[0]
+            for section, text, share in zip(sections, texts, shares, strict=True)
+        ]
+    # The link goes with the facts of the run, since the line to copy comes last.
+    ending = texts.pop() if sections and sections[-1].key == "next_steps" else ""
+    if texts and sections[len(texts) - 1].key == "facts" and texts[-1].endswith("</sub>"):
+        link = f"{texts.pop().removesuffix('</sub>')} · {link.removeprefix('<sub>')}"
+    return _joined([head, *texts, link, ending]) + "\n"
 
 
 def _shares(sizes: list[int], room: int) -> list[int]:
     """Short sections are whole and long ones share the rest, so that none crowds out another."""
     shares = [0] * len(sizes)
     for done, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
-        shares[index] = min(sizes[index] + _ROOM_FOR_NOTICE + 2, room // (len(sizes) - done))
+        shares[index] = min(sizes[index], room // (len(sizes) - done))
         room -= shares[index]
     return shares
 
 
 def _section(section: Section, detail: _Detail, room: int) -> tuple[str, bool]:
     """At most `room` bytes, which say what was left out, and whether there was room enough."""
-    parts = [f"### {section.title}"] if section.title else []
-    room -= size(_joined(parts)) + _ROOM_FOR_NOTICE
+    parts = []
+    room -= size(folded(section.title or "", "")) + _ROOM_FOR_NOTICE
     shown = 0
     for block in section.blocks[:_MOST_BLOCKS]:
         if section.key == "cause" and shown >= detail.causes and isinstance(block, Finding):
@@ -136,7 +141,9 @@ def _section(section: Section, detail: _Detail, room: int) -> tuple[str, bool]:
         parts.append(
             f"**Left out for length: {plural(left_out, 'more item')}.** See the full report."
         )
-    return _joined(parts), room >= 0
+    if section.title and section.shown != "always":
+        return folded(section.title, _joined(parts)), room >= 0
+    return _joined([f"### {section.title}" if section.title else "", *parts]), room >= 0
 
 
 def _block(block: Block, detail: _Detail, room: int) -> str:

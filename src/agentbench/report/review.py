@@ -6,7 +6,7 @@ from typing import Literal
 
 from agentbench.report.context import Context, LocalRun, WorkflowRun
 from agentbench.report.document import Section
-from agentbench.report.labels import Label, label_of, ordered
+from agentbench.report.labels import ordered
 from agentbench.report.sections import (
     cases,
     causes,
@@ -20,12 +20,10 @@ from agentbench.report.sections import (
 )
 from agentbench.review.result import CaseResult, Result
 
-_UNCHANGED = (Label.CHANCE, Label.REWORDED, Label.BLESSED, Label.PASSED, Label.SKIPPED)
-
 
 @dataclass(frozen=True)
 class Review:
-    # "unchanged" is a red check in which every difference is chance or rewording.
+    # "unchanged" is a red check in which no change was found.
     outcome: Literal["passed", "unchanged", "failed"]
     name: str  # of the check
     headline: str
@@ -91,9 +89,7 @@ def bless_preview(chosen: Sequence[CaseResult]) -> Sequence[Section]:
 def _outcome(result: Result, blessed: frozenset[str]) -> Literal["passed", "unchanged", "failed"]:
     if result.ok_after_blessing(tuple(blessed)):
         return "passed"
-    labels = {label_of(case, blessed) for case in result.cases}
-    only_chance = labels <= set(_UNCHANGED) and labels & {Label.CHANCE, Label.REWORDED}
-    return "unchanged" if only_chance and result.complete and not result.shifts else "failed"
+    return "unchanged" if headline.no_change_found(result, blessed) else "failed"
 
 
 def _filled(sections: Iterable[Section]) -> list[Section]:

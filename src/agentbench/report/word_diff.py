@@ -82,9 +82,9 @@ def around(text: str, part: str, limit: int) -> list[Piece]:
     head = opening if len(opening) <= context else _from_word(opening[-context:])
     tail = closing if len(closing) <= context else _to_word(closing[:context])
     return [
-        _piece("…" * (head != before) + head),
+        _piece("…" * (head != opening or len(opening) == limit) + head),
         _piece(_shortened(found[0], limit), changed=True),
-        _piece(tail + "…" * (tail != after.rstrip())),
+        _piece(tail + "…" * (tail != closing or len(closing) == limit)),
     ]
 
 

@@ -43,10 +43,9 @@ def new_and_removed(cases: Sequence[CaseResult]) -> Section:
 def unchanged(cases: Sequence[CaseResult]) -> Section:
     """One line for each class that needs a bless but no reading."""
     named = {label: [c.name for c in cases if label_of(c) is label] for label in _UNCHANGED}
-    return Section(
-        "unchanged",
-        [Finding(words(_UNCHANGED[k]), names, label=k) for k, names in named.items() if names],
-    )
+    lines = [Finding(words(_UNCHANGED[k]), names, label=k) for k, names in named.items() if names]
+    others = any(not case.verdict.passes and label_of(case) not in named for case in cases)
+    return Section("unchanged", lines, "The other cases" if others else None)
 
 
 def table(cases: Sequence[CaseResult], blessed: Collection[str], *, ok: bool) -> Section:

@@ -14,6 +14,7 @@ from agentbench.report.document import (
     Section,
     Text,
     joined,
+    listed,
     value,
     words,
 )
@@ -30,6 +31,7 @@ from agentbench.review.verdict import Verdict
 # Up to this many diffs read best whole. With more, like changes are grouped.
 _MOST_WHOLE_DIFFS = 6
 _MOST_OPEN = 12
+_MOST_READ_FOR_FACTS = 100
 
 
 def changed_and_details(cases: Sequence[CaseResult], result: Result) -> list[Section]:
@@ -56,7 +58,7 @@ def changed_and_details(cases: Sequence[CaseResult], result: Result) -> list[Sec
     chance = like_changes.grouped(_decisions(others, Change.CHANCE, result), Label.CHANCE)
     return [
         Section("changed", leading, "What changed"),
-        Section("differences", [*rest, *_rewordings(cases)], "All differences", "folded"),
+        Section("differences", [*rest, *_rewordings(cases)], "Each case's differences", "folded"),
         Section("differences", list(map(_folded, chance)), "What varies by chance", "full"),
         Section("differences", _folded_diffs(others), "Differences in the other cases", "full"),
     ]
@@ -80,15 +82,16 @@ def unclear(cases: Sequence[CaseResult], result: Result) -> Section:
             by_reasons[case.evidence.reasons if case.evidence else ()].append(case)
     for reasons, members in by_reasons.items():
         why = joined((value(reason, 300) for reason in reasons[:3]), "; ")
-        title = words("**Why:** {}", why or words("it was not sampled"))
-        blocks.append(Finding(title, [case.name for case in members]))
+        who = listed([case.name for case in members], 3)
+        blocks.append(Paragraph(words("**Why** ({}): {}", who, why or words("it was not sampled"))))
         parts = [_only(case, case.evidence.untested) if case.evidence else case for case in members]
         examples = [
             *_decisions(members, Change.UNCLEAR, result),
             *_examples(group_differences(parts)),
         ]
         blocks += _fold_late_ones(like_changes.grouped(examples, Label.UNCLEAR))
-    return Section("unclear", blocks, "What is unclear")
+    title = "What is unclear" if by_reasons else "What shows only across cases"
+    return Section("unclear", blocks, title)
 
 
 def _folded_diffs(cases: Sequence[CaseResult]) -> list[Finding]:
@@ -112,8 +115,9 @@ def _decisions(cases: Iterable[CaseResult], change: Change, result: Result) -> I
 
 def _examples(groups: Iterable[Group]) -> Iterator[Example]:
     """Beside changed actions, changed wording is what a reviewer expects, so it is left out."""
-    for group in groups:
-        yield from like_changes.of_group(group, wording=not group.cases[0].changes_actions)
+    for index, group in enumerate(groups):
+        wording, facts = not group.cases[0].changes_actions, index < _MOST_READ_FOR_FACTS
+        yield from like_changes.of_group(group, wording=wording, facts=facts)
 
 
 def _whole_diff(group: Group) -> Finding:

@@ -5,9 +5,12 @@ from collections.abc import Collection
 
 from agentbench.report.labels import Label, label_of, ordered
 from agentbench.report.text import plural
+from agentbench.review.change import Change
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
 
+# A harmless edit leaves a few cases in a hundred unclear. With more, the headline claims nothing.
+_MOST_UNCLEAR = 0.1
 # What is said of one case, and of several.
 _CLAUSES = {
     Label.ERROR: ("had an error", "had errors"),
@@ -40,7 +43,10 @@ def headline(result: Result, blessed: Collection[str] = ()) -> str:
     if not failing:
         return f"{total} passed" + (" or blessed" if blessed else "")
     if any(case.change for case in failing):
-        return _by_class(failing, shifted=bool(result.shifts))
+        if no_change_found(result, blessed):
+            return f"no change found; {_by_class(failing)}"
+        shifted = result.shifts and all(case.change is not Change.CHANGED for case in failing)
+        return "behaviour shifted across cases; " * bool(shifted) + _by_class(failing)
     one = len(failing) == 1
     if all(case.verdict.blessable for case in failing):
         return f"{len(failing):,} of {total} need{'s' * one} review"
@@ -49,7 +55,20 @@ def headline(result: Result, blessed: Collection[str] = ()) -> str:
     return f"{len(failing):,} of {total} did not pass"
 
 
-def _by_class(failing: list[CaseResult], *, shifted: bool) -> str:
+def no_change_found(result: Result, blessed: Collection[str] = ()) -> bool:
+    """Whether all that fails is chance or rewording, or is unclear in a few of the cases."""
+    counts = Counter(
+        _SAID_AS.get(label := label_of(case), label)
+        for case in result.cases
+        if not case.verdict.passes and case.name not in blessed
+    )
+    if not counts or not counts.keys() <= {Label.CHANCE, Label.UNCLEAR}:
+        return False
+    few_unclear = counts[Label.UNCLEAR] <= _MOST_UNCLEAR * counts.total()
+    return few_unclear and result.complete and not result.shifts
+
+
+def _by_class(failing: list[CaseResult]) -> str:
     """Such as "4 cases changed, 1 is unclear, and 45 differ only as they did before"."""
     counts = Counter(_SAID_AS.get(label, label) for label in map(label_of, failing))
     clauses: list[str] = []
@@ -57,14 +76,6 @@ def _by_class(failing: list[CaseResult], *, shifted: bool) -> str:
         if count := counts[label]:
             subject = f"{count:,}" if clauses else plural(count, "case")
             clauses.append(f"{subject} {forms[count > 1]}")
-    if shifted and not counts[Label.CHANGED]:
-        return f"behaviour shifted across cases; {_as_sentence(clauses)}"
-    if counts.keys() <= {Label.CHANCE, Label.UNCLEAR} and counts[Label.CHANCE]:
-        return f"no change found; {_as_sentence(clauses)}"
-    return _as_sentence(clauses)
-
-
-def _as_sentence(clauses: list[str]) -> str:
     return ", ".join([*clauses[:-1], "and " * (len(clauses) > 1) + clauses[-1]])
 
 

@@ -29,6 +29,7 @@ from agentbench.review.result import CaseResult
 # From the most likely to matter.
 _NEW, _DROPPED, _ARGUMENT, _FACT, _RESULT, _MOVED, _WORDING = range(7)
 _MOST_FINDINGS = 4
+_LONGEST_READ = 4000  # characters of a reply that is read for its facts
 # With less room than this for a value, the user's input is left out.
 _WIDTH_FOR_INPUT = 150
 
@@ -78,12 +79,19 @@ def _lines(examples: list[Example], most: int, width: int, *, named: bool) -> li
     return lines
 
 
-def of_group(group: Group, *, wording: bool) -> Iterator[Example]:
-    """Without `wording`, changed wording is left out unless several cases share it."""
+def of_group(group: Group, *, wording: bool, facts: bool) -> Iterator[Example]:
+    """Without `wording`, changed wording is left out unless several cases share it.
+
+    With `facts`, a reply in which one fact took the place of another is shown by those facts.
+    """
     first, names = group.cases[0], [case.name for case in group.cases]
     called_otherwise = {_call_at(d) for d in group.differences if d.kind is Kind.ARGUMENT_CHANGED}
     for difference in group.differences:
         if difference.kind is Kind.RESULT_CHANGED and _call_at(difference) in called_otherwise:
+            continue
+        if facts and (replaced := _replaced_facts(difference)):
+            example = of_findings(replaced, first, difference.recording.turn, "")
+            yield replace(example, kind=None, cases=names)
             continue
         rank, title = _title_of(difference)
         shared = rank == _WORDING and len(names) > 1
@@ -92,6 +100,22 @@ def of_group(group: Group, *, wording: bool) -> Iterator[Example]:
             lines = partial(difference_lines, difference)
             kind = tuple(names) if shared else None
             yield Example(rank, title, kind, id(difference), names, place, lines, asked)
+
+
+def _replaced_facts(difference: Difference) -> list[sampled.Finding]:
+    texts = [str(side.value) for side in (difference.baseline, difference.recording)]
+    if difference.kind is not Kind.REPLY_CHANGED or max(map(len, texts)) > _LONGEST_READ:
+        return []
+    # Most runs have no such reply, and need not import this.
+    from agentbench.semantic.reply_facts import read_facts
+
+    old, new = (read_facts(text).facts for text in texts)
+    gone = {fact.topic: fact.text for fact in old if fact not in new}
+    return [
+        sampled.Finding(kind="fact", before=gone.pop(fact.topic), after=fact.text)
+        for fact in new
+        if fact not in old and fact.topic in gone
+    ]
 
 
 def _call_at(difference: Difference) -> tuple[int, int | None]:
@@ -222,7 +246,7 @@ def _in_its_sentence(
 ) -> list[Piece]:
     for difference in case.differences:
         side = difference.baseline if sign == "-" else difference.recording
-        if difference.kind.startswith("reply_") and side.turn == turn:
+        if difference.kind.startswith("reply_") and turn in (side.turn, difference.recording.turn):
             pieces = around(str(side.value or ""), fact, min(width, 120))
             if any(piece.changed for piece in pieces):
                 return pieces
