@@ -12,7 +12,7 @@ from agentbench.report.context import CheckEdits, LocalRun, WorkflowRun
 from agentbench.report.junit import render_junit
 from agentbench.report.markdown import render_comment, render_summary
 from agentbench.report.review import build_review
-from agentbench.report.terminal import format_review
+from agentbench.report.terminal import format_miss, format_review
 from agentbench.review.change import Decision, Evidence, Tally
 from agentbench.review.result import CaseResult
 from tests.report.sampled import EDIT, FILES, MISS, by_chance, found, planted, sampled
@@ -205,6 +205,32 @@ def test_notes_and_skips_are_said_once_in_every_format():
     tests = ElementTree.fromstring(junit).findall(".//testcase")
     assert "Images were not compared." in tests[0].findtext("system-out")
     assert tests[2].find("skipped").get("message") == "skipped: API is down"
+
+
+COVERAGE = {"shop": {"offered": ("pay", "escalate", "find"), "uncalled": ("escalate",)}}
+
+
+def test_coverage_is_one_line_and_a_table_in_the_summary():
+    passed = CaseResult(agent="shop", case="a", verdict="passed")
+    markdown, terminal, _ = everywhere(passed, coverage=COVERAGE)
+    assert (
+        "no case of `shop` calls `escalate` (1 of 3 tools)" in markdown and "find" not in markdown
+    )
+    assert "no case of shop calls escalate (1 of 3 tools)" in terminal
+    assert "| `shop` | `find` | yes |" in render_summary(review(passed, coverage=COVERAGE), 9999)
+    assert "escalate" not in comment(passed, coverage=COVERAGE, selection=("shop/a",))
+
+
+@pytest.mark.parametrize("verdict", ["passed", "new"])
+def test_what_was_stubbed_is_marked(verdict):
+    case = CaseResult(agent="shop", case="a", verdict=verdict, stubbed=("lookup_order",))
+    for text in everywhere(case)[:2]:
+        assert re.search("stubbed: `?lookup_order", text)
+
+
+def test_a_miss_is_shown_on_its_own():
+    assert format_miss(MISS).startswith("Cause: the system prompt changed\n")
+    assert EDIT in format_miss(MISS)
 
 
 def test_old_recordings_are_said_once_with_the_remedy():

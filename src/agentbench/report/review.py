@@ -12,6 +12,7 @@ from agentbench.report.sections import (
     causes,
     changes,
     check_edits,
+    coverage,
     facts,
     headline,
     next_steps,
@@ -56,6 +57,7 @@ def build_review(result: Result, context: Context | None = None) -> Review:
         *details,
         check_edits.section(workflow),
         cases.table(every, blessed, ok=result.ok),
+        *coverage.sections(result),
         facts.section(result),
         next_steps.section(result, waiting, context),
     ]

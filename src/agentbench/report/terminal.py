@@ -6,6 +6,7 @@ from typing import assert_never
 
 from click import style, unstyle
 
+from agentbench.cassette.miss import Miss
 from agentbench.compare.difference import Comparison
 from agentbench.registry.agent import Agent
 from agentbench.report.diff_lines import Line, call_text, diff_lines, outcome_text, without_noise
@@ -23,6 +24,7 @@ from agentbench.report.document import (
 )
 from agentbench.report.labels import Label
 from agentbench.report.review import Review, bless_preview, build_review
+from agentbench.report.sections import causes
 from agentbench.report.text import one_line, plural, visible, without_log_commands, wrapped
 from agentbench.review.result import CaseResult, Result
 from agentbench.trace.model import Trace
@@ -65,6 +67,11 @@ def format_comparison(comparison: Comparison, *, colour: bool = False, most: int
 def format_changes(cases: Sequence[CaseResult], *, colour: bool = False) -> str:
     """What blessing `cases` would accept."""
     return _finished(list(_sections(bless_preview(cases), colour)), colour).lstrip("\n")
+
+
+def format_miss(miss: Miss, *, colour: bool = False) -> str:
+    """Each way in which a request differs from the nearest recorded one."""
+    return _finished(list(_sections([causes.of_miss(miss)], colour)), colour).lstrip("\n")
 
 
 def format_result(result: Result, *, colour: bool = False) -> str:

@@ -54,6 +54,16 @@ def test_a_decisions_samples_are_side_by_side(sampled_run, show):
     assert old.bounding_box()["y"] == new.bounding_box()["y"]
 
 
+def test_coverage_is_a_table_and_a_stubbed_call_is_marked(reports, show):
+    steps = [ASK, agent("", call("find"), call("pay"))]
+    reports.case("a/one", steps, steps, stubbed=["find"])
+    page = show(coverage={"a": {"offered": ["find", "escalate"], "uncalled": ["escalate"]}})
+    rows = page.get_by_role("region", name="Tool coverage").locator("tbody tr")
+    expect(rows).to_have_text(["aescalateno", "afindyes"])
+    page.keyboard.press("j")
+    expect(page.locator(".call:has(.tag) .tool")).to_have_text(["find"])
+
+
 def left_of(page, word):
     return page.evaluate(
         """word => {

@@ -4,7 +4,17 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from agentbench.report.diff_lines import diff_lines
-from agentbench.report.document import Diff, Finding, Section, Table, Text, value, words
+from agentbench.report.document import (
+    Diff,
+    Finding,
+    Section,
+    Table,
+    Text,
+    joined,
+    listed,
+    value,
+    words,
+)
 from agentbench.report.figures import case_figures
 from agentbench.report.labels import Label, label_of
 from agentbench.report.phrases import describe_case
@@ -74,6 +84,7 @@ def _remark(case: CaseResult) -> Text:
     ours = [f"{f.label.lower()} {f.text}" for f in case_figures(case)[:3] if f.growth]
     if case.repeats:
         ours.append(f"matched {case.repeats.matched} of {case.repeats.runs}")
-    if not said:
-        return words(" · ".join(ours))
-    return words(" · ".join(["{}", *ours]), value(said, 100))
+    parts = [value(said, 100)] * bool(said) + [words(text) for text in ours]
+    if case.stubbed:
+        parts.append(words("stubbed: {}", listed(case.stubbed, 3)))
+    return joined(parts, " · ")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cache, partial
 
-from agentbench.cassette.miss import Cause
+from agentbench.cassette.miss import Cause, Miss
 from agentbench.compare.difference import Kind
 from agentbench.report.diff_lines import Line, line, pair_lines
 from agentbench.report.document import Diff, Finding, Section, words
@@ -30,6 +30,10 @@ def section(cases: Sequence[CaseResult]) -> Section:
     commonest = sorted(edits, key=lambda subject: -len(reached[subject]))
     findings = [_finding(list(edits[key].values()), list(reached[key])) for key in commonest]
     return Section("cause", findings)
+
+
+def of_miss(miss: Miss) -> Section:
+    return Section("cause", [_finding([cause], []) for cause in miss.causes])
 
 
 def what_was_edited(case: CaseResult, result: Result) -> str:

@@ -60,6 +60,9 @@ def _let_through(cases: Sequence[CaseResult]) -> Iterator[Text]:
     yield from (words(f"{plural(count, noun)} {verb}") for count, noun, verb in counts if count)
     if tools := sorted({tool for case in cases for tool in case.replayed_tools}):
         yield words("tools replayed: {}", listed(tools, 10))
+    if stubbed := [case.stubbed for case in cases if case.stubbed]:
+        where = f" in {plural(len(stubbed), 'case')}" * (len(cases) > 1)
+        yield words(f"stubbed{where}: {{}}", listed(sorted(set().union(*stubbed)), 10))
 
 
 def _scope(result: Result) -> Iterator[Text]:

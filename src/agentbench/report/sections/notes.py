@@ -40,7 +40,10 @@ def section(result: Result, cases: Sequence[CaseResult]) -> Section:
         blocks.append(Paragraph(_recorded_earlier(older), "small"))
     noted: defaultdict[Text, list[str]] = defaultdict(list)
     skipped: defaultdict[str, list[str]] = defaultdict(list)
+    stubbed: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
     for case in cases:
+        if case.stubbed and not case.verdict.passes:
+            stubbed[case.stubbed].append(case.name)
         for note in of_case(case):
             noted[note].append(case.name)
         if case.skip_reason:
@@ -51,6 +54,10 @@ def section(result: Result, cases: Sequence[CaseResult]) -> Section:
     blocks += [
         Finding(words("**Skipped** ({})", reason), names, label=Label.SKIPPED)
         for reason, names in skipped.items()
+    ]
+    blocks += [
+        Finding(words("**Stubbed:** {}", listed(stubs, 10)), names)
+        for stubs, names in stubbed.items()
     ]
     if unaffected := sorted({case.agent for case in cases if case.unaffected}):
         why = "**Not run,** as nothing that they read has changed: {}"

@@ -14,6 +14,7 @@ export function callCard(call, side, marks, view) {
     el("span.preview", argumentsPreview(call.arguments)),
     call.error && el("span.tag.bad", "failed"),
     view.replayedTools.includes(call.name) && side === "recording" && el("span.tag", "replayed"),
+    view.stubbed.includes(call.name) && side === "recording" && el("span.tag", "stubbed"),
     call.latencyMs !== null && el("span.latency", duration(call.latencyMs)),
   ];
   const open = view.expanded || marks.some((difference) => difference.kind === "error_changed");

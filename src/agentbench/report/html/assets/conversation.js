@@ -79,6 +79,7 @@ export class Conversation {
       sides: this.sides,
       noise,
       replayedTools: this.result.replayedTools ?? [],
+      stubbed: this.result.stubbed ?? [],
       // The two values are marked together, though their calls may be in different rows.
       valuesOf: (difference) =>
         values.get(difference) ??
