@@ -194,6 +194,38 @@ def test_a_dropped_call_is_at_the_turn_of_the_baseline():
     assert "@@ turn 4 of the baseline @@\n- pay()" in text
 
 
+def test_each_side_of_a_list_has_its_own_index():
+    old, new = ([{"id": "gift", "n": 274}, {"id": "card", "n": 74}], [{"id": "card", "n": 348}])
+    text = comment(drifted("a", *(trace(do(call("pay", by=by))) for by in (old, new))))
+    assert "- pay $.by[1].n: 74\n+ pay $.by[0].n: 348" in text
+
+
+def test_a_renamed_tool_is_one_change_for_all_cases():
+    def case(n):
+        old, new = (
+            trace(do(call(name, "in Oslo", n=n)), say(f"{name} {n}"))
+            for name in ("find", "look_up")
+        )
+        return drifted(f"c{n}", old, new)
+
+    for count in (2, 20):
+        lead = comment(*map(case, range(count))).partition("<details>")[0]
+        assert lead.count("the tool find is now called look_up") == 1
+
+
+def test_a_call_that_moved_and_changed_is_not_grouped_with_a_harmless_move():
+    def case(name, amount):
+        old = trace(user("A"), do(call("refund", n=50)), user("B"), do(call("find")))
+        new = trace(user("A"), user("B"), do(call("find")), do(call("refund", n=amount)))
+        return drifted(name, old, new)
+
+    findings = next(
+        s for s in review(case("a", 50), case("b", 5000)).sections if s.key == "changed"
+    )
+    assert [finding.cases for finding in findings.blocks] == [["shop/a"], ["shop/b"]]
+    assert "+ refund $.n: 5000" in comment(case("b", 5000))
+
+
 def test_notes_and_skips_are_said_once_in_every_format():
     noted = {"verdict": "passed", "notes": ("Images were not compared.",)}
     cases = [CaseResult(agent="shop", case=name, **noted) for name in "ab"]

@@ -16,7 +16,7 @@ _MOST_NOISE = 200
 
 
 class Line(NamedTuple):
-    """`!` is a move, `@` a heading, and a space a remark. No piece holds a newline."""
+    """`!` is a move or a rename, `@` a heading, and a space a remark. No piece has a newline."""
 
     sign: Sign
     pieces: list[Piece]
@@ -95,6 +95,8 @@ def difference_lines(difference: Difference, width: int) -> Iterator[Line]:
             yield line(sign, f"{text} moved {_move(old, new)}" if moved else text)
         if len(calls) > 20:
             yield line(sign, f"… and {plural(len(calls) - 20, 'more call')} in this step")
+    elif kind is Kind.TOOL_RENAMED:
+        yield line("!", f"the tool {one_line(str(old.value), 80)} is now called {tool}")
     elif kind is Kind.ERROR_CHANGED:
         yield line("-", f"{tool} {outcome_text(old.value, width)}")
         yield line("+", f"{tool} {outcome_text(new.value, width)}")
@@ -104,9 +106,12 @@ def difference_lines(difference: Difference, width: int) -> Iterator[Line]:
             f"{label}: ", _text(old, quoted=False), _text(new, quoted=False), width
         )
     else:
-        place = [tool, "result" * (kind is Kind.RESULT_CHANGED), one_line(difference.path, 120)]
-        label = " ".join(part for part in place if part not in ("", "$"))
-        yield from pair_lines(f"{label}: ", _text(old, quoted=True), _text(new, quoted=True), width)
+        paths = (difference.baseline_path or difference.path, difference.path)
+        places = ([tool, "result" * (kind is Kind.RESULT_CHANGED), one_line(p, 120)] for p in paths)
+        was, now = (" ".join(part for part in place if part not in ("", "$")) for place in places)
+        for found in pair_lines("", _text(old, quoted=True), _text(new, quoted=True), width):
+            place = Piece(f"{was if found.sign == '-' else now}: ")
+            yield Line(found.sign, [place, *(piece for piece in found.pieces if piece.text)])
     if difference.reason:
         yield line(" ", f"why: {one_line(difference.reason, width)}")
 

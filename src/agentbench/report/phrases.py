@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from agentbench.cassette.miss import Cause
-from agentbench.compare.difference import Comparison, Difference
+from agentbench.compare.difference import Comparison, Difference, Kind
 from agentbench.report.diff_lines import calls_in
 from agentbench.report.document import Text, plain, words
 from agentbench.report.labels import Label, label_of
@@ -24,6 +24,8 @@ _MEANINGS = {
 
 def describe(difference: Difference) -> str:
     """Such as "argument changed: issue_refund $.amount"."""
+    if difference.kind is Kind.TOOL_RENAMED:
+        return f"tool renamed: {difference.baseline.value} to {difference.tool}"
     where = " ".join(part for part in (difference.tool, difference.path) if part)
     return difference.kind.replace("_", " ") + (f": {where}" if where else "")
 

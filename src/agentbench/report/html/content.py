@@ -152,7 +152,7 @@ def _search_terms(case: CaseResult) -> Iterator[str | None]:
 
 def _difference(difference: Difference, *, whole: bool = False) -> Data:
     """Unless `whole`, a text, step or call is left out, since the page has it in the trace."""
-    with_values = whole or difference.path is not None
+    with_values = whole or difference.path is not None or difference.kind is Kind.TOOL_RENAMED
 
     def place(side: Side) -> Data:
         at = {"turn": side.turn, "step": side.step, "call": side.call, "present": side.present}
@@ -164,6 +164,7 @@ def _difference(difference: Difference, *, whole: bool = False) -> Data:
         "place": place_of(difference, {})[0],
         "action": difference.kind in _ACTION_KINDS,
         "path": difference.path,
+        "baselinePath": difference.baseline_path,
         "reason": difference.reason,
         "baseline": place(difference.baseline),
         "recording": place(difference.recording),

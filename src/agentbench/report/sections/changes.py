@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from agentbench.compare.difference import Kind
 from agentbench.report.diff_lines import diff_lines
 from agentbench.report.document import (
     Block,
@@ -90,8 +91,8 @@ def unclear(cases: Sequence[CaseResult], result: Result) -> Section:
             *_examples(group_differences(parts)),
         ]
         blocks += _fold_late_ones(like_changes.grouped(examples, Label.UNCLEAR))
-    title = "What is unclear" if by_reasons else "What shows only across cases"
-    return Section("unclear", blocks, title)
+    heading = "What is unclear" if by_reasons else "What shows only across cases"
+    return Section("unclear", blocks, heading)
 
 
 def _folded_diffs(cases: Sequence[CaseResult]) -> list[Finding]:
@@ -145,6 +146,8 @@ def _whole_diff(group: Group) -> Finding:
     names = [case.name for case in group.cases]
     if label_of(first) in (Label.UNCLEAR, Label.CHANCE, Label.REWORDED):
         return Finding(words("**Differences**"), names, blocks, label_of(first))
+    if all(difference.kind is Kind.TOOL_RENAMED for difference in differences):
+        return Finding(words("**Renamed tool**"), names, blocks, Label.ACTIONS)
     if group.changes_actions:
         return Finding(words("**Actions changed**"), names, blocks, Label.ACTIONS)
     return Finding(words("**Wording changed**"), names, blocks, Label.WORDING)

@@ -27,7 +27,7 @@ from agentbench.review import change as sampled
 from agentbench.review.result import CaseResult
 
 # From the most likely to matter.
-_NEW, _DROPPED, _ARGUMENT, _FACT, _RESULT, _MOVED, _WORDING = range(7)
+_NEW, _DROPPED, _ARGUMENT, _FACT, _RESULT, _RENAMED, _MOVED, _WORDING = range(8)
 _MOST_FINDINGS = 4
 _LONGEST_READ = 4000  # characters of a reply that is read for its facts
 # With less room than this for a value, the user's input is left out.
@@ -131,6 +131,8 @@ def _title_of(difference: Difference) -> tuple[int, Text]:
         if difference.recording.present:
             return _NEW, words("**New call** of {}", tools)
         return _DROPPED, words("**Dropped call** of {}", tools)
+    if kind is Kind.TOOL_RENAMED:
+        return _RENAMED, words("**Renamed tool** {}", tool)
     if kind is Kind.ARGUMENT_CHANGED:
         return _ARGUMENT, words("**Changed argument** of {}", tool)
     if kind.changes_actions:

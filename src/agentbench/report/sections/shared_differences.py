@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from agentbench.compare.difference import Difference
+from agentbench.compare.difference import Difference, Kind
 from agentbench.report.diff_lines import calls_in, without_noise
 from agentbench.report.word_diff import changed_words
 from agentbench.review.result import CaseResult
@@ -47,7 +47,8 @@ def group_differences(cases: Sequence[CaseResult]) -> list[Group]:
     in_shared = set()
     for signature, sets in having.items():
         members = [case for one in sets for case in one]
-        if len(sets) > 1 and len(members) >= _FEWEST_SHARING:
+        renamed = examples[signature].kind is Kind.TOOL_RENAMED
+        if len(sets) > 1 and (renamed or len(members) >= _FEWEST_SHARING):
             names = tuple(case.name for case in members)
             shared.setdefault(names, Group(members, [])).differences.append(examples[signature])
             in_shared.add(signature)

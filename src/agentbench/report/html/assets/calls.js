@@ -51,6 +51,10 @@ function argumentsPreview(values) {
   );
 }
 
+function pathOn(side, difference) {
+  return (side === "baseline" && difference.baselinePath) || difference.path;
+}
+
 function partOf(difference) {
   return difference.kind === "result_changed" ? "result" : "argument";
 }
@@ -60,7 +64,7 @@ function pathChange(difference, side, view) {
   const longest = Math.max(values.baseline.textContent.length, values.recording.textContent.length);
   return el(
     difference.path.length + longest > ONE_LINE ? "div.path-change.long" : "div.path-change",
-    el("span.path", el("span.part", partOf(difference)), " ", el("code", difference.path)),
+    el("span.path", el("span.part", partOf(difference)), " ", el("code", pathOn(side, difference))),
     el("div.value", values[side]),
     differenceLink(difference) || el("span.change-tag", "same meaning"),
     difference.reason && side === "recording" && el("p.reason", difference.reason),
@@ -71,7 +75,7 @@ function callBody(call, side, differences) {
   const block = (title, part, value) => {
     const places = differences
       .filter((difference) => partOf(difference) === part && difference[side].present !== false)
-      .map((difference) => locate(value, difference.path, difference[side].value ?? null));
+      .map((difference) => locate(value, pathOn(side, difference), difference[side].value ?? null));
     return [el("div.part", title), jsonView(value, places.filter(Boolean))];
   };
   return el(

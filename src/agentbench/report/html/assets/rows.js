@@ -17,9 +17,11 @@ export function alignedRows({ traces, alignment, differences, reworded = [] }) {
       if (present || call) marks.get(key).push(difference);
     }
   }
+  const renames = differences.filter((difference) => difference.kind === "tool_renamed");
+  const newNames = new Map(renames.map((found) => [found.baseline.value, found.recording.value]));
   const next = { baseline: 0, recording: 0 };
   return Array.from(alignment, (letter) => {
-    const row = { marks: {} };
+    const row = { marks: {}, newNames };
     for (const side of SIDES) {
       const absent = letter === (side === "baseline" ? "+" : "-");
       row[side] = absent ? null : (traces[side].steps[next[side]++] ?? null);
@@ -76,7 +78,8 @@ export function pairedCalls(row) {
       row.marks[side].includes(difference) && row[side].calls[difference[side].call - 1];
     pair(...SIDES.map(callOn));
   }
-  for (const likeness of [(call) => jsonText([call.name, call.arguments]), (call) => call.name]) {
+  const nameOf = (call) => row.newNames?.get(call.name) ?? call.name;
+  for (const likeness of [(call) => jsonText([nameOf(call), call.arguments]), nameOf]) {
     const spare = Map.groupBy(
       after.filter((call) => !settled.has(call)),
       likeness,
