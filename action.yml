@@ -34,6 +34,14 @@ inputs:
     description: I/N. Runs that share of the cases and posts nothing.
   reports:
     description: Folders of downloaded shard reports, one a line. They are merged and posted, and no agent is run.
+  changed-only:
+    description: With true, a pull request leaves out each agent that was green, as it is now, at the merge base.
+    default: "false"
+  cache:
+    description: A folder outside the checkout for dependency layers and the semantic model, which the workflow keeps in actions/cache.
+  plan:
+    description: With true, the step only sets cache-key, and only if the check will run an agent.
+    default: "false"
   fail-on-drift:
     description: With false, failing cases leave the step green. The status still fails.
     default: "true"
@@ -55,6 +63,8 @@ outputs:
     description: How many of them do not pass.
   blessable:
     description: How many of those can be blessed.
+  cache-key:
+    description: From a plan, the key to restore. From a check that added to the cache, the key to save.
   comment-url:
     description: The comment's address, if there is a comment.
   commit:

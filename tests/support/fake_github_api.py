@@ -148,7 +148,9 @@ def create_status(hub, request, sha):
     context = request.body["context"].lower()
     if sum(s["context"].lower() == context for s in hub.statuses[sha]) >= _MAX_STATUSES:
         refuse(422, "This SHA and context has reached the maximum number of statuses.")
-    hub.statuses[sha].insert(0, request.body | {"creator": {"login": request.token.login}})
+    hub.statuses[sha].insert(
+        0, request.body | {"creator": {"login": request.token.login, "type": "Bot"}}
+    )
     return Reply(201, hub.statuses[sha][0])
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TextIO
 
 from agentbench.errors import AgentbenchError
+from agentbench.github.check.cache import use_cached_models
 from agentbench.github.check.semantic_extra import install_requirements
 from agentbench.github.check.workspace import give_back_report
 from agentbench.github.client.api import Api, Patience
 from agentbench.github.client.repository import Client
-from agentbench.github.events import branch, issue_comment, pull_request, workflow_run
+from agentbench.github.events import branch, issue_comment, plan, pull_request, workflow_run
 from agentbench.github.job import Job
 from agentbench.github.settings import parse_settings
 from agentbench.github.step import Step
@@ -31,7 +32,13 @@ def main(arguments: list[str], environ: Mapping[str, str], log: TextIO, source: 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if arguments == ["post"]:
         return clean_up(environ, log)
-    use_installer(lambda: install_requirements(source / "requirements/semantic.txt"))
+
+    def prepare_semantic_policy() -> None:
+        if cache := environ.get("INPUT_CACHE", "").strip():
+            use_cached_models(Path(cache))
+        install_requirements(source / "requirements/semantic.txt")
+
+    use_installer(prepare_semantic_policy)
     return act(environ, log, Patience())
 
 
@@ -63,7 +70,7 @@ def _dispatch(environ: Mapping[str, str], step: Step, patience: Patience) -> int
 
     token, commit_token = settings.inputs.github_token, settings.inputs.commit_token
     job = Job(settings, environ, step, client(token), client(commit_token or token))
-    return _HANDLERS[settings.event_name](job)
+    return plan.handle(job) if settings.inputs.plan else _HANDLERS[settings.event_name](job)
 
 
 def clean_up(environ: Mapping[str, str], log: TextIO) -> int:

@@ -76,7 +76,6 @@ def _workflow(root: Path, name: str, action: str) -> bytes:
         "__CHECKOUT__\n": _DEFAULT_BRANCH_CHECKOUT * local,
         "__SUBMODULES__\n": "          submodules: true\n" * submodule,
         "__IMAGE_INPUTS__\n": _IMAGE_INPUTS * image,
-        "        with:\n        env:": "        env:",
         "__ACTION__": action + _waiver(action),
         "__UNPINNED__": _UNPINNED,
         "__BRANCH__": json.dumps(_default_branch(root)),

@@ -57,6 +57,9 @@ class Inputs(Table):
     max_cost: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     shard: Annotated[Shard, BeforeValidator(_shard)] | None = None
     reports: Annotated[tuple[str, ...], BeforeValidator(_lines)] = ()
+    changed_only: bool = False
+    cache: Path | None = None
+    plan: bool = False
     fail_on_drift: bool = True
     workflow: Words = ()
 

@@ -60,7 +60,7 @@ def test_pushes_before_the_bless_pay_nothing_and_keep_the_diff(hub, pull, provid
         done = perform(pushed(hub, pull), env=provider.env)
         assert len(provider.requests) == 1 and len(done.requests) <= 15
         assert b"Answer 0" in done.files["chat/recordings/hello.json"]
-    assert "keep either side of the conflict" in pull.posted[0]
+    assert "agentbench resolve" in pull.posted[0]
     assert not any(KEY.encode() in data for data in done.files.values())
 
     assert say(hub, pull, "/bless").code == 0

@@ -1,23 +1,24 @@
 """The work behind a check: run the agents, check a bench or merge shards, into one report."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from agentbench.errors import AgentbenchError
-from agentbench.files import is_inside
+from agentbench.github.check.agents import Agents, Unblessed
+from agentbench.github.check.cache import cache_of
 from agentbench.github.check.case_budget import with_case_budget_problems
+from agentbench.github.check.changed_only import DIGESTS_FILE, digests_of_shards
 from agentbench.github.check.shards import newest_reports
 from agentbench.github.check.workspace import (
     checked_out_commit,
     give_back_report,
+    in_checkout,
     made_uploadable,
     path_in_repository,
 )
 from agentbench.github.client.api import GitHubError
-from agentbench.github.client.layout import REGISTRY_PLACES
 from agentbench.github.client.revisions import Revisions
 from agentbench.github.comment.marker import artifact_name, status_context
 from agentbench.github.comment.status import CommitStatus
@@ -28,22 +29,19 @@ from agentbench.review.merge import merge_reports
 from agentbench.review.report import DEFAULT_FOLDER, Report, ReportFolder
 from agentbench.review.result import Mode, Origin, Result
 from agentbench.runner.bench import check_bench
-from agentbench.runner.configuration import load_registry
-from agentbench.runner.options import RunOptions
-from agentbench.runner.run import Event, run
-
-Unblessed = tuple[str, str, bytes]  # a folder, a case, and its cassette or samples
 
 _NOT_LIVE = "No model was called: forks, Dependabot and the merge queue only replay."
 
 
-@dataclass(frozen=True)
+@dataclass
 class Check:
     job: Job
     head_sha: str
     pull: int | None = None
     replay_only: bool = False
     revisions: Revisions | None = None  # for a pull request, or its place in the merge queue
+    unblessed: Callable[[], Iterable[Unblessed]] = list  # from the run before
+    digests: list[str] = field(default_factory=list, init=False)  # of the agents that ran in full
 
     @property
     def mode(self) -> Mode:
@@ -55,9 +53,11 @@ class Check:
     def status(self) -> CommitStatus:
         settings, context = self.job.settings, status_context(self.job.inputs.name, self.mode)
         run_id, attempt = settings.run_id, settings.run_attempt
-        return CommitStatus(self.job, self.head_sha, context, run_id, attempt, self.pull)
+        return CommitStatus(
+            self.job, self.head_sha, context, run_id, attempt, self.pull, tuple(self.digests)
+        )
 
-    def run(self, unblessed: Iterable[Unblessed] = ()) -> Report:
+    def run(self) -> Report:
         job = self.job
         job.step.save_state("report")
         try:
@@ -67,7 +67,7 @@ class Check:
                 name = artifact_name(job.inputs.name, job.settings.run_attempt, shard)
                 job.step.output("report", DEFAULT_FOLDER)
                 job.step.output("artifact", name)
-                return self._report(folder, unblessed)
+                return self._report(folder)
         except Exception:
             with suppress(GitHubError):
                 if not job.inputs.shard and not self.status.superseded():
@@ -76,11 +76,11 @@ class Check:
         finally:
             give_back_report(job.settings.workspace)
 
-    def _report(self, folder: ReportFolder, unblessed: Iterable[Unblessed]) -> Report:
+    def _report(self, folder: ReportFolder) -> Report:
         """A job that cannot be done gives a report too, so that it is shown like any failure."""
         origin = self._origin()
         try:
-            result = made_uploadable(self._result(folder, origin, unblessed), folder.path)
+            result = made_uploadable(self._result(folder, origin), folder.path)
         except AgentbenchError as error:
             problems, shard = (self.job.step.redact(str(error)),), self.job.inputs.shard
             result = Result(mode=self.mode, shard=shard, problems=problems, expected=(), cases=())
@@ -101,75 +101,36 @@ class Check:
             attempt=settings.run_attempt,
         )
 
-    def _result(
-        self, folder: ReportFolder, origin: Origin, unblessed: Iterable[Unblessed]
-    ) -> Result:
+    def _result(self, folder: ReportFolder, origin: Origin) -> Result:
         job, inputs = self.job, self.job.inputs
         if inputs.reports:
             folders = [job.settings.workspace / name for name in inputs.reports]
-            return merge_reports(newest_reports(folders, origin, self.mode), folder)
+            shards = newest_reports(folders, origin, self.mode)
+            self.digests = [] if self.pull else digests_of_shards(shards)
+            return merge_reports(shards, folder)
         if origin.tested_sha not in (self.head_sha, job.settings.sha):
             raise AgentbenchError(
                 f"the checkout is commit {origin.tested_sha[:7]}, but this run is for "
                 f"{self.head_sha[:7]}. Give actions/checkout the commit's SHA as its `ref`."
             )
-        if inputs.bench:
-            named = Path(inputs.bench)
-            path = self._in_checkout(
-                named if named.name == BENCH_FILE else named / BENCH_FILE
-            ).parent
-            result = check_bench(load_bench(path), folder)
-            update = {"bench": path_in_repository(job.settings.workspace, path)}
-            return result.model_copy(
-                update=update | ({"mode": "live"} if self.mode == "live" else {})
-            )
-        path = self._registry()
-        registry = load_registry(path)
-        for place, case, data in unblessed:
-            folder.keep_unblessed(place, case, data)
-        if inputs.runtime != "process":
-            job.step.save_state("containers")
-        options = RunOptions(
-            report=folder,
-            environ=job.environ,
-            names=inputs.agents,
-            mode="replay" if self.replay_only else self.mode,
-            # Never "auto", which would let a manifest take its agent out of the container.
-            runtime="process" if inputs.runtime == "process" else "docker",
-            repeat=inputs.repeat,
-            shard=inputs.shard,
-            max_cost=inputs.max_cost,
-        )
-        with job.step.folded("Running the cases"):
-            result = run(registry, options, self._progress)
+        return self._check_bench(folder, Path(inputs.bench)) if inputs.bench else self._run(folder)
+
+    def _check_bench(self, folder: ReportFolder, named: Path) -> Result:
+        workspace = self.job.settings.workspace
+        file = in_checkout(workspace, named if named.name == BENCH_FILE else named / BENCH_FILE)
+        with cache_of(self.job, drop_unused=False):
+            result = check_bench(load_bench(file.parent), folder)
+        update = {"bench": path_in_repository(workspace, file.parent)}
+        return result.model_copy(update=update | ({"mode": "live"} if self.mode == "live" else {}))
+
+    def _run(self, folder: ReportFolder) -> Result:
+        agents = Agents(self.job, self.revisions if self.pull else None)
+        self.digests = agents.digests()
+        if self.job.inputs.shard and self.digests:
+            folder.write(DIGESTS_FILE, "\n".join(self.digests).encode())
+        unblessed = self.unblessed if self.mode == "auto" else list
+        result = agents.run(folder, "replay" if self.replay_only else self.mode, unblessed)
         if self.replay_only and self.mode == "live":
             warnings = (_NOT_LIVE, *result.warnings)
-            result = result.model_copy(update={"mode": self.mode, "warnings": warnings})
-        source = path_in_repository(job.settings.workspace, path)
-        return result.model_copy(update={"registry": source})
-
-    def _progress(self, event: Event) -> None:
-        self.job.step.say(f"{event.verdict or 'started':<10} {event.name}")
-
-    def _registry(self) -> Path:
-        workspace = self.job.settings.workspace
-        found = (str(place) for place in REGISTRY_PLACES if (workspace / place).is_file())
-        if name := self.job.inputs.registry or next(found, None):
-            return self._in_checkout(Path(name))
-        raise AgentbenchError(
-            "there is no registry.toml at the repository's root. Run actions/checkout before "
-            "this step, or set the `registry` or `bench` input. A branch that is older than the "
-            "registry needs an update from its base."
-        )
-
-    def _in_checkout(self, file: Path) -> Path:
-        path = self.job.settings.workspace / file
-        if not is_inside(path, self.job.settings.workspace):
-            raise AgentbenchError(f"{file} leads outside the repository. Replace the link.")
-        # A pull request could point the link at other checks, and no edit to these would show.
-        if os.path.realpath(path.parent) != str(path.parent):
-            raise AgentbenchError(
-                f"{file} is reached through a linked folder. Replace the link, or give the "
-                "real path in the step's `registry` or `bench` input."
-            )
-        return path
+            return result.model_copy(update={"mode": self.mode, "warnings": warnings})
+        return result

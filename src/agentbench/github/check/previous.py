@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from agentbench.errors import AgentbenchError
 from agentbench.github.artifacts import download_shown_report, reports_by_attempt
-from agentbench.github.check.checking import Unblessed
+from agentbench.github.check.agents import Unblessed
 from agentbench.github.comment.reviewed import Reviewed, reviewed_in
 from agentbench.github.comment.thread import Thread
 from agentbench.github.job import Job

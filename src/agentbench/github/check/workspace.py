@@ -4,7 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from agentbench.files import write_atomic
+from agentbench.errors import AgentbenchError
+from agentbench.files import is_inside, write_atomic
 from agentbench.review.report import DEFAULT_FOLDER
 from agentbench.review.result import CaseResult, Result
 
@@ -20,6 +21,19 @@ def checked_out_commit(workspace: Path) -> str | None:
     except (OSError, ValueError):
         return None
     return head if re.fullmatch(r"[0-9a-f]{40,64}", head) else None
+
+
+def in_checkout(workspace: Path, file: Path) -> Path:
+    path = workspace / file
+    if not is_inside(path, workspace):
+        raise AgentbenchError(f"{file} leads outside the repository. Replace the link.")
+    # A pull request could point the link at other checks, and no edit to these would show.
+    if os.path.realpath(path.parent) != str(path.parent):
+        raise AgentbenchError(
+            f"{file} is reached through a linked folder. Replace the link, or give the "
+            "real path in the step's `registry` or `bench` input."
+        )
+    return path
 
 
 def path_in_repository(workspace: Path, path: Path) -> str:
@@ -58,10 +72,14 @@ def add_to_report(workspace: Path, name: str, data: bytes) -> None:
 
 
 def give_back_report(workspace: Path) -> None:
-    """The Action runs as root, and root's files break a self-hosted runner's next checkout."""
-    report, owner = workspace / DEFAULT_FOLDER, workspace.stat()
-    if os.geteuid() != 0 or report.is_symlink() or not report.is_dir():
+    give_to_runner(workspace / DEFAULT_FOLDER, workspace)
+
+
+def give_to_runner(folder: Path, workspace: Path) -> None:
+    """The Action runs as root, and later steps may be unable to read or delete root's files."""
+    owner = workspace.stat()
+    if os.geteuid() != 0 or folder.is_symlink() or not folder.is_dir():
         return
-    for folder, folders, files in os.walk(report):
+    for parent, folders, files in os.walk(folder):
         for name in (".", *folders, *files):
-            os.chown(Path(folder, name), owner.st_uid, owner.st_gid, follow_symlinks=False)
+            os.chown(Path(parent, name), owner.st_uid, owner.st_gid, follow_symlinks=False)

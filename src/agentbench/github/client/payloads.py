@@ -57,7 +57,9 @@ class Comment(Payload):
 
 class Status(Payload):
     context: str
+    state: str
     target_url: str | None = None
+    creator: User | None = None
 
 
 def workflow_file(path: str) -> str:

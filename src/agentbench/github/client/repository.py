@@ -9,11 +9,20 @@ from urllib.parse import quote
 
 from agentbench.files import encode, git_blob_id
 from agentbench.github.client.api import Api, GitHubError, Purpose, UnansweredError
-from agentbench.github.client.payloads import Artifact, Comment, Pull, Run, Status, TreeListing
+from agentbench.github.client.payloads import (
+    Artifact,
+    Comment,
+    Pull,
+    Run,
+    Status,
+    TreeListing,
+    User,
+)
 from agentbench.models import M, validate
 
 State = Literal["pending", "success", "failure", "error"]
 
+_ACTIONS_BOT = "github-actions[bot]"
 _BLOBS_A_QUERY = 100
 _COMMIT = """mutation($input: CreateCommitOnBranchInput!) {
   createCommitOnBranch(input: $input) { commit { oid } }
@@ -36,6 +45,10 @@ class Client:
         """Whose token this is. REST refuses to tell an App's token; GraphQL tells any."""
         purpose = Purpose("ask whose token this is", "contents: read")
         return str(self.api.graphql(purpose, "query { viewer { login } }", {})["viewer"]["login"])
+
+    def is_ours(self, user: User | None) -> bool:
+        """Whether a workflow of this repository, or this step's own token, is that user."""
+        return user is not None and (user.login == _ACTIONS_BOT or user.login == self.login)
 
     def may_write(self, login: str) -> bool:
         purpose = Purpose("look up a user's permission", "contents: read")

@@ -36,14 +36,18 @@ class Revisions:
     """
 
     def __init__(self, job: Job, base_ref: str, head_sha: str) -> None:
-        self.base_ref = base_ref
+        self._base_ref = base_ref
         self.contents = Contents(job.client, job.settings.workspace)
         self._client = job.client
         self._head_sha = head_sha
 
     @cached_property
+    def base_sha(self) -> str:
+        return self._client.merge_base(self._base_ref, self._head_sha)
+
+    @cached_property
     def base(self) -> Tree:
-        return Tree(self._client, self._client.merge_base(self.base_ref, self._head_sha))
+        return Tree(self._client, self.base_sha)
 
     @cached_property
     def head(self) -> Tree:

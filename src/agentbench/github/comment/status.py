@@ -12,7 +12,10 @@ from agentbench.review.result import Result
 from agentbench.review.verdict import Verdict
 
 _LONGEST_DESCRIPTION = 140
-_RUN_URL = re.compile(r"/actions/runs/(\d+)/attempts/(\d+)(?:\?pr=(\d+))?$")
+_LONGEST_NAMES = 30
+_RUN_URL = re.compile(r"/actions/runs/(\d+)/attempts/(\d+)(?:\?pr=(\d+))?(?:#green=([a-z2-7.]+))?$")
+# So that a status's link stays near 1,000 characters. Any further agents always run.
+_MOST_DIGESTS = 35
 
 
 def outcome(
@@ -22,15 +25,29 @@ def outcome(
     if result.problems:
         return "error", result.problems[0]
     accepted = set(blessed)
-    counts = Counter(case.verdict for case in result.cases if case.name not in accepted)
+    counts = Counter(c.verdict for c in result.cases if c.name not in accepted and not c.unaffected)
     parts = [f"{counts[v]:,} {v}" for v in Verdict if counts[v] and not v.passes]
     parts += [f"{len(accepted):,} blessed"] * bool(accepted)
     parts += [f"{counts[v]:,} {v}" for v in (Verdict.PASSED, Verdict.SKIPPED) if counts[v]]
+    if unaffected := sorted({case.agent for case in result.cases if case.unaffected}):
+        names = ", ".join(unaffected)
+        names = names if len(names) <= _LONGEST_NAMES else plural(len(unaffected), "agent")
+        parts.append(f"{names} not run: unchanged since the merge base")
     if missing := set(result.expected) - {case.name for case in result.cases}:
         parts.insert(0, f"{plural(len(missing), 'case')} did not run")
     text = ", ".join(parts) or "No case was checked"
     state: State = "success" if result.ok_after_blessing(blessed) else "failure"
     return state, text + "; this pull request edits the checks" * edits_checks
+
+
+def green_digests(job: Job, sha: str) -> set[str]:
+    """Those that the commit's newest status records, if it is this check's own and is green."""
+    name = job.inputs.name.lower()
+    status = next((s for s in job.client.statuses(sha) if s.context.lower() == name), None)
+    if not (status and status.state == "success" and job.client.is_ours(status.creator)):
+        return set()
+    link = _RUN_URL.search(status.target_url or "")
+    return set(link[4].split(".")) if link and link[4] else set()
 
 
 @dataclass(frozen=True)
@@ -47,6 +64,7 @@ class CommitStatus:
     run_id: int
     attempt: int
     pull: int | None
+    digests: tuple[str, ...] = ()  # of the agents that ran in full, for `green_digests`
 
     @classmethod
     def of(cls, job: Job, marker: Marker, pull: int | None) -> "CommitStatus":
@@ -65,6 +83,8 @@ class CommitStatus:
     def set(self, state: State, description: str) -> None:
         url = self.job.settings.run_url(self.run_id, self.attempt)
         url += f"?pr={self.pull}" if self.pull else ""
+        if state == "success" and self.digests:
+            url += "#green=" + ".".join(self.digests[:_MOST_DIGESTS])
         # GitHub refuses a description with a character of four bytes.
         text = re.sub("[^\0-\uffff]", "?", one_line(description, _LONGEST_DESCRIPTION))
         self.job.client.create_status(self.sha, self.context, state, text, url)

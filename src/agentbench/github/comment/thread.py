@@ -8,8 +8,6 @@ from agentbench.github.client.payloads import Comment
 from agentbench.github.client.repository import Client
 from agentbench.github.comment.marker import Marker
 
-_ACTIONS_BOT = "github-actions[bot]"
-
 
 @dataclass(frozen=True)
 class Sticky:
@@ -65,8 +63,7 @@ class Thread:
         return [
             comment
             for comment in self._client.comments(self._number)
-            if matches(comment.body) and comment.user is not None
-            if comment.user.login == _ACTIONS_BOT or comment.user.login == self._client.login
+            if matches(comment.body) and self._client.is_ours(comment.user)
         ]
 
     def _put(self, body: str, existing: list[Comment], matches: Callable[[str], bool]) -> Comment:

@@ -29,10 +29,16 @@ def handle(job: Job) -> int:
         Revisions(job, pull.base.ref, pull.head.sha),
         PreviousReport(job, pull.number),
     )
-    check = Check(job, pull.head.sha, pull.number, replay_only=not trusted, revisions=revisions)
+    check = Check(
+        job,
+        pull.head.sha,
+        pull.number,
+        replay_only=not trusted,
+        revisions=revisions,
+        unblessed=previous.unblessed_files,
+    )
     refusal = None if inputs.shard else begin(check.status)
-    records = check.mode == "auto" and not (inputs.bench or inputs.reports)
-    report = check.run(previous.unblessed_files() if records else ())
+    report = check.run()
     if inputs.shard:
         return tell_runner(Page(job, report, place))
     reviewed = list if pull.from_fork else previous.reviewed

@@ -28,10 +28,25 @@ jobs:
           ref: ${{ github.event.pull_request.head.sha || github.sha }}
           persist-credentials: false
 __SUBMODULES__
+      # Restores the agents' installed dependencies, unless no agent is going to run.
+      - id: plan
+        uses: __ACTION__
+        with:
+__IMAGE_INPUTS__
+          changed-only: true
+          plan: true
+      - if: ${{ steps.plan.outputs.cache-key }}
+        uses: actions/cache/restore@v6 __UNPINNED__
+        with:
+          key: ${{ steps.plan.outputs.cache-key }}
+          restore-keys: ${{ steps.plan.outputs.cache-key }}
+          path: ${{ runner.temp }}/agentbench-cache
       - id: agentbench
         uses: __ACTION__
         with:
 __IMAGE_INPUTS__
+          changed-only: true
+          cache: ${{ runner.temp }}/agentbench-cache
         env:
           # Optional. A key is used only to record a case whose cassette no longer fits.
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
@@ -41,3 +56,8 @@ __IMAGE_INPUTS__
         with:
           name: ${{ steps.agentbench.outputs.artifact }}
           path: ${{ steps.agentbench.outputs.report }}
+      - if: ${{ !cancelled() && steps.agentbench.outputs.cache-key }}
+        uses: actions/cache/save@v6 __UNPINNED__
+        with:
+          key: ${{ steps.agentbench.outputs.cache-key }}
+          path: ${{ runner.temp }}/agentbench-cache

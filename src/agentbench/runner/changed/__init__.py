@@ -1,0 +1,1 @@
+"""Finds the agents that a change cannot affect, so that a run may leave them out."""
