@@ -13,6 +13,7 @@ from agentbench.errors import AgentbenchError
 from agentbench.files import read_text
 from agentbench.review.result import CaseResult, Mode
 from agentbench.review.verdict import Verdict
+from agentbench.runner.caching import cached_by_first_run, cached_earlier
 from agentbench.runner.case_result import CaseState, write_result
 from agentbench.runner.case_run import CaseRun, Failure
 from agentbench.runner.checking import criteria_of, criteria_text, unchecked_spending, with_criteria
@@ -81,7 +82,11 @@ class CaseRunner:
         # Each repeat was confirmed already, but before the judge was asked.
         unconfirmed = not repeated or state.judge_cassette is not None
         if unconfirmed and verdict_of(self._known)[0].blessable and not task.unblessable:
-            state.run = await self._confirm(state.run)
+            had_cassette = cassettes and self._mode != "record"
+            if had_cassette and (problem := cached_earlier(task.agent.folder, state.run)):
+                self._fail(Verdict.FLAKY, problem)
+            else:
+                state.run = await self._confirm(state.run)
 
     def _read_files(self) -> None:
         task, state = self._task, self._state
@@ -187,6 +192,9 @@ class CaseRunner:
             return first
         await asyncio.sleep(pause_before_confirming(first, time.time()))
         second = await self._replay(first)
+        if problem := cached_by_first_run(task.agent.folder, first, second):
+            self._fail(Verdict.FLAKY, problem)
+            return first
         policy, traits = task.agent.policy(task.case), task.agent.traits
         outcome = await self._compute(confirmed, first, second, policy, self._meaning, traits)
         if isinstance(outcome, Flaky):

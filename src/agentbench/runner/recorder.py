@@ -104,6 +104,7 @@ class Recorder:
                     timeout_sec=agent.manifest.runtime.timeout_sec,
                     on_turn=session.next_turn,
                     on_home=session.set_home,
+                    features=task.features,
                 )
                 outcome = await slot.run(job)
                 finished = outcome.error is None
