@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -5,6 +6,7 @@ import click
 
 from agentbench.cli import running
 from agentbench.cli.ending import end_with
+from agentbench.cli.output import note
 from agentbench.cli.report_command import ReportCommand
 from agentbench.review.result import MAX_SHARDS, Shard
 
@@ -25,11 +27,32 @@ def _shard(_context: click.Context, _option: click.Parameter, text: str | None) 
 @running.agent_options
 @running.verdict_options
 @click.option("--shard", metavar="I/N", callback=_shard, help="Run the Ith of N even parts.")
+@click.option(
+    "--changed-since",
+    metavar="REF",
+    help="Leave out each agent whose files are the same as at this git commit.",
+)
 @running.report_options
 def command(
-    registry_path: Path | None, out: Path, as_json: bool, no_view: bool, **given: Any
+    changed_since: str | None,
+    registry_path: Path | None,
+    out: Path,
+    as_json: bool,
+    no_view: bool,
+    **given: Any,
 ) -> None:
     """Run the enabled, ready agents and compare each case with its baseline."""
     registry = running.registry_at(registry_path, warn=as_json)
-    report = running.run_and_publish(registry, running.options_from(out, **given))
+    options = running.options_from(out, **given)
+    if changed_since is not None:
+        from agentbench.runner.changed.since import unaffected_since
+
+        found = unaffected_since(registry, options, changed_since)
+        for line in found.notes:
+            note(line)
+        for line in found.warnings if as_json else ():
+            note(f"warning: {line}")
+        options = replace(options, unaffected=found.agents)
+        registry = replace(registry, warnings=(*registry.warnings, *found.warnings))
+    report = running.run_and_publish(registry, options)
     end_with(report, out, as_json=as_json, no_view=no_view, registry=registry_path)
