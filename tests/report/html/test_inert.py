@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from agentbench.report.html.shell import script
+from agentbench.report.html.bundle import script
 from tests.support.browser import agent, user
 
 LIVE = "img, iframe, object, embed, form, link, base, video, b, [onerror], [onload], [src]"

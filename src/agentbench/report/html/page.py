@@ -1,4 +1,4 @@
-"""Writes the page: the shell, an index of the cases, and then each case's data.
+"""Writes the page: its script and styles, an index of the cases, and each case's data.
 
 The data is JSON in hidden elements after the script, so the page works while they load. A trace
 goes in as the bytes that the report holds, and is parsed when its case is opened.
@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 
 from agentbench.errors import AgentbenchError
 from agentbench.files import decode, encode
+from agentbench.report.html.bundle import head
 from agentbench.report.html.content import case_data, report_index, trace_index
-from agentbench.report.html.shell import head
 from agentbench.report.review import Review, build_review
 from agentbench.review.report import Report
 from agentbench.trace.model import Trace

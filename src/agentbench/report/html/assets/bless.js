@@ -54,7 +54,10 @@ export function blessBar(index, selection) {
   );
   function draw() {
     bar.hidden = selection.selected.length === 0;
-    fill(total, `Bless ${count(selection.selected.length)} of ${plural(selection.blessable.length, "case")}`);
+    fill(
+      total,
+      `Bless ${count(selection.selected.length)} of ${plural(selection.blessable.length, "case")}`,
+    );
     command.textContent = bar.hidden ? "" : text();
     for (const choice of choices) choice.setAttribute("aria-pressed", choice.textContent === form);
   }

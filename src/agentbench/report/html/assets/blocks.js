@@ -8,7 +8,13 @@ import { linkTo } from "./route.js";
 import { withDirection } from "./text.js";
 
 const SPAN_TAGS = { plain: "span", strong: "strong", code: "code", value: "bdi.quoted" };
-const LINE_CLASSES = { "-": "baseline", "+": "recording", "!": "moved", "@": "place", " ": "remark" };
+const LINE_CLASSES = {
+  "-": "baseline",
+  "+": "recording",
+  "!": "moved",
+  "@": "place",
+  " ": "remark",
+};
 const LABEL_ICONS = { "actions changed": "changed", "wording only": "drifted" };
 
 export function spans(text) {
@@ -47,7 +53,10 @@ export function blockView(block, cases, selection, verdict = "error") {
 function tableView({ head, rows }) {
   const row = (tag, cells) => el("tr", ...cells.map((cell) => el(tag, cell)));
   const body = rows.map((cells) => row("td", cells.map(spans)));
-  return el("div.sheet", el("table.listing-table", el("thead", row("th", head)), el("tbody", body)));
+  return el(
+    "div.sheet",
+    el("table.listing-table", el("thead", row("th", head)), el("tbody", body)),
+  );
 }
 
 function diffLine([sign, pieces]) {
@@ -73,7 +82,10 @@ function findingView({ title, label, folded, blocks, cases: positions }, cases, 
     { "data-verdict": verdict },
     el(
       "header",
-      el("span.select-slot", label && selection.box(entries, `Bless each case with: ${heading.textContent}`)),
+      el(
+        "span.select-slot",
+        label && selection.box(entries, `Bless each case with: ${heading.textContent}`),
+      ),
       verdict && icon(verdict),
       heading,
       entries.length > 1 && el("span.aside", `${count(entries.length)} cases`),

@@ -64,7 +64,11 @@ class App {
       ["k", "Previous case", () => this.list?.moveBy(-1)],
       ["n", "Next difference", () => this.page?.moveBy(1)],
       ["p", "Previous difference", () => this.page?.moveBy(-1)],
-      ["x", "Select the case for blessing", () => this.page && this.selection.toggle(this.page.result)],
+      [
+        "x",
+        "Select the case for blessing",
+        () => this.page && this.selection.toggle(this.page.result),
+      ],
       [
         "c",
         "Copy the bless command",

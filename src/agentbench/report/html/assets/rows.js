@@ -46,7 +46,10 @@ export function isChanged(row) {
 
 export function isIdentical({ baseline, recording }) {
   const asText = (step) =>
-    jsonText([step.content, step.calls.map((c) => [c.name, c.arguments, c.result ?? null, c.error])]);
+    jsonText([
+      step.content,
+      step.calls.map((c) => [c.name, c.arguments, c.result ?? null, c.error]),
+    ]);
   return Boolean(baseline && recording) && asText(baseline) === asText(recording);
 }
 

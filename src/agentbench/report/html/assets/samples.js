@@ -66,7 +66,9 @@ function answerView({ text = "", calls = [] }, caption) {
     "div.answer",
     el("div.part", caption),
     text && textView(text, false),
-    calls.map((call) => el("div", el("code.tool", call.name), " ", el("code", jsonText(call.arguments)))),
+    calls.map((call) =>
+      el("div", el("code.tool", call.name), " ", el("code", jsonText(call.arguments))),
+    ),
     !text && !calls.length && el("div.absent", "no text"),
   );
 }

@@ -1,7 +1,7 @@
 import re
 from collections import Counter
 
-from agentbench.report.html.shell import ASSETS, script
+from agentbench.report.html.bundle import ASSETS, script
 
 DECLARED = re.compile(r"^(?:export )?(?:async )?(?:function|class|const|let) (\w+)", re.MULTILINE)
 SOURCES = {path.name: path.read_text(encoding="utf-8") for path in ASSETS.glob("*.js")}
