@@ -16,7 +16,7 @@ A, B = call("a"), call("b")
         ([say("It took 5 s")], [say("It took 12 s")], "wording", {"masks": [r"took \d[\d.,:]*"]}),
         ([say("Ref: KQZW")], [say("Ref: KBMA")], "wording", {"masks": ["Ref: [A-Za-z0-9+/=]{4}"]}),
         ([do(A)], [do(B), do(A)], "optional calls of b", {"ignore_tools": ["b"]}),
-        ([do(A, B)], [do(A), do(B)], "optional calls of b", {"policy": "actions"}),
+        ([do(A, B)], [do(A), do(B)], "call order", {"policy": "actions"}),
         (
             [do(call("a", n=1, why="x"))],
             [do(call("a", n=1, why="y"))],

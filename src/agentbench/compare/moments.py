@@ -1,7 +1,8 @@
 """Finds dates and times in text, and says which are a run's own."""
 
+import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
@@ -13,6 +14,8 @@ _SLACK = timedelta(seconds=2)
 _SLACK_WITHOUT_END = timedelta(seconds=60)
 _ROUND_SECONDS = 300
 _NEAR_SECONDS = 86_400
+_FURTHEST_SECONDS = 10 * 365 * 86_400
+_UNITS = (1, 1e3, 1e6, 1e9)
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
@@ -35,6 +38,8 @@ _DATE = (
     rf"|{_DAY}(?: of |[ -]){_MONTH}\b(?:,?[ -]\d{{4}})?)"
     rf"|(?P<month>\b{_MONTH},? \d{{4}}|20\d\d-[01]\d(?![-\w]))|(?P<compact>20\d{{6}})"
 )
+_DATE_PARTS = ("iso", "local", "words", "month", "compact", "weekday")
+_NUMERIC = re.compile(r"[\d./-]+")
 
 
 @cache
@@ -50,41 +55,51 @@ def _pattern() -> re.Pattern[str]:
 
 @dataclass(frozen=True)
 class Clock:
-    """When a run began and ended."""
+    """When a run began and ended on the real clock, and the AGENTBENCH_NOW that it was given."""
 
     start: datetime
     end: datetime | None = None
+    now: datetime | None = None
+    shifted: bool = False  # the agent's own clock started at `now`
 
     @classmethod
     def from_meta(cls, meta: Mapping[str, Any]) -> "Clock | None":
-        start = parse_instant(meta.get("recordedAt"))
-        return cls(start, parse_instant(meta.get("finishedAt"))) if start else None
+        start, end, now = (parse_instant(meta.get(k)) for k in ("recordedAt", "finishedAt", "now"))
+        return cls(start, end, now, meta.get("clockShifted") is True) if start else None
 
-    def to_meta(self) -> dict[str, str]:
+    def to_meta(self) -> dict[str, Any]:
         ends = {"recordedAt": self.start, "finishedAt": self.end}
-        return {key: at.isoformat(timespec="milliseconds") for key, at in ends.items() if at}
+        meta = {key: at.isoformat(timespec="milliseconds") for key, at in ends.items() if at}
+        return {**meta, "clockShifted": True} if self.shifted else meta
+
+    @property
+    def seconds(self) -> float:
+        return ((self.end or self.start) - self.start).total_seconds()
 
     @cached_property
-    def _span(self) -> tuple[datetime, datetime]:
+    def _spans(self) -> list[tuple[datetime, datetime]]:
         slack = _SLACK if self.end else _SLACK_WITHOUT_END
-        return self.start - slack, (self.end or self.start) + slack
+        length = timedelta(seconds=self.seconds) + slack
+        return [(start - slack, start + length) for start in (self.start, self.now) if start]
 
     @cached_property
     def zones(self) -> set[tzinfo]:
         """Those in which a time without an offset may have been written."""
         return {UTC, self.start.tzinfo or UTC}
 
-    def days(self, zones: set[tzinfo]) -> set[date]:
-        ends = (self.start, self.end or self.start)
+    def days(self, zones: set[tzinfo], *, real: bool = True) -> set[date]:
+        """The days of the run from `now` on, and with `real` those on the real clock too."""
+        starts = [start for start in (self.now, self.start if real else None) if start]
+        ends = [*starts, *(start + timedelta(seconds=self.seconds) for start in starts)]
         return {moment.astimezone(zone).date() for moment in ends for zone in zones}
 
     def overlaps(self, moment: datetime, length: timedelta) -> bool:
-        return moment <= self._span[1] and moment + length >= self._span[0]
+        return any(moment <= last and moment + length >= first for first, last in self._spans)
 
     def epoch_unit(self, number: float) -> float | None:
         """Ticks a second, if `number` is a Unix time within the run in s, ms, µs or ns."""
-        first, last = (moment.timestamp() for moment in self._span)
-        return next((n for n in (1, 1e3, 1e6, 1e9) if first * n <= number <= last * n), None)
+        spans = [(first.timestamp(), last.timestamp()) for first, last in self._spans]
+        return next((n for n in _UNITS for a, b in spans if a * n <= number <= b * n), None)
 
 
 def parse_instant(value: Any) -> datetime | None:
@@ -101,6 +116,7 @@ class Moment:
     start: int
     spelling: str
     scale: str  # a Unix time's digits, or whether a time names its zone
+    date: str  # as written, or the weekday where there is no date
     time_of_day: str
     own_day: bool
     own_time: bool
@@ -122,22 +138,61 @@ def find(text: str, clock: Clock) -> Iterator[Moment]:
         written = parts.get("time") or parts.get("clock") or ""
         if digits := parts.get("digits"):
             written = ":".join(re.findall(r"\d\d", digits))
-        day_first = None
+        day_first, day = None, next((parts[name] for name in _DATE_PARTS if name in parts), "")
         if epoch := parts.get("epoch"):
             own_day, own_time = False, bool(clock.epoch_unit(float(epoch)))
             scale = str(len(epoch.partition(".")[0]))
         else:
             zones = {zone} if (zone := _zone(written)) else clock.zones
             scale = "zoned" if zone else ""
-            days = [day for day in clock.days(zones) if _names_day(parts, day)]
+            days = [own for own in clock.days(zones) if _names_day(parts, own)]
             own_day = bool(days) and "clock" not in parts
+            if own_day and clock.shifted and not _NUMERIC.fullmatch(day):
+                # A clock that cannot be shifted, such as a database's, writes dates in digits.
+                own_day = not clock.days(zones, real=False).isdisjoint(days)
             own_time = bool(written) and _is_own_time(written, days, zones, clock)
             if days and "local" in parts and days[0].day != days[0].month:
                 day_first = int(parts["local"][:2].rstrip("-/.")) == days[0].day
         spelling = "+".join(parts)
         yield Moment(
-            match[0], match.start(), spelling, scale, written, own_day, own_time, day_first
+            match[0], match.start(), spelling, scale, day, written, own_day, own_time, day_first
         )
+
+
+def same_interval_from_now(old: Moment, new: Moment, before: Clock, after: Clock) -> bool:
+    """Whether both are, say, "in 14 days" on a shifted clock, read at different points of a run."""
+    if (old.spelling, old.scale, old.date) != (new.spelling, new.scale, new.date):
+        return False
+    if old.spelling == "epoch":
+        return same_epoch_from_now(float(old.text), float(new.text), before, after)
+    first, second = _time_of_day(old.time_of_day), _time_of_day(new.time_of_day)
+    if not (first and second) or first[1] != second[1]:
+        return False
+    if _zone(old.time_of_day) != _zone(new.time_of_day):
+        return False
+    seconds = [t.hour * 3600 + t.minute * 60 + t.second for t in (first[0], second[0])]
+    return _same_round_interval(seconds, first[1].seconds, before, after)
+
+
+def same_epoch_from_now(old: float, new: float, before: Clock, after: Clock) -> bool:
+    now = after.now.timestamp() if after.now else 0
+    near = (n for n in _UNITS if all(abs(t - now * n) < _FURTHEST_SECONDS * n for t in (old, new)))
+    unit = next(near, None) if max(abs(old), abs(new)) < 1e20 else None
+    return unit is not None and _same_round_interval([old // unit, new // unit], 1, before, after)
+
+
+def _same_round_interval(
+    seconds: Sequence[float], precision: int, before: Clock, after: Clock
+) -> bool:
+    """Whether one round interval leads from a moment of each run to the time that it wrote."""
+    if not (after.shifted and after.now and after.now == before.now):
+        return False
+    # A change of one minute in a time without seconds must seldom pass for the clock's ticking.
+    step = 60 if precision == 1 else 1800
+    shortest = max(seconds[0] - before.seconds, seconds[1] - after.seconds) - _SLACK.seconds
+    longest = min(seconds) + precision
+    now = after.now.timestamp()
+    return math.ceil((shortest - now) / step) * step < longest - now
 
 
 def mark_own(text: str, clock: Clock) -> str:
@@ -152,6 +207,8 @@ def mark_own(text: str, clock: Clock) -> str:
 
 def may_follow(text: str, clock: Clock) -> bool:
     """Whether `text` has a time, to the second, near the run's or a round interval away."""
+    if clock.shifted:
+        return False
     seconds = range(int(clock.start.timestamp()), int((clock.end or clock.start).timestamp()) + 1)
     ticks = {second % _ROUND_SECONDS for second in seconds}
     for moment in find(text, clock):
@@ -198,15 +255,23 @@ def _zone(written: str) -> tzinfo | None:
     return UTC if written.endswith(("Z", "UTC", "GMT")) else None
 
 
-def _is_own_time(written: str, days: list[date], zones: set[tzinfo], clock: Clock) -> bool:
-    hour, minute, *second = map(int, re.findall(r"\d+", re.split(r"[^\d:]", written)[0]))
-    if half := re.search(r"([AaPp])[Mm]", written):
-        hour = hour % 12 + (12 if half[1] in "Pp" else 0)
+def _time_of_day(written: str) -> tuple[time, timedelta] | None:
+    """The time, and its precision."""
     try:
-        of_day = time(hour, minute, second[0] if second else 0)
+        hour, minute, *second = map(int, re.findall(r"\d+", re.split(r"[^\d:]", written)[0]))
+        if half := re.search(r"([AaPp])[Mm]", written):
+            hour = hour % 12 + (12 if half[1] in "Pp" else 0)
+        return time(hour, minute, second[0] if second else 0), timedelta(
+            seconds=1 if second else 60
+        )
     except ValueError:
+        return None
+
+
+def _is_own_time(written: str, days: list[date], zones: set[tzinfo], clock: Clock) -> bool:
+    if (read := _time_of_day(written)) is None:
         return False
-    length = timedelta(seconds=1 if second else 60)
+    of_day, length = read
     return any(
         clock.overlaps(datetime.combine(day, of_day, zone), length)
         for day in days

@@ -88,7 +88,7 @@ def _partners(
     by_tool: defaultdict[str, tuple[list[CallView], list[CallView]]] = defaultdict(lambda: ([], []))
     for side, groups in enumerate((removed, added)):
         for call in (call for calls in groups.values() for call in calls):
-            by_tool[call.call.name][side].append(call)
+            by_tool[call.tool][side].append(call)
     partners: dict[CallView, CallView] = {}
     for before, after in by_tool.values():
         if 0 < len(before) * len(after) <= _MOST_CANDIDATES:

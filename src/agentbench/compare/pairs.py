@@ -13,6 +13,7 @@ from agentbench.compare.view import CallView, StepView, has_failed, paths_for
 from agentbench.compare.volatile import Matcher, Run
 from agentbench.files import unwrapped
 
+URL = "URL"  # the `path` of a difference in the URL of a write
 # Past this, a result is reported as changed whole, which reads better than its every leaf.
 _MOST_RESULT_PATHS = 12
 
@@ -37,13 +38,15 @@ class PairComparer:
         return self._same_content(old, new) and all(map(self.same_calls, old.calls, new.calls))
 
     def same_calls(self, old: CallView, new: CallView) -> bool:
-        if old.call.name != new.call.name:
+        if old.tool != new.tool:
             return False
         if _same_as_written(old, new):
             return True
         with self.matcher.attempt() as keep:
-            matched = values.same(old.arguments, new.arguments, self.matcher) and (
-                self.same_outcome(old, new) or not self.policy.compares_results
+            matched = (
+                self.matcher.same_text(old.call.name, new.call.name)
+                and values.same(old.arguments, new.arguments, self.matcher)
+                and (self.same_outcome(old, new) or not self.policy.compares_results)
             )
             if matched:
                 keep()
@@ -59,6 +62,9 @@ class PairComparer:
             yield from self._parallel_calls(old, new)
 
     def calls(self, old: CallView, new: CallView) -> Iterator[Difference]:
+        if not values.same(old.call.name, new.call.name, self.matcher):
+            sides = {"baseline": old.side(old.call.name), "recording": new.side(new.call.name)}
+            yield Difference(kind=Kind.ARGUMENT_CHANGED, tool=new.call.name, path=URL, **sides)
         free = paths_for(old.call.name, self.policy.free_text_arguments)
         free_places = paths.locate(new.arguments, free) if free else ()
         for change in values.changes(old.arguments, new.arguments, self.matcher):
@@ -97,14 +103,14 @@ class PairComparer:
             return False
         if type(before.result) is str and before.result == after.result:
             return True
-        return values.same(unwrapped(before.result), unwrapped(after.result), self.matcher)
+        return values.same(values.parsed(before.result), values.parsed(after.result), self.matcher)
 
     def _outcomes(self, old: CallView, new: CallView) -> Iterator[Difference]:
         if old.call.error != new.call.error or not old.call.has_result:
             yield call_difference(Kind.ERROR_CHANGED, old, new)
             return
-        before = unwrapped(old.call.result)
-        after = unwrapped(new.call.result) if new.call.has_result else ABSENT
+        before = values.parsed(old.call.result)
+        after = values.parsed(new.call.result) if new.call.has_result else ABSENT
         found = []
         for change in values.changes(before, after, self.matcher):
             found.append(change)
@@ -141,7 +147,7 @@ class PairComparer:
 
     def pair_calls(self, old: list[CallView], new: list[CallView]) -> dict[CallView, CallView]:
         """Matching calls first, and then the most alike calls of each tool."""
-        if len(old) == len(new) == 1 and old[0].call.name == new[0].call.name:
+        if len(old) == len(new) == 1 and old[0].tool == new[0].tool:
             return {old[0]: new[0]}
         matcher = self.matcher
         before = {call: self.outline(call, matcher.old, with_result=False) for call in old}
@@ -162,7 +168,7 @@ class PairComparer:
             candidates = [(first, second) for first in before for second in after]
             candidates.sort(key=lambda pair: -values.likeness(before[pair[0]], after[pair[1]]))
         for call, other in candidates:
-            if call not in partners and other in after and call.call.name == other.call.name:
+            if call not in partners and other in after and call.tool == other.tool:
                 partners[call] = other
                 del after[other]
         return partners
@@ -173,6 +179,7 @@ def _same_as_written(old: CallView, new: CallView) -> bool:
     before, after = old.call, new.call
     return (
         type(before.result) is str
+        and before.name == after.name
         and before.result == after.result
         and before.error == after.error
         and repr(old.arguments) == repr(new.arguments)

@@ -40,7 +40,7 @@ def apply_renames(
 
 def _by_tool(steps: list[StepView]) -> dict[str, list[CallView]]:
     calls = defaultdict(list)
-    for call in (call for step in steps for call in step.calls):
+    for call in (call for step in steps for call in step.calls if not call.call.is_write):
         calls[call.call.name].append(call)
     return calls
 

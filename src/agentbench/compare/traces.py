@@ -116,7 +116,7 @@ def _align_steps(
         wording = values.likeness(text, new_text)
         if not calls and not new_calls:
             return 0.2 + wording * wording
-        if {c.call.name for c in old[i].calls} & {c.call.name for c in new[j].calls}:
+        if {c.tool for c in old[i].calls} & {c.tool for c in new[j].calls}:
             return 1 + values.likeness(calls, new_calls) + wording / 4
         return wording / 2 if text and wording > 0.8 else 0
 
@@ -170,7 +170,7 @@ def _call_differences(
     old = _in_order_of(new, old_steps, outlines)
 
     def likeness(i: int, j: int) -> float:
-        if old[i].call.name != new[j].call.name:
+        if old[i].tool != new[j].tool:
             return 0
         return 1 + values.likeness(outlines[old[i]], outlines[new[j]])
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from rapidfuzz import fuzz
@@ -10,11 +11,13 @@ from rapidfuzz import fuzz
 from agentbench.compare.align import align
 from agentbench.compare.paths import Location
 from agentbench.compare.volatile import Matcher, Run
+from agentbench.files import unwrapped
 
 ABSENT: Any = object()
 
 _SORTED = json.JSONEncoder(sort_keys=True, ensure_ascii=False, separators=(",", ":"))
 _WHOLE = re.compile(r"\.0(?=[,\]}]|$)")
+_LONG_NUMBER = re.compile(r"[\d.]{17}")
 # Likeness is quadratic in length, and the start of a text is enough to pair it.
 _LIKENESS_CHARACTERS = 300
 
@@ -24,6 +27,23 @@ class Change(NamedTuple):
     old: Any  # or ABSENT
     new: Any  # or ABSENT
     old_location: Location | None = None  # where the old value was, if that is another place
+
+
+def parsed(result: Any) -> Any:
+    """The JSON that a result spells, with a number that no float can hold kept as its digits."""
+    value = unwrapped(result)
+    if value is result or not _LONG_NUMBER.search(result):
+        return value
+    return json.loads(result, parse_float=_exact)
+
+
+def _exact(digits: str) -> float | str:
+    number = float(digits)
+    # Nine decimals on such a number are a Unix time's nanoseconds.
+    is_unix_time = 1e9 < number < 4e9 and len(digits) == 20
+    if is_unix_time or Decimal(repr(number)) == Decimal(digits):
+        return number
+    return digits if "e" in digits.lower() else digits.rstrip("0").rstrip(".")
 
 
 def outline(value: Any, matcher: Matcher, run: Run) -> str:
@@ -67,7 +87,10 @@ def _changes(
     if isinstance(old, dict) and isinstance(new, dict):
         for key, new_key in _paired_keys(old, new, matcher):
             before, after = old.get(key, ABSENT), new.get(new_key, ABSENT)
-            if type(before) is not str or before != after:
+            if type(before) is str and before == after:
+                continue
+            numbers = type(before) in (int, float) and type(after) in (int, float)
+            if not (numbers and before != after and matcher.same_timing(key, before, after)):
                 yield from _changes(before, after, matcher, (*was, key), (*at, new_key), aligned)
     elif isinstance(old, list) and isinstance(new, list):
         if aligned:

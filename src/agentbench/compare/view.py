@@ -13,6 +13,7 @@ from agentbench.trace.model import AssistantStep, ToolCall, Trace, UserStep
 
 # Most frameworks hand a tool's exception to the model as plain text.
 _ERROR_TEXT = re.compile(r"\s*(?:error\s*:|an error occurred)", re.IGNORECASE)
+_ID_IN_URL = re.compile(r"/[^/]*(?:\d|[^/][A-Z_])[^/]*")
 
 
 @dataclass(slots=True, eq=False)
@@ -22,6 +23,12 @@ class CallView:
     turn: int
     step: int
     number: int
+
+    @property
+    def tool(self) -> str:
+        """Calls are paired by this: the name, less any ids in the URL of a write."""
+        name = self.call.name
+        return _ID_IN_URL.sub("/*", name) if " " in name and self.call.is_write else name
 
     def side(self, value: Any, present: bool = True) -> Side:
         return Side(turn=self.turn, step=self.step, call=self.number, value=value, present=present)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from agentbench import patterns
-from agentbench.compare import id_parts, ids, moments
+from agentbench.compare import id_parts, ids, machine_values, moments
 from agentbench.compare.moments import Clock, Moment
 from agentbench.trace.model import Trace
 from agentbench.trace.redaction import text_in
@@ -36,6 +36,10 @@ class Run:
         return set(ids.find(self.text()))
 
     @cached_property
+    def temporary(self) -> set[str]:
+        return machine_values.temporary_names(self.text())
+
+    @cached_property
     def marked(self) -> dict[str, str]:
         return {id_parts.unmarked(entry): entry for entry in self.volatile or () if "{" in entry}
 
@@ -47,7 +51,9 @@ class Run:
         )
 
     def may_vary(self, token: str) -> bool:
-        return ids.looks_generated(token) if self.volatile is None else token in self.volatile
+        if self.volatile is not None:
+            return token in self.volatile
+        return ids.looks_generated(token) or token in self.temporary
 
     def may_pair(self, token: str) -> bool:
         return (self.words and self.volatile is None) or self.may_vary(token)
@@ -82,7 +88,11 @@ class Matcher:
 
     def evidence(self) -> list[str]:
         """The `volatile` list of the old side, once its ids are paired with a rerun's."""
-        return [entry for pair in self.paired.items() for entry in id_parts.evidence(*pair)]
+        return [
+            entry
+            for old, new in self.paired.items()
+            for entry in ([old] if self._are_temporary(old, new) else id_parts.evidence(old, new))
+        ]
 
     def same_text(self, old: str, new: str) -> bool:
         if old == new:
@@ -95,12 +105,25 @@ class Matcher:
             return True
         before, after = self.old.clock, self.new.clock
         unit = before.epoch_unit(old) if before else None
-        if (unit and after and unit == after.epoch_unit(new)) or (
-            self._masks and self._mask(str(old))[0] == self._mask(str(new))[0]
+        if (
+            (unit and after and unit == after.epoch_unit(new))
+            or (
+                before
+                and after
+                and after.shifted
+                and moments.same_epoch_from_now(old, new, before, after)
+            )
+            or (self._masks and self._mask(str(old))[0] == self._mask(str(new))[0])
         ):
             self.ignored.append((str(old), str(new)))
             return True
         return False
+
+    def same_timing(self, key: str, old: float, new: float) -> bool:
+        """Whether both are a time that the run measured, going by the name of their field."""
+        before, after = f"{key}={old}", f"{key}={new}"
+        clocks = self.old.clock, self.new.clock
+        return machine_values.with_old_values(before, after, clocks, self.ignored) == before
 
     def harmonise(self, old: str, new: str) -> tuple[str, str]:
         """Both texts with their noise made equal, so that what still differs is drift."""
@@ -108,11 +131,13 @@ class Matcher:
         if self._masks:
             (old, hidden_old), (new, hidden_new) = self._mask(old), self._mask(new)
             self.ignored += [p for p in zip(hidden_old, hidden_new, strict=False) if p[0] != p[1]]
+        if old != new:
+            clocks = self.old.clock, self.new.clock
+            new = machine_values.with_old_values(old, new, clocks, self.ignored)
         if old != new and self.has_ids:
             new = self._with_old_ids(old, new)
         if old != new and self.old.clock and self.new.clock:
-            before = list(moments.find(old, self.old.clock))
-            new = self._with_old_moments(before, list(moments.find(new, self.new.clock)), new)
+            new = self._with_old_moments(old, new, self.old.clock, self.new.clock)
         return old.replace(_MASKED, "<masked>"), new.replace(_MASKED, "<masked>")
 
     @contextmanager
@@ -137,8 +162,8 @@ class Matcher:
                 text, lambda t: "" if t not in other.tokens and run.may_vary(t) else t
             )
         if run.clock and self.old.clock and self.new.clock:
-            start = run.clock.start
-            if str(start.year) in text or str(start.timestamp())[:5] in text:
+            starts = run.clock.start, run.clock.now or run.clock.start
+            if any(str(at.year) in text or str(at.timestamp())[:5] in text for at in starts):
                 own = [m for m in moments.find(text, run.clock) if m.own_time or m.own_day]
                 text = _spliced(text, [(m, "" if m.own_time else m.time_of_day) for m in own])
         return text
@@ -180,12 +205,16 @@ class Matcher:
             return
         for index, candidate in enumerate(unpaired[:_MOST_CANDIDATES]):
             proven = self.old.volatile is not None
-            if ids.alike(candidate, token, proven=proven) and (
-                not proven or self._same_fixed_parts(candidate, token)
+            if self._are_temporary(candidate, token) or (
+                ids.alike(candidate, token, proven=proven)
+                and (not proven or self._same_fixed_parts(candidate, token))
             ):
                 self.paired[candidate], self._partners[token] = token, candidate
                 del unpaired[index]
                 return
+
+    def _are_temporary(self, old: str, new: str) -> bool:
+        return machine_values.same_but_for_random_part(old, new) and old in self.old.temporary
 
     def _same_fixed_parts(self, old: str, new: str) -> bool:
         if ids.UUID.fullmatch(old):
@@ -200,14 +229,19 @@ class Matcher:
             not after or self.new.has_fixed_parts(old, after)
         )
 
-    def _with_old_moments(self, before: list[Moment], after: list[Moment], new: str) -> str:
+    def _with_old_moments(self, old: str, new: str, old_clock: Clock, new_clock: Clock) -> str:
+        before, after = list(moments.find(old, old_clock)), list(moments.find(new, new_clock))
         if len(before) != len(after):
             before = [moment for moment in before if moment.own_time or moment.own_day]
             after = [moment for moment in after if moment.own_time or moment.own_day]
         swaps = [
             (late, early.text)
             for early, late in zip(before, after, strict=False)
-            if early.text != late.text and early.stands_for(late)
+            if early.text != late.text
+            and (
+                early.stands_for(late)
+                or moments.same_interval_from_now(early, late, old_clock, new_clock)
+            )
         ]
         self.ignored += [(text, late.text) for late, text in swaps]
         return _spliced(new, swaps)
@@ -222,15 +256,15 @@ def _spliced(text: str, swaps: list[tuple[Moment, str]]) -> str:
 
 
 def tokens_in(trace: Trace) -> set[str]:
-    return set(ids.find(_text(trace)))
+    return set(ids.find(text_of(trace)))
 
 
-def _text(trace: Trace) -> str:
+def text_of(trace: Trace) -> str:
     return text_in([step.to_dict() for step in trace.steps])
 
 
 def _run(trace: Trace, volatile: set[str] | None, words: bool) -> Run:
-    return Run(volatile, Clock.from_meta(trace.meta), lambda: _text(trace), words)
+    return Run(volatile, Clock.from_meta(trace.meta), lambda: text_of(trace), words)
 
 
 def _evidence(trace: Trace) -> set[str] | None:

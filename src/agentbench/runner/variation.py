@@ -8,6 +8,7 @@ from typing import Any
 from rapidfuzz.distance import Prefix
 
 from agentbench.compare.difference import Difference, Kind
+from agentbench.compare.pairs import URL
 from agentbench.compare.policy import Policy
 
 # The differences among the runs under a policy.
@@ -80,7 +81,7 @@ def _candidates(differences: Sequence[Difference]) -> Iterator[_Adjustment]:
         if mask := _mask(difference.baseline.value, difference.recording.value):
             yield _Adjustment("masks", mask, f"a change in text that matches {mask}")
     for difference in some:
-        if difference.kind is Kind.ARGUMENT_CHANGED:
+        if difference.kind is Kind.ARGUMENT_CHANGED and difference.path != URL:
             lost = f"a change in the argument {difference.path} of {difference.tool}"
             yield _Adjustment("ignore_arguments", difference.path, lost, difference.tool)
     yield _Adjustment("ignore_failed_calls", True, "calls that fail")

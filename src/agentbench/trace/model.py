@@ -1,5 +1,6 @@
 """The trace format, shared with the JavaScript agentbench."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -10,6 +11,7 @@ from agentbench.models import Record, at_most, validate
 
 SCHEMA = "agentbench.trace.v1"
 MAX_STEPS = 1_000_000
+_WRITE = re.compile(r"[A-Z]+ [^\s/]+/.*")
 
 
 class _Part(Record):
@@ -44,6 +46,11 @@ class ToolCall(_Part):
     def has_result(self) -> bool:
         """A result of null is a result; a call that was never answered has none."""
         return "result" in self.__pydantic_fields_set__
+
+    @property
+    def is_write(self) -> bool:
+        """Whether this is an HTTP request to an upstream, named `METHOD host/path`."""
+        return _WRITE.fullmatch(self.name) is not None
 
     def to_dict(self) -> dict[str, Any]:
         data: dict[str, Any] = {"name": self.name, "arguments": self.arguments}
