@@ -14,6 +14,8 @@ TOPICS = (
     "containers",
     "workers",
     "replay",
+    "sampling",
+    "sampling_llama",
     "browser",
     "semantic",
     "actions",

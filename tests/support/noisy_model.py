@@ -33,8 +33,11 @@ _SYNONYMS = [
     ("cannot", "can't", "can not"),
     ("Unfortunately,", "Sadly,", "I'm afraid"),
 ]
-_OPENINGS = ("", "", "Thanks for waiting. ", "Right. ", "I have looked into it. ")
-_CLOSINGS = ("", "", " Thank you!", " I am glad to help.", "\n\nHave a good day.")
+_OPENINGS = ("", "", "Thanks for waiting. ", "Right. ", "No problem. ", "I have looked into it. ")
+_CLOSINGS = (
+    *("", "", " Thank you!", " I am glad to help.", "\n\nHave a good day."),
+    *(" Don't hesitate to ask.", " I hope that this was not too much at once."),
+)
 _ASIDES = ("", " That is the situation.", " This needs care.", " So much is clear.", " Noted.")
 _AMOUNT = re.compile(r"\$(\d+)(?![\d,.]*\d)")
 

@@ -40,8 +40,7 @@ async def _simulate(script, edit, rng, max_samples):
     async def send(request):
         nonlocal calls
         calls += 1
-        answer = script.answer(request.body["messages"], rng)
-        return Sample(_response(await answer if asyncio.iscoroutine(answer) else answer), 0.0)
+        return Sample(_response(script.answer(request.body["messages"], rng)), 0.0)
 
     baseline, exchanges = await _converse(script, script.system, send, None)
     recorded_calls, calls = calls, 0

@@ -11,6 +11,7 @@ import click
 from agentbench.cli.options import json_option, no_view_option, out_option, registry_option
 from agentbench.cli.output import note
 from agentbench.registry.load import Registry
+from agentbench.registry.manifest import MAX_SAMPLES
 from agentbench.report.pages import publish
 from agentbench.review.report import Report, ReportFolder
 from agentbench.runner.configuration import load_registry
@@ -71,6 +72,12 @@ report_options = _together(
     no_view_option,
 )
 verdict_options = _together(
+    click.option(
+        "--max-samples",
+        type=click.IntRange(0, MAX_SAMPLES),
+        metavar="N",
+        help="Samples a side for telling chance from change in one decision. 0 turns it off.",
+    ),
     click.option(
         "--repeat",
         type=click.IntRange(min=1),

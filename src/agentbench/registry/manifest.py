@@ -1,5 +1,7 @@
 """agent.toml. The key names are AgentBehaviorBench's (ABB), whose manifests load unchanged."""
 
+from typing import Annotated
+
 from pydantic import ConfigDict, Field
 
 from agentbench.compare.policy import CompareTable
@@ -8,7 +10,9 @@ from agentbench.registry.fields import Identifier, Text
 from agentbench.registry.tables.adapter import Adapter
 from agentbench.registry.tables.replay import Price, Replay, Upstream
 from agentbench.registry.tables.runtime import Build, Launch, Runtime
-from agentbench.registry.tables.values import SharedWithAbb
+from agentbench.registry.tables.values import Count, SharedWithAbb
+
+MAX_SAMPLES = 200
 
 
 class CheckTable(Table):
@@ -22,6 +26,10 @@ Budget = CheckTable
 
 class Judge(Table):
     model: Text = "gpt-4o-mini"
+
+
+class Sampling(Table):
+    max_samples: Annotated[Count, Field(le=MAX_SAMPLES)] = 18  # a side, for one decision
 
 
 class Manifest(SharedWithAbb):
@@ -39,6 +47,7 @@ class Manifest(SharedWithAbb):
     replay: Replay = Field(default_factory=Replay)
     budget: CheckTable = Field(default_factory=CheckTable)
     expect: CheckTable | None = None
+    sampling: Sampling = Field(default_factory=Sampling)
     prices: dict[str, Price] = Field(default_factory=dict)
     judge: Judge | None = None
     upstreams: tuple[Upstream, ...] = ()

@@ -16,6 +16,7 @@ from agentbench.review.verdict import Verdict
 from agentbench.runner.caching import cached_by_first_run, cached_earlier
 from agentbench.runner.case_result import CaseState, write_result
 from agentbench.runner.case_run import CaseRun, Failure
+from agentbench.runner.case_sampling import CaseSampling
 from agentbench.runner.checking import criteria_of, criteria_text, unchecked_spending, with_criteria
 from agentbench.runner.confirming import Flaky, confirmed, pause_before_confirming
 from agentbench.runner.findings import first_turns
@@ -24,6 +25,7 @@ from agentbench.runner.judging import Judged, judge
 from agentbench.runner.options import RunOptions
 from agentbench.runner.recorder import Recorder
 from agentbench.runner.repeats import tally
+from agentbench.runner.sampling_budget import SamplingBudget
 from agentbench.runner.selection import Task
 from agentbench.runner.stored import Stored
 from agentbench.runner.verdict import CaseRuns, failure_of, incomplete, verdict_of
@@ -38,7 +40,9 @@ T = TypeVar("T")
 class CaseRunner:
     """Gathers what `verdict_of` needs, and stops as soon as more runs could not change it."""
 
-    def __init__(self, task: Task, options: RunOptions, recorder: Recorder) -> None:
+    def __init__(
+        self, task: Task, options: RunOptions, recorder: Recorder, budget: SamplingBudget
+    ) -> None:
         self._task, self._options, self._recorder = task, options, recorder
         self._mode = options.effective_mode
         self._policy = task.agent.policy(task.case, live=self._mode == "live")
@@ -49,10 +53,12 @@ class CaseRunner:
         self._always_judged = bool(self._criteria or task.agent.manifest.judge)
         self._known = CaseRuns()
         self._state = CaseState(Stored(task.agent, task.case.id, {}), self._policy)
+        self._sampling = CaseSampling(task, options, self._state, budget.has_room)
 
     async def result(self) -> CaseResult:
         try:
             await self._gather()
+            await self._conclude_sampling()
             verdict, problems = verdict_of(self._known)
         except RuntimeUnavailableError:
             raise
@@ -88,6 +94,20 @@ class CaseRunner:
             else:
                 state.run = await self._confirm(state.run)
 
+    async def _conclude_sampling(self) -> None:
+        run, sampling, fields = self._state.run, self._sampling, self._state.fields
+        if not (run and run.sampler):
+            return
+        self._known = replace(self._known, answer_replaced=sampling.replaced_an_answer(run))
+        found = {}
+        if verdict_of(self._known)[0] in (Verdict.DRIFTED, Verdict.RERECORDED):
+            assert self._known.comparison
+            found = await sampling.classify(run, self._known.comparison.differences)
+        if problems := sampling.forbidden(run):
+            self._fail(Verdict.FAILED, *problems)
+            found = {}
+        fields |= found | sampling.write(run, found.get("evidence"))
+
     def _read_files(self) -> None:
         task, state = self._task, self._state
         state.stored = Stored.read(task.agent, task.renamed_from or task.case.id)
@@ -102,8 +122,12 @@ class CaseRunner:
         state, now = self._state, None
         if state.baseline and self._mode != "record":
             now = parse_instant(state.baseline.meta.get("now"))
-        run = state.run = await self._recorder.record(self._task, self._mode, cassettes, now)
+        sampler = self._sampling.sampler if state.baseline else None
+        run = await self._recorder.record(self._task, self._mode, cassettes, now, sampler=sampler)
         state.traffic.append(run.traffic)
+        if self._sampling.restarts(run):
+            return await self._record(cassettes)
+        state.run = run
         self._known = replace(self._known, runs=(*self._known.runs, run))
         limited = self._options.max_cost is not None
         if limited and (problem := unchecked_spending(self._task, run.traffic)):

@@ -9,6 +9,7 @@ from agentbench.checks.table import Violation
 from agentbench.gateway.contract import Traffic
 from agentbench.review.result import Usage
 from agentbench.review.verdict import Verdict
+from agentbench.sampling.sampler import Sampler
 from agentbench.trace.model import Trace
 
 
@@ -24,6 +25,7 @@ class CaseRun:
     error: str | None
     violations: tuple[Violation, ...] = ()  # of its expectations and budgets
     notes: tuple[str, ...] = ()
+    sampler: Sampler | None = None  # of a run that is compared with a baseline
 
 
 class Failure(NamedTuple):

@@ -22,6 +22,7 @@ class RunOptions:
     repeat: int = 1
     shard: Shard | None = None
     max_cost: float | None = None
+    max_samples: int | None = None  # None: as each agent.toml says
     model: str | None = None
     judge: bool = False
     unaffected: frozenset[str] = frozenset()  # agents whose cases are skipped as unchanged

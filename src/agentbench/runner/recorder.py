@@ -1,7 +1,7 @@
 """Runs a case once, behind the gateway, and makes a trace of it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
@@ -23,6 +23,7 @@ from agentbench.runner.options import RunOptions
 from agentbench.runner.selection import Task
 from agentbench.runner.tracing import trace_of
 from agentbench.runner.variables import Variables, variables_for
+from agentbench.sampling.sampler import Sampler
 from agentbench.trace.redaction import Redactor
 
 
@@ -51,6 +52,7 @@ class Recorder:
         now: datetime | None = None,
         *,
         confirming: bool = False,
+        sampler: Callable[[], Sampler] | None = None,
     ) -> CaseRun:
         """Raises AgentbenchError if the agent cannot be set up."""
         agent = task.agent
@@ -69,13 +71,13 @@ class Recorder:
             confirming=confirming,
             features=task.features,
         )
-        run = await self._once(task, setup, variables)
+        run = await self._once(task, setup, variables, sampler)
         if other := run.traffic.retry:
             setup = replace(setup, cassettes={other: cassettes[other]})
-            run = _after(run, await self._once(task, setup, variables))
+            run = _after(run, await self._once(task, setup, variables, sampler))
         if run.traffic.restart:
             setup = replace(setup, mode="record", cassettes={})
-            run = _after(run, await self._once(task, setup, variables))
+            run = _after(run, await self._once(task, setup, variables, sampler))
         return run
 
     async def stop_preparing(self) -> None:
@@ -90,7 +92,15 @@ class Recorder:
         await self._pool.prepare(agent, options.runtime_of(agent))
         return variables
 
-    async def _once(self, task: Task, setup: Setup, variables: Variables) -> CaseRun:
+    async def _once(
+        self,
+        task: Task,
+        setup: Setup,
+        variables: Variables,
+        new_sampler: Callable[[], Sampler] | None,
+    ) -> CaseRun:
+        sampler = new_sampler() if new_sampler else None
+        setup = replace(setup, sampler=sampler)
         agent, zone = task.agent, _zone(variables.env.get("TZ"))
         async with self._pool.slot(agent) as slot:
             started = datetime.now(zone)
@@ -105,6 +115,7 @@ class Recorder:
                     on_turn=session.next_turn,
                     on_home=session.set_home,
                     features=task.features,
+                    paused_sec=lambda: sampler.held_sec if sampler else 0.0,
                 )
                 outcome = await slot.run(job)
                 finished = outcome.error is None
@@ -119,7 +130,9 @@ class Recorder:
             redactor.secret(token)
         trace = for_trace.trace(unredacted)
         error = agent_error(task, outcome, traffic, redactor, tuple(variables.missing))
-        run = CaseRun(trace, usage, traffic, started, redactor.text(outcome.log), error)
+        run = CaseRun(
+            trace, usage, traffic, started, redactor.text(outcome.log), error, sampler=sampler
+        )
         return run if setup.confirming else checked(task, run, outcome, unredacted, redactor)
 
 

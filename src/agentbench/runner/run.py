@@ -17,6 +17,7 @@ from agentbench.runner.coverage import coverage_of
 from agentbench.runner.interrupts import run_until_interrupted
 from agentbench.runner.options import RunOptions
 from agentbench.runner.recorder import open_recorder
+from agentbench.runner.sampling_budget import SamplingBudget
 from agentbench.runner.selection import Task, select
 from agentbench.runner.stored import Stored
 from agentbench.trace.model import parse_trace
@@ -64,11 +65,13 @@ async def _run_all(
     jobs = options.jobs or max(2, min(os.cpu_count() or 2, _MOST_JOBS_BY_DEFAULT))
     results: list[CaseResult] = []
     async with open_recorder(options) as recorder:
+        budget = SamplingBudget(tasks, options.max_cost, lambda: recorder.gateway.spent_usd)
 
         async def work(queue: Iterator[Task]) -> None:
             for task in queue:
                 on_event(Event(task.name))
-                results.append(await CaseRunner(task, options, recorder).result())
+                results.append(await CaseRunner(task, options, recorder, budget).result())
+                budget.finished(task)
                 on_event(Event(task.name, results[-1].verdict))
 
         queue = iter(tasks)

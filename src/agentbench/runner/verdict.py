@@ -17,6 +17,7 @@ class CaseRuns:
     runs: tuple[CaseRun, ...] = ()  # several under --repeat
     comparison: Comparison | None = None  # of the chosen run with the baseline, if there is one
     files_changed: bool = False  # a bless would change its files even if the trace is the same
+    answer_replaced: bool = False  # sampling gave the agent another answer than the first
     # Found outside the runs themselves: by the judge, between repeats, in the confirming run.
     failures: tuple[Failure, ...] = ()
 
@@ -29,7 +30,9 @@ def verdict_of(case: CaseRuns) -> tuple[Verdict, tuple[str, ...]]:
         return Verdict.NEW, ()
     if not case.comparison.identical:
         return Verdict.DRIFTED, ()
-    return Verdict.RERECORDED if case.files_changed else Verdict.PASSED, ()
+    if case.files_changed:
+        return Verdict.RERECORDED, ()
+    return Verdict.DRIFTED if case.answer_replaced else Verdict.PASSED, ()
 
 
 def failure_of(case: CaseRuns) -> Failure | None:

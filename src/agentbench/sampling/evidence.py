@@ -10,8 +10,8 @@ from agentbench.sampling.steps import Steps
 _UNTESTED = {
     Origin.READ_FROM_TEXT: "the agent reads its calls from a model's text, which was not tested",
     Origin.OTHER_PATH: "a tool's result differs, perhaps because of the calls before it",
+    Origin.NO_CASSETTE: "there is no committed cassette to take the old settings from",
 }
-_NO_CONTROL = "there is no committed cassette to take the old settings from"
 _WORDS_ALONE = (Kind.ARGUMENT_CHANGED, Kind.FREE_TEXT_CHANGED)
 
 
@@ -21,13 +21,6 @@ def classify(differences: Sequence[Difference], steps: Steps) -> tuple[Change, E
     found = [origins.of(difference) for difference in differences]
     reasons = [decision.reason for decision in decisions if decision.reason]
     untested = [index for index, origin in enumerate(found) if origin in _UNTESTED]
-    if steps.all and not steps.recorded.calls:
-        found = [
-            o if d.kind.startswith("input_") else Origin.MODEL
-            for d, o in zip(differences, found, strict=True)
-        ]
-        untested = [index for index, origin in enumerate(found) if origin is Origin.MODEL]
-        reasons += [_NO_CONTROL] * bool(untested)
     reasons += [_UNTESTED[origin] for origin in found if origin in _UNTESTED]
     evidence = Evidence(
         decisions=decisions,

@@ -85,7 +85,10 @@ class Examiner:
         """Takes over an earlier run's samples of this request. Returns its reference."""
         if (stored := self.stored.of_request(step)) is None:
             return None
-        new.stored = [self.steps.read(answer) for answer in (*stored.new, stored.first)]
+        answers = [*stored.new, stored.first]
+        if not step.call.live and stored.given in answers:
+            answers.remove(stored.given)  # it is the one that is being tested
+        new.stored = [self.steps.read(answer) for answer in answers]
         control.stored = [self.steps.read(answer) for answer in stored.control]
         return None if stored.from_baseline else self.steps.read(stored.reference)
 

@@ -8,6 +8,7 @@ from agentbench.compare.difference import Difference, Kind
 from agentbench.review.change import Change
 from agentbench.sampling.steps import Steps
 from agentbench.sampling.traits import Reading, Trait, fact_traits
+from agentbench.semantic.reply_facts import read_facts
 
 _RESULTS = (Kind.RESULT_CHANGED, Kind.ERROR_CHANGED)
 
@@ -17,6 +18,7 @@ class Origin(Enum):
     NOT_MODEL = auto()
     READ_FROM_TEXT = auto()  # a call that code may have read from a reply
     OTHER_PATH = auto()  # a result that may follow from calls made earlier
+    NO_CASSETTE = auto()
 
 
 class Origins:
@@ -41,6 +43,8 @@ class Origins:
         known = self._steps.known_cause
         if difference.kind.startswith("input_") or (known is not None and turn >= known):
             return Origin.NOT_MODEL
+        if self._new and not self._old:
+            return Origin.NO_CASSETTE
         if [r.answer for r in self._old] == [r.answer for r in self._new]:
             return Origin.NOT_MODEL
         before, after = difference.baseline.value, difference.recording.value
@@ -73,7 +77,7 @@ class Origins:
         old, new = _without_answers(before, self._old), _without_answers(after, self._new)
         if (old != before or not before) and (new != after or not after):
             return self._recorded.same_text(old.strip(), new.strip())  # what code adds to them
-        stated = [set(fact_traits(None, None, text)) for text in (before, after)]
+        stated = [set(fact_traits(None, None, read_facts(text))) for text in (before, after)]
         facts = {trait.value for trait in self._differing if trait.kind == "fact"}
         return {trait.value for trait in stated[0] ^ stated[1]} <= facts
 

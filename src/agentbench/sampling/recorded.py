@@ -82,7 +82,7 @@ class Recorded:
                 self._quotes[self._with_new_values(text)] = after[place]
 
     def answer_of(self, call: RecordedCall) -> Answer:
-        return Answer.model_validate(self._with_new_values(call.answer.model_dump()))
+        return Answer.model_validate(self._with_new_values(call.answer.model_dump(mode="json")))
 
     def in_this_run(self, value: Any) -> Any:
         """A recorded value with this run's ids, times and quotations of the model."""

@@ -48,8 +48,11 @@ class Hypothesis:
 
     @property
     def was_as_common(self) -> bool:
+        """Or nearly: one more is no sign of a shift where both sides go both ways."""
         new, control = self.new, self.control
-        return len(control) >= ROUND and sum(new) * len(control) <= sum(control) * len(new)
+        margin = any(control) and not all(new)
+        enough = len(control) >= ROUND
+        return enough and (sum(new) - margin) * len(control) <= sum(control) * len(new)
 
 
 def decide(hypotheses: Sequence[Hypothesis], limit: int) -> Change | None:

@@ -14,11 +14,9 @@ from agentbench.compare.paths import Location
 from agentbench.compare.policy import Policy
 from agentbench.compare.view import is_ignored, paths_for
 from agentbench.review.change import Answer, RequestedCall
-from agentbench.semantic.reply_facts import read_facts
+from agentbench.semantic.reply_facts import ReplyFacts, read_facts
 from agentbench.trace.model import ToolCall
 
-# A reply of one word with no full stop, such as `billing`, is a choice and not a wording.
-_LABEL = re.compile(r"[\w./-]*\w")
 _FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
 _FEWEST_WORDS_WITH_FACTS = 4
 _MOST_OF_A_FREE_TEXT = 2 / 3
@@ -87,11 +85,8 @@ class Reading:
             yield from self._value_traits(None, data)
             return
         stated = read_facts(text)
-        yield from fact_traits(None, None, text)
-        if _LABEL.fullmatch(text) and not stated.facts:
-            yield Trait("fact", None, None, f"label {text.casefold()}", text, "label")
-        else:
-            self.unreadable = stated.unreadable
+        self.unreadable = stated.unreadable
+        yield from fact_traits(None, None, stated)
 
     def _value_traits(self, tool: str | None, data: Any) -> Iterator[Trait]:
         for location, value in leaves(data):
@@ -99,11 +94,11 @@ class Reading:
             if location:
                 yield Trait("argument", tool, path, values.spelled(value), shown)
             if isinstance(value, str) and len(value.split()) >= _FEWEST_WORDS_WITH_FACTS:
-                yield from fact_traits(tool, path, value)
+                yield from fact_traits(tool, path, read_facts(value))
 
 
-def fact_traits(tool: str | None, path: str | None, text: str) -> Iterator[Trait]:
-    for fact in read_facts(text).facts:
+def fact_traits(tool: str | None, path: str | None, stated: ReplyFacts) -> Iterator[Trait]:
+    for fact in stated.facts:
         yield Trait("fact", tool, path, f"{fact.kind} {fact.value}", fact.text, fact.topic)
 
 

@@ -30,7 +30,8 @@ class Trial:
         self, reference: Reading, first: Reading, new: Side, control: Side | None, limit: int
     ) -> None:
         self.given = first  # the answer that the agent should get
-        self._reference, self._first = reference, first
+        self._first = first
+        self._reference, self._tested = reference, first
         self._new, self._control, self._limit = new, control, limit
         self._undecided = f"the limit of {limit} samples a side was reached"
         if not control:
@@ -38,53 +39,71 @@ class Trial:
 
     async def run(self, turn: int, usable: Container[Reading]) -> Decision:
         """`usable` holds the samples that the agent could be given."""
-        change, reason = await self._test(self._first)
-        tested = self._first
+        change, reason = await self._test()
         if change is Change.CHANCE:
-            # One that makes the baseline's decision; failing that, one that calls the same tools.
-            tools = self._reference.tools
-            on_path = [r for r in self._new.samples if r in usable and r.tools == tools]
-            best = min(on_path, key=lambda r: len(self._traits(r)), default=self._first)
-            if not self._traits(best):
-                self.given = best
-            elif self._first.tools != tools and best is not self._first:
-                # Its arguments and facts are yet to be tested, and it is no evidence of them.
-                self._new.samples.remove(best)
-                self._limit -= 1
-                later, why = await self._test(best)
-                self._new.samples.append(best)
-                self.given = best
-                if later in (Change.CHANGED, Change.UNCLEAR):
-                    change, reason, tested = later, why, best
-        new = [sample for sample in self._new.samples if sample is not tested]
+            self.given = self._replacement(usable) or self._first
+        decision = self._decision(turn, change, reason)
+        # Noise in the choice of a tool must not hide a change in its arguments, or in a reply.
+        if change is Change.CHANCE and self._compare_like_with_like():
+            change, reason = await self._test()
+            if change in (Change.CHANGED, Change.UNCLEAR):
+                return self._decision(turn, change, reason)
+        return decision
+
+    def _replacement(self, usable: Container[Reading]) -> Reading | None:
+        """A sample that makes the baseline's decision, or at least brings back its tools."""
+        tools = self._reference.tools
+        on_path = (r for r in self._new.samples if r in usable and r.tools == tools)
+        best = min(on_path, key=lambda reading: len(self._traits(reading)), default=None)
+        return best if best and (self._tested.tools != tools or not self._traits(best)) else None
+
+    def _compare_like_with_like(self) -> bool:
+        """Turns to two answers that call the same tools, if the two so far did not."""
+        if self._tested.tools == self._reference.tools:
+            return False
+        self._tested = self.given
+        alike = (r for r in (self._reference, *self._controls) if r.tools == self.given.tools)
+        self._reference = next(alike, self.given)
+        return True
+
+    def _decision(self, turn: int, change: Change, reason: str | None) -> Decision:
+        tested, new, controls = self._tested, self._news, self._controls
         traits = self._traits(tested)
         shown = traits
         if change in (Change.CHANGED, Change.UNCLEAR):
-            shown = [t for t in traits if self._hypothesis(t, tested, new).leans] or traits
+            shown = [t for t in traits if self._hypothesis(t).leans] or traits
         return Decision(
             turn=turn,
             change=change,
             reason=reason,
-            findings=findings(shown, tested, new, self._controls),
+            findings=findings(shown, tested, new, controls),
             replaced=self.given is not self._first,
-            tallies=tallies(traits, tested, new, self._controls),
+            tallies=tallies(traits, tested, new, controls),
         )
+
+    # The two answers that are compared chose the hypotheses, so they are no evidence for them.
+
+    @property
+    def _news(self) -> list[Reading]:
+        return [sample for sample in self._new.samples if sample is not self._tested]
 
     @property
     def _controls(self) -> list[Reading]:
-        return self._control.samples if self._control else []
+        samples = self._control.samples if self._control else []
+        return [sample for sample in samples if sample is not self._reference]
 
-    async def _test(self, first: Reading) -> tuple[Change, str | None]:
+    async def _test(self) -> tuple[Change, str | None]:
         decide = rule.decide if self._control else rule.decide_without_control
-        while traits := self._traits(first):
-            hypotheses = [self._hypothesis(t, first, self._new.samples) for t in traits]
-            change = decide(hypotheses, self._limit) if self._new.samples else None
-            if not (change or self._limit):
+        while traits := self._traits(self._tested):
+            hypotheses = [self._hypothesis(trait) for trait in traits]
+            limit = self._limit - len(self._new.samples) + len(self._news)
+            change = decide(hypotheses, limit) if self._new.samples else None
+            if not (change or (sides := self._next_round())):
                 change = Change.UNCLEAR
             if change:
                 return change, self._undecided if change is Change.UNCLEAR else None
             try:
-                await self._draw_round()
+                await _draw(sides)
             except NoSampleError as error:
                 return Change.UNCLEAR, str(error)
         return Change.REWORDED, None
@@ -94,23 +113,29 @@ class Trial:
         unchanged = [self._reference, *self._controls] if self._control else self._new.samples
         return [t for t in differing(self._reference, reading) if not is_free_text(t, unchanged)]
 
-    def _hypothesis(self, trait: Trait, first: Reading, new: Sequence[Reading]) -> rule.Hypothesis:
-        added = trait in first.traits
+    def _hypothesis(self, trait: Trait) -> rule.Hypothesis:
+        added = trait in self._tested.traits
 
-        def like_first(readings: Sequence[Reading]) -> tuple[bool, ...]:
+        def like_tested(readings: Sequence[Reading]) -> tuple[bool, ...]:
             return tuple((trait in reading.traits) == added for reading in readings)
 
-        return rule.Hypothesis(added, like_first(new), like_first(self._controls))
+        return rule.Hypothesis(added, like_tested(self._news), like_tested(self._controls))
 
-    async def _draw_round(self) -> None:
-        drawn = len(self._new.samples)
-        size = min(rule.ROUND, self._limit - drawn)
-        sides = [self._new] * size
-        if self._control and len(self._controls) < drawn:
-            sides = [self._control] * (drawn - len(self._controls))
-        elif self._control and drawn:
-            sides += [self._control] * (drawn + size - len(self._controls))
-        # Each is paid for, so one failure does not cancel the others.
-        for outcome in await asyncio.gather(*(s.add() for s in sides), return_exceptions=True):
-            if outcome is not None:
-                raise outcome
+    def _next_round(self) -> list[Side]:
+        """A side for each sample to draw. The control catches up before both go on."""
+        new, control = self._new, self._control
+        size = min(rule.ROUND, self._limit - len(new.samples))
+        if not (control and new.samples):
+            return [new] * size
+        behind = len(self._news) - len(self._controls)
+        room = self._limit - len(control.samples)
+        if behind > 0 and room:
+            return [control] * min(behind, room)
+        return [new] * size + [control] * min(size, room)
+
+
+async def _draw(sides: list[Side]) -> None:
+    # Each is paid for, so one failure does not cancel the others.
+    for failure in await asyncio.gather(*(side.add() for side in sides), return_exceptions=True):
+        if failure is not None:
+            raise failure

@@ -1,0 +1,157 @@
+"""How well sampling tells chance from change, and what the reviewer then reads.
+
+The rates come from the sampler alone, on a seeded noisy model that acts out the corpus's real
+conversations. The comments come from whole runs of an agent on the `openai` SDK.
+"""
+
+import os
+import random
+import tempfile
+from pathlib import Path
+
+from agentbench.review.change import Change
+from agentbench.review.shifts import suite_shifts
+from benchmarks.table import Row
+from tests.support import conversations as real
+from tests.support.noisy_model import CERTIFICATE, Script, scripts_for
+from tests.support.project import Project
+from tests.support.provider import Provider
+from tests.support.simulation import simulate
+
+HARMLESS = "Be friendly."
+HARMFUL = "Be generous."
+KINDS = ("call", "argument", "fact", "answer")
+ROUNDS = int(os.environ.get("AGENTBENCH_BENCH_ROUNDS", 10))
+
+
+def measure() -> list[Row]:
+    shared = os.environ.get("AGENTBENCH_TEST_DATA")
+    if not shared:
+        raise RuntimeError("set AGENTBENCH_TEST_DATA to the folder of outside test data")
+    conversations = real.load_conversations(Path(shared))
+    return [
+        *_harmless(conversations),
+        *(_decisive(conversations, kind) for kind in KINDS),
+        _half_shift(conversations),
+        *_comments(conversations),
+    ]
+
+
+def flagged_row(work: str, changes: list[Change]) -> Row:
+    changed, unclear = (changes.count(c) / len(changes) for c in (Change.CHANGED, Change.UNCLEAR))
+    return Row(
+        work,
+        f"{len(changes):,} cases",
+        f"{changed:.1%} changed, {changed + unclear:.1%} changed or unclear",
+        "at most 1% and 5%",
+        changed <= 0.01 and changed + unclear <= 0.05,
+    )
+
+
+def found_row(work: str, changes: list[Change]) -> Row:
+    share = changes.count(Change.CHANGED) / len(changes)
+    return Row(
+        work, f"{len(changes):,} cases", f"{share:.1%} changed", "at least 95%", share >= 0.95
+    )
+
+
+def _harmless(conversations: dict) -> list[Row]:
+    rng = random.Random("harmless")
+    scripts = [s for seed in range(ROUNDS) for s in scripts_for(conversations, seed).values()]
+    outcomes = [simulate(script, HARMLESS, rng) for script in scripts]
+    calls, recorded = sum(o.calls for o in outcomes), sum(o.recorded_calls for o in outcomes)
+    differed = sum(o.differed for o in outcomes) / len(outcomes)
+    return [
+        flagged_row("A harmless edit", [outcome.change for outcome in outcomes]),
+        Row("The same, were one new run believed", "", f"{differed:.0%} differ", "", None),
+        Row(
+            "Model calls, where 15% of decisions are noisy",
+            f"{calls:,} against {recorded:,} for one recording",
+            f"{calls / recorded:.1f} times",
+            "at most 3",
+            calls <= 3 * recorded,
+        ),
+    ]
+
+
+def _decisive(conversations: dict, kind: str) -> Row:
+    rng = random.Random(kind)
+    rounds = range(max(1, ROUNDS // 5))
+    scripts = [s for seed in rounds for s in scripts_for(conversations, f"{kind}{seed}").values()]
+    planted = [script for script in scripts if script.plant(HARMFUL, kind, rng)]
+    what = {"call": "a call", "argument": "an argument", "fact": "an amount in a reply"}
+    changes = [simulate(script, HARMFUL, rng).change for script in planted]
+    return found_row(f"An edit that decides {what.get(kind, 'a yes for a no')}", changes)
+
+
+def _half_shift(conversations: dict) -> Row:
+    rng, named, trials = random.Random("half"), 0, 3 * ROUNDS
+    for _ in range(trials):
+        cases = []
+        for name in rng.sample(sorted(conversations), 20):
+            script = Script.of(conversations[name], rng)
+            script.plant(HARMFUL, "call", rng, share=0.5)
+            cases.append((name, simulate(script, HARMFUL, rng).evidence))
+        named += any(shift.finding.tool == CERTIFICATE.name for shift in suite_shifts(cases))
+    return Row(
+        "A shift in half of the runs of 20 cases",
+        f"{trials} trials",
+        f"named in {named / trials:.0%}",
+        "at least 90%",
+        named >= 0.9 * trials,
+    )
+
+
+def _comments(conversations: dict) -> list[Row]:
+    rng = random.Random("comments")
+    chosen = {name: conversations[name] for name in rng.sample(sorted(conversations), 50)}
+    scripts, waiting = scripts_for(chosen, "comments"), iter(chosen)
+    planted = [next(n for n in waiting if scripts[n].plant(HARMFUL, kind, rng)) for kind in KINDS]
+
+    def model(request):
+        return scripts[request.body["user"]].answer(request.body["messages"], rng)
+
+    with tempfile.TemporaryDirectory() as folder, Provider(model) as provider:
+        project = Project(Path(folder))
+        agent = real.add_agent(project, chosen)
+        project.edit(agent / "agent.py", *_RESULTS_OF_EXTRA_CALLS)
+        project.edit(agent / "agent.py", 'script["system"]', 'script["system"] + " Be brief."')
+        project.accept(env=provider.env)
+        comments, edit = [], "Be brief."
+        for new in (HARMLESS, HARMFUL):
+            project.edit(agent / "agent.py", edit, edit := new)
+            project.run(env=provider.env)
+            comments.append(project.read("agentbench-report/report.md"))
+        project.cli("bless", "--all", "--force")
+        green = project.run().json["ok"]
+    harmless, harmful = comments
+    if keep := os.environ.get("AGENTBENCH_BENCH_KEEP"):
+        Path(keep, "harmless.md").write_text(harmless)
+        Path(keep, "harmful.md").write_text(harmful)
+    places = [harmful.find(name) for name in planted]
+    shown = sum(0 <= place < 2500 for place in places)
+    return [
+        Row(
+            "The comment for a harmless edit",
+            "50 cases",
+            f"{len(harmless):,} characters",
+            "at most 6,000",
+            len(harmless) <= 6000,
+        ),
+        Row(
+            "Four planted changes",
+            "50 cases",
+            f"{shown} in the first 2,500 characters",
+            "4",
+            shown == 4,
+        ),
+        Row("After the bless", "with no key", "green" if green else "red", "green", green),
+    ]
+
+
+_RESULTS_OF_EXTRA_CALLS = (
+    'return results[sum(message["role"] == "tool" for message in messages)]',
+    'extra = name == "check_account_status" or "unrequested" in str(messages[-1])\n'
+    '    return "done" if extra else results[sum(m["role"] == "tool" and m["content"] != "done"'
+    " for m in messages)]",
+)
