@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, TypeVar
 
 from agentbench.compare.difference import Comparison, MeaningCheck
@@ -23,6 +24,7 @@ from agentbench.runner.findings import first_turns
 from agentbench.runner.fresh_ids import compare_with_reruns
 from agentbench.runner.judging import Judged, judge
 from agentbench.runner.options import RunOptions
+from agentbench.runner.own_day import check_own_day, with_now
 from agentbench.runner.recorder import Recorder
 from agentbench.runner.repeats import tally
 from agentbench.runner.sampling_budget import SamplingBudget
@@ -162,13 +164,16 @@ class CaseRunner:
         async def against(trace: Trace) -> Comparison:
             return await self._compute(compare, baseline, trace, self._policy, self._meaning)
 
-        async def rerun() -> Trace | None:
-            again = await self._replay(run)
+        async def rerun(now: datetime | None = None) -> Trace | None:
+            again = await self._replay(run, now)
             return None if incomplete(again) else again.trace
 
         again = rerun if self._may_run_again else None
         live = self._mode == "live"
-        return await compare_with_reruns(baseline, run.trace, against, again, live=live)
+        found = await compare_with_reruns(baseline, run.trace, against, again, live=live)
+        if again and not live:
+            return await check_own_day(found, baseline, run.trace, against, rerun)
+        return found
 
     def _files_changed(self, run: CaseRun) -> bool:
         if self._mode == "live" or self._task.cut_short:
@@ -241,9 +246,12 @@ class CaseRunner:
     def _may_run_again(self) -> bool:
         return self._task.agent.manifest.runtime.confirm and not self._options.model
 
-    async def _replay(self, run: CaseRun) -> CaseRun:
-        new = {"the new cassette": run.traffic.cassette} if run.traffic.cassette else {}
-        now = run.traffic.now
+    async def _replay(self, run: CaseRun, now: datetime | None = None) -> CaseRun:
+        """From the run's own cassette, at its time or at `now`."""
+        new = {}
+        if cassette := run.traffic.cassette:
+            new["the new cassette"] = with_now(cassette, now) if now else cassette
+        now = now or run.traffic.now
         return await self._recorder.record(self._task, "replay", new, now, confirming=True)
 
     def _fail(self, verdict: Verdict, *problems: str) -> None:

@@ -69,7 +69,7 @@ def error_of(call: ToolCall) -> str | None:
 
 
 def usage_of(trace: Trace) -> Usage:
-    calls, meta = sum(1 for _ in trace.calls()), trace.meta
+    calls, meta = sum(not call.is_write for call in trace.calls()), trace.meta
     if "usage" in meta or "latencyMs" in meta:
         # `meta` is free-form, so another tool's may hold anything.
         with suppress(ValidationError, TypeError):

@@ -17,7 +17,6 @@ from agentbench.trace.model import ToolCall, Trace
 
 _LONGEST_INLINE = 400
 _FEWEST_PROSE_WORDS = 4
-_REQUEST = re.compile(r"[A-Z]+ (\S+/\S*)")
 
 
 class DraftStubs(NamedTuple):
@@ -37,8 +36,8 @@ def stubs_from(trace: Trace, agent: Agent, case: str) -> DraftStubs:
     # The first stub that matches answers, so those with more arguments come first.
     for calls in sorted(alike.values(), key=lambda group: -len(_identifying(group[0].arguments))):
         name, arguments = calls[0].name, _identifying(calls[0].arguments)
-        request = _REQUEST.fullmatch(name)
-        target = {"url": f"https://{request[1]}"} if request else {"tool": glob.escape(name)}
+        url = f"https://{name.partition(' ')[2]}"
+        target = {"url": glob.escape(url)} if calls[0].is_write else {"tool": glob.escape(name)}
         is_text = as_text is None or name in as_text
         answers = [list(same) for _, same in groupby(calls, lambda c: (c.error, c.result))]
         for same in answers:

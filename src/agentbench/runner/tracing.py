@@ -46,7 +46,7 @@ def _steps(task: Task, outcome: Outcome, traffic: Traffic) -> tuple[Step, ...]:
 
 
 def _usage(steps: tuple[Step, ...], outcome: Outcome, traffic: Traffic) -> Usage:
-    calls = sum(len(step.tool_calls) for step in steps if step.kind == "assistant")
+    calls = sum(not c.is_write for s in steps if s.kind == "assistant" for c in s.tool_calls)
     latency = traffic.usage.latency_ms or 0.0
     if traffic.source != "replayed":
         latency = max(latency, outcome.latency_ms)
