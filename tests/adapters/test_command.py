@@ -116,7 +116,7 @@ def test_a_command_that_answers_in_the_wrong_form_is_told_the_right_one(written)
     async def scenario():
         child = SimpleNamespace(stdout=asyncio.StreamReader(), write=lambda _: asyncio.sleep(0))
         child.stdout.feed_data(written)
-        channel = Channel(None, None, {}, 1)
+        channel = Channel(None, "hello", ["Hello"], {})
         channel.child = child
         client = CommandClient(channel)
         asking = asyncio.create_task(client.ask("Hello"))

@@ -1,4 +1,4 @@
-"""Agents that use a real framework, in the environment of that framework's example.
+"""Agents that use a real framework, in the environment of its example or a shared one.
 
 An environment is cached by its dependency files, so copying the example's means one install.
 """
@@ -19,6 +19,8 @@ EXAMPLES = {
     "mastra": "mastra-weather",
     "acp": "acp-notes",
 }
+SOURCES = ROOT / "tests/frameworks/agents"
+ENVIRONMENTS = ROOT / "tests/frameworks/environments"
 _DEPENDENCY_FILES = ("requirements.txt", "package.json", "package-lock.json")
 
 
@@ -31,20 +33,26 @@ def _node_version():
 
 
 def require(framework):
-    if framework == "mastra" and _node_version() < (22, 15):
-        unavailable('Mastra needs Node.js 22: eval "$(.ci/frameworks.sh)"')
+    if framework in ("mastra", "node") and _node_version() < (22, 15):
+        unavailable('Node.js agents need Node.js 22: eval "$(.ci/frameworks.sh)"')
 
 
-def add_dependencies(folder, framework):
+def add_dependencies(folder, framework, environment=None):
+    """`environment` names a folder of ENVIRONMENTS."""
     require(framework)
+    source = ENVIRONMENTS / (environment or ("node" if framework == "node" else "newest"))
+    if framework in EXAMPLES and not environment:
+        source = ROOT / "agents" / EXAMPLES[framework]
     for name in _DEPENDENCY_FILES:
-        if (file := ROOT / "agents" / EXAMPLES[framework] / name).exists():
+        if (file := source / name).exists():
             shutil.copy(file, folder)
 
 
-def add_agent(project, name, framework, source=None, *, cases=None, adapter=None, **manifest):
+def add_agent(
+    project, name, framework, source=None, *, cases=None, adapter=None, environment=None, **manifest
+):
     """Register an agent whose `source` defines `agent`, unless `adapter` says otherwise."""
-    file = "agent.ts" if framework == "mastra" else "agent.py"
+    file = "agent.ts" if framework in ("mastra", "node") else "agent.py"
     start = {"command": ["python", file]} if framework == "acp" else {"binding": f"{file}:agent"}
     table = {
         key: value
@@ -54,7 +62,7 @@ def add_agent(project, name, framework, source=None, *, cases=None, adapter=None
     folder = project.agent(name, cases=cases, manifest={"adapter": table, **manifest})
     if source is not None:
         project.write(f"agents/{name}/{file}", source)
-    add_dependencies(folder, framework)
+    add_dependencies(folder, framework, environment)
     return folder
 
 

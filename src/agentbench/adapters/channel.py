@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from agentbench.adapters.contract import Reply
+from agentbench.adapters.observed import Observed
 from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
-from agentbench.registry.tables.adapter import Traits
+from agentbench.registry.cases import input_text
 from agentbench.sandbox.contract import Child, Sandbox
 from agentbench.sandbox.exits import describe_exit
 from agentbench.sandbox.log import CHUNK_BYTES, Log
@@ -30,25 +31,51 @@ class Channel:
     child: Child  # once the program has started
 
     def __init__(
-        self, agent: Agent, traits: Traits, context: Mapping[str, Any], input_count: int
+        self,
+        agent: Agent,
+        case_id: str,
+        inputs: Sequence[Any],
+        context: Mapping[str, Any],
+        on_output: Callable[[bytes], None] | None = None,
     ) -> None:
-        self.traits = traits
         self.agent = agent
+        self.case_id = case_id
         self.context = context
         self.log = Log()
         self.replies: list[Reply] = []
+        self.observed: list[Observed] = []  # for each reply of a driver
         self.model_calls = 0  # as the framework counts them
         self.unapplied_stubs: tuple[str, ...] = ()
         self.asked_at = 0.0
         self.unread = bytearray()
-        self._input_count = input_count
+        self._inputs = inputs
+        self._on_output = on_output
+
+    def history(self) -> list[dict[str, str]]:
+        """The inputs that were answered and the text of their replies, as chat messages."""
+        messages = []
+        for value, reply in zip(self._inputs, self.replies, strict=False):
+            texts = [reply] if isinstance(reply, str) else [step.content for step in reply]
+            messages.append({"role": "user", "content": input_text(value)})
+            messages += [{"role": "assistant", "content": text} for text in texts if text]
+        return messages
+
+    def add_output(self, data: bytes) -> None:
+        """Raises AgentbenchError once there is too much."""
+        if self._on_output:
+            self._on_output(data)
+        self.log.add(data)
+
+    async def collect(self, stream: asyncio.StreamReader) -> None:
+        while data := await stream.read(CHUNK_BYTES):
+            self.add_output(data)
 
     def start_timer(self) -> None:
         """Latency counts from here. Call it again when the program was still starting."""
         self.asked_at = time.perf_counter()
 
     def progress(self) -> str:
-        answered, total = len(self.replies), self._input_count
+        answered, total = len(self.replies), len(self._inputs)
         if answered == total:
             return "after its last reply"
         return "before answering" + (f" input {answered + 1} of {total}" if total > 1 else "")

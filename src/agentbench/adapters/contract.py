@@ -16,15 +16,20 @@ if TYPE_CHECKING:
 Reply = str | tuple[AssistantStep, ...]
 
 
+class Program(NamedTuple):
+    argv: tuple[str, ...]
+    env: Mapping[str, str]  # beyond the case's own
+
+
 class Client:
     """Talks to one case's running program. Its methods raise AgentbenchError."""
 
     def __init__(self, channel: "Channel") -> None:
         self.channel = channel
 
-    async def command(self) -> tuple[str, ...]:
+    async def program(self) -> Program:
         """What to start, for an adapter with no driver."""
-        return self.channel.agent.manifest.adapter.command or ()
+        return Program(self.channel.agent.manifest.adapter.command or (), {})
 
     async def open(self) -> None:
         """Called once the program has started, before the first input."""
@@ -50,7 +55,7 @@ class Versions(NamedTuple):
 def _line_client(channel: "Channel") -> Client:
     from agentbench.adapters.line_protocol import CommandClient, DriverClient
 
-    return DriverClient(channel) if channel.traits.language else CommandClient(channel)
+    return DriverClient(channel) if channel.agent.traits.language else CommandClient(channel)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -67,6 +72,8 @@ class Adapter(Traits):
     environment: Mapping[str, str] = field(default_factory=dict)
     # The framework's imports, each with the package that provides it.
     packages: Mapping[str, str] = field(default_factory=dict)
+    # The provider of a model that the source does not name.
+    default_provider: str | None = None
     detect: Callable[[Source], Iterable[Finding]] = lambda source: ()
     # Files that `detect` reads besides source code.
     config_files: tuple[str, ...] = ()

@@ -6,6 +6,7 @@ from typing import Any
 
 from agentbench.adapters.channel import json_line
 from agentbench.adapters.contract import Client, Reply
+from agentbench.adapters.observed import NOTHING_OBSERVED, Observed
 from agentbench.adapters.replies import is_reply, parse_line, read_reply
 from agentbench.errors import AgentbenchError
 
@@ -57,8 +58,13 @@ class DriverClient(_LineClient):
                 self.channel.start_timer()
                 continue
             self.channel.model_calls += data.get("modelCalls", 0)
-            return read_reply(data)
+            observed = data.pop("observed", None)
+            self.channel.observed.append(Observed(**observed) if observed else NOTHING_OBSERVED)
+            return self._read(data)
         return None
+
+    def _read(self, data: dict[str, Any]) -> Reply:
+        return read_reply(data)
 
 
 class CommandClient(_LineClient):
@@ -88,5 +94,5 @@ class CommandClient(_LineClient):
             self._skipped_a_line = not is_reply(line)
             if not self._skipped_a_line:
                 return read_reply(parse_line(line))
-            self.channel.log.add(line)
+            self.channel.add_output(line)
         return None

@@ -10,9 +10,9 @@ from typing import Any
 
 import tomlkit
 
-from agentbench.adapters.detection import needs
+from agentbench.adapters.detection import context, needs
 from agentbench.adapters.detection.search import source_files
-from agentbench.adapters.detection.source import Finding
+from agentbench.adapters.detection.source import Finding, Source
 from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.files import encode, read_text, read_toml, shown, write_atomic
 from agentbench.models import validate
@@ -95,9 +95,15 @@ class Registrar:
             "agent_id": entry.agent_id,
             "adapter": finding.adapter(Path(os.path.relpath(finding.file, folder)).as_posix()),
         }
+        files: dict[str, str] = {}
+        if finding.context:
+            nearby = [Source(file, text) for file, text in sources.items()]
+            if factory := context.context_factory(finding.context, nearby, folder):
+                files[context.FILE] = factory
+                manifest["adapter"]["context_factory"] = context.BINDING
         if runtime := needs.variables(sources.values()):
             manifest["runtime"] = runtime
-        files, unknown = {"agent.toml": tomlkit.dumps(manifest)}, list[str]()
+        files, unknown = {"agent.toml": tomlkit.dumps(manifest), **files}, list[str]()
         if not self._project_around(finding.file.parent):
             places = (home / ".venv", self._root / ".venv", environ.get("VIRTUAL_ENV"))
             homes = [Path(place) for place in places if place]

@@ -10,10 +10,16 @@ from agentbench.adapters import command
 from agentbench.adapters.acp import adapter as acp
 from agentbench.adapters.contract import Adapter
 from agentbench.adapters.crewai import adapter as crewai
+from agentbench.adapters.google_adk import adapter as google_adk
+from agentbench.adapters.http import adapter as http
 from agentbench.adapters.langgraph import adapter as langgraph
 from agentbench.adapters.mastra import adapter as mastra
+from agentbench.adapters.node import adapter as node
 from agentbench.adapters.openai_agents import adapter as openai_agents
+from agentbench.adapters.pydantic_ai import adapter as pydantic_ai
 from agentbench.adapters.python import adapter as python
+from agentbench.adapters.smolagents import adapter as smolagents
+from agentbench.adapters.strands import adapter as strands
 from agentbench.files import is_inside
 from agentbench.registry.agent import Agent
 from agentbench.registry.tables.adapter import Adapter as AdapterTable
@@ -26,8 +32,14 @@ ADAPTERS: dict[str, Adapter] = {
         langgraph.ADAPTER,
         crewai.ADAPTER,
         openai_agents.ADAPTER,
+        pydantic_ai.ADAPTER,
+        google_adk.ADAPTER,
+        strands.ADAPTER,
+        smolagents.ADAPTER,
         mastra.ADAPTER,
+        node.ADAPTER,
         acp.ADAPTER,
+        http.ADAPTER,
     )
 }
 _EXAMPLES = {"binding": '"agent.py:respond"', "command": '["node", "agent.js"]'}
@@ -74,6 +86,10 @@ def _key_problems(agent: Agent, adapter: Adapter) -> Iterator[str]:
         yield f"adapter.{key} is not a key of the {adapter.name} adapter. Remove it."
     if adapter.driver and table.binding:
         yield from _binding_problems(agent, "binding", table.binding)
+    if table.context_factory and not adapter.driver:
+        yield f"adapter.context_factory is not a key of the {adapter.name} adapter. Remove it."
+    elif table.context_factory:
+        yield from _binding_problems(agent, "context_factory", table.context_factory)
     if table.config and not is_inside(agent.folder / table.config, agent.root):
         yield "adapter.config leads outside the repository. Move the file inside."
 

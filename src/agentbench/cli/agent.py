@@ -1,17 +1,17 @@
 import os
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from agentbench.adapters.detection import context
 from agentbench.adapters.detection.search import detect
 from agentbench.adapters.detection.source import Finding
 from agentbench.adapters.registration import Added, Registrar
 from agentbench.adapters.table import ADAPTERS
 from agentbench.cli.options import json_option, registry_option
 from agentbench.cli.output import note, print_json
-from agentbench.errors import AgentbenchError
+from agentbench.errors import AgentbenchError, suggestion
 from agentbench.files import shown
 from agentbench.registry.load import find_registry, repository_root
 from agentbench.runner.configuration import schema
@@ -43,8 +43,8 @@ def add(
 ) -> None:
     """Register the agent in a folder, a file or FILE:NAME, with the status adapting.
 
-    Reads the source, without running it, to find the framework and the graph, crew, agent or
-    function. Writes whichever of agent.toml, requirement.md and cases.toml is missing, and
+    Reads the source, without running it, to find the framework and the graph, crew, agent,
+    function or route. Writes whichever of agent.toml, requirement.md and cases.toml is missing, and
     starts a registry if there is none.
     """
     given, name = (path, "") if os.path.exists(path) else path.rpartition(":")[::2]
@@ -77,12 +77,11 @@ def _own_registry(here: Path) -> Path:
 
 
 def _candidates(place: Path, name: str, framework: str | None) -> list[Finding]:
-    found = detect(place)
+    found = detect(place, name)
     if place.is_file() and name:
-        known = next((finding for finding in found if finding.name == name), None)
-        likely = framework or (known or next(iter(found), Finding("python", place))).framework
-        return [replace(known or Finding(likely, place, name), framework=likely)]
-    if place.is_file() and framework and not ADAPTERS[framework].driver:
+        return [_named(found, place, name, framework)]
+    wanted = [finding for finding in found if finding.framework == framework]
+    if place.is_file() and framework and not (wanted or ADAPTERS[framework].driver):
         return [Finding(framework, place)]
     found = [f for f in found if framework in (None, f.framework) and name in ("", f.name)]
     if not found:
@@ -94,6 +93,21 @@ def _candidates(place: Path, name: str, framework: str | None) -> list[Finding]:
             f"For a program, name its file and add --framework {' or --framework '.join(programs)}."
         )
     return found
+
+
+def _named(found: list[Finding], file: Path, name: str, framework: str | None) -> Finding:
+    """What the user named. For a class, that is its likeliest method."""
+    known = next((f for f in found if name in (f.name, f.name.partition(".")[0])), None)
+    if known and framework in (None, known.framework):
+        return known
+    if framework:
+        return Finding(framework, file, name, example=known and known.example)
+    hint = suggestion(name, [finding.name for finding in found])
+    raise AgentbenchError(
+        f"{shown(file)} has no {name!r} that an adapter is known to run.{hint} Name a function or "
+        f"a Class.method that takes the user's message, or add --framework with one of "
+        f"{', '.join(ADAPTERS)}."
+    )
 
 
 def _next_steps(added: Added, registry: Path) -> list[str]:
@@ -115,6 +129,11 @@ def _report(added: Added, found: list[Finding], registry: Path, steps: list[str]
     if others := [f for f in found[1:] if f.likelihood >= found[0].likelihood - 10]:
         listed = ", ".join(map(_target, others[:_MOST_OTHERS]))
         lines.append(f"Also found {listed}. If you meant another, change [adapter] in agent.toml.")
+    if factory := next((f for f in added.written if f.name == context.FILE), None):
+        lines.append(
+            f"The agent needs an object of its own, which {shown(factory)} builds. Complete it, "
+            "or give its values in [adapter.context]."
+        )
     if added.unknown_imports:
         names = ", ".join(added.unknown_imports)
         lines.append(f"Add the packages that provide {names} to a requirements.txt beside it.")

@@ -7,7 +7,7 @@ from typing import Any
 from agentbench.compare.policy import Policy, resolve
 from agentbench.registry.cases import Case
 from agentbench.registry.entries import Entry
-from agentbench.registry.manifest import Budget, Manifest
+from agentbench.registry.manifest import Manifest
 from agentbench.registry.tables.adapter import Traits
 
 CASE_FILES = ("cases.toml", "cases.json")
@@ -36,13 +36,5 @@ class Agent:
     def policy(self, case: Case, *, live: bool = False) -> Policy:
         return resolve(self.manifest.compare, case.compare, live=live)
 
-    def budget(self, case: Case) -> Budget:
-        own = case.budget.model_dump(exclude_unset=True) if case.budget else None
-        return self.manifest.budget.model_copy(update=own) if own else self.manifest.budget
-
     def context(self, case: Case) -> dict[str, Any]:
         return self.manifest.adapter.context | (case.context or {})
-
-
-def _adapter_problems(agent: Agent) -> list[str]:
-    return []

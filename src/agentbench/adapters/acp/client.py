@@ -104,7 +104,7 @@ class AcpClient(Client):
     async def _receive(self) -> dict[str, Any]:
         while line := await self.channel.next_line():
             if not (line.lstrip().startswith(b"{") and b'"jsonrpc"' in line):
-                self.channel.log.add(line)
+                self.channel.add_output(line)
                 continue
             self._received += len(line)
             if self._received > MAX_REPLY_BYTES:

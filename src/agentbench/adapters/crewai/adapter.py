@@ -1,6 +1,6 @@
 """CrewAI's crews, single agents and flows."""
 
-from agentbench.adapters.contract import Adapter
+from agentbench.adapters.contract import Adapter, Versions
 from agentbench.adapters.detection.python import find_made
 from agentbench.adapters.detection.source import Finding, Source
 
@@ -16,6 +16,7 @@ ADAPTER = Adapter(
     name="crewai",
     language="python",
     driver="crewai/driver/session.py",
+    versions=Versions("crewai", "0.152.0", "2"),
     replays_tools=True,
     environment={
         "CREWAI_DISABLE_TELEMETRY": "true",

@@ -30,8 +30,25 @@ _SUPPLIED = re.compile(
 )
 # Only names that are certain: a guess might install a stranger's package.
 _DISTRIBUTIONS = (
-    {"dotenv": "python-dotenv", "IPython": "ipython", "typing_extensions": "typing-extensions"}
-    | {name: name for name in ("anthropic", "httpx", "openai", "pydantic", "requests")}
+    {
+        "dotenv": "python-dotenv",
+        "IPython": "ipython",
+        "typing_extensions": "typing-extensions",
+        "google.genai": "google-genai",
+    }
+    | {
+        name: name
+        for name in (
+            "anthropic",
+            "boto3",
+            "httpx",
+            "litellm",
+            "mcp",
+            "openai",
+            "pydantic",
+            "requests",
+        )
+    }
     | {name: package for a in ADAPTERS.values() for name, package in a.packages.items()}
 )
 # LangChain imports a provider's package from the model's name.
@@ -66,8 +83,11 @@ def requirements(
     names: set[str] = set()
     for file, text in sources.items():
         with suppress(InvalidFileError):
-            names |= Source(file, text).imports
-    if "langchain" in names or "langgraph" in names:
+            source = Source(file, text)
+            # Several packages share the top name `google`.
+            inner = {name for name in _DISTRIBUTIONS if "." in name and source.uses(name)}
+            names |= inner | (source.imports - {name.partition(".")[0] for name in inner})
+    if any(name.startswith("lang") for name in names):
         code = "\n".join(sources.values())
         names |= {name for name, model in _BY_MODEL.items() if model.search(code)}
     own = {part for file in sources for part in (file.stem, file.parent.name)}

@@ -5,24 +5,42 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from agentbench.adapters.detection.source import Finding, Source
+from agentbench.adapters.detection.source import Context, Finding, Source
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
-_RUNS = ("invoke", "ainvoke", "stream", "astream", "kickoff", "run", "run_sync", "run_streamed")
+_RUNS = (
+    "invoke",
+    "ainvoke",
+    "stream",
+    "astream",
+    "kickoff",
+    "run",
+    "run_sync",
+    "run_streamed",
+    "run_stream",
+    "invoke_async",
+)
 
 
-def find_made(source: Source, framework: str, constructors: dict[str, int]) -> list[Finding]:
+def find_made(
+    source: Source, framework: str, constructors: dict[str, int], context_keyword: str | None = None
+) -> list[Finding]:
     """Its top-level names that hold, or return, what one of `constructors` makes.
 
     Each constructor comes with how likely its result is to be the agent, from 0 to 100.
+    With `context_keyword`, its context's class is that argument or its first type argument.
     """
     found: dict[str, tuple[Finding, ast.stmt]] = {}
     for node in source.tree.body:
         # What one of the file's own factories returns is as likely as a direct call.
         factories = {finding.name: finding.likelihood + 5 for finding, _ in found.values()}
         if made := _made(node, constructors | factories):
-            found[made[0]] = Finding(framework, source.file, *made), node
+            typed = context_keyword is not None
+            context = _context(node, constructors, context_keyword) if typed else None
+            found[made[0]] = Finding(framework, source.file, *made, context=context), node
+        elif source.wanted and source.wanted == _defined(node) and not _takes_a_message(node):
+            found[source.wanted] = Finding(framework, source.file, source.wanted, 25), node
     # A sub-agent, or a factory that is already called, is a part of some other finding.
     parts = {
         name.id
@@ -37,6 +55,26 @@ def find_made(source: Source, framework: str, constructors: dict[str, int]) -> l
     ]
 
 
+def _defined(node: ast.stmt) -> str:
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        return ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target)
+    return node.name if isinstance(node, Function) else ""
+
+
+def _takes_a_message(node: ast.stmt) -> bool:
+    return isinstance(node, Function) and required_names(node) not in ([], ["config"], ["context"])
+
+
+def _context(node: ast.stmt, constructors: dict[str, int], keyword: str | None) -> Context | None:
+    for call in (call for call in calls_in(node) if last_name(call) in constructors):
+        kinds = [given.value for given in call.keywords if keyword and given.arg == keyword]
+        if isinstance(call.func, ast.Subscript):
+            kinds.append(getattr(call.func.slice, "elts", [call.func.slice])[0])
+        if kinds and isinstance(kinds[0], ast.Name):
+            return Context(kinds[0].id)
+    return None
+
+
 def _made(node: ast.stmt, constructors: dict[str, int]) -> tuple[str, int] | None:
     if isinstance(node, ast.Assign | ast.AnnAssign):
         target = node.targets[0] if isinstance(node, ast.Assign) else node.target
@@ -46,7 +84,7 @@ def _made(node: ast.stmt, constructors: dict[str, int]) -> tuple[str, int] | Non
         marks = [*node.decorator_list, *getattr(node, "bases", ())]
         if likelihood := max((constructors.get(last_name(mark), 0) for mark in marks), default=0):
             return node.name, likelihood
-        if isinstance(node, Function) and not required_count(node):
+        if isinstance(node, Function) and not required_names(node):
             made = dict(filter(None, (_made(inner, constructors) for inner in node.body)))
             results = [n.value for n in ast.walk(node) if isinstance(n, ast.Return | ast.Yield)]
             likelihoods = [
@@ -71,9 +109,11 @@ def _likelihood(value: ast.expr | None, constructors: dict[str, int]) -> int:
     return constructors.get(last_name(value), 0)
 
 
-def required_count(function: Function) -> int:
+def required_names(function: Function) -> list[str]:
+    """Of its positional parameters, without `self`."""
     given = function.args
-    return len(given.posonlyargs) + len(given.args) - len(given.defaults)
+    names = [parameter.arg for parameter in (*given.posonlyargs, *given.args)]
+    return [n for n in names[: len(names) - len(given.defaults)] if n not in ("self", "cls")]
 
 
 def last_name(node: ast.AST) -> str:

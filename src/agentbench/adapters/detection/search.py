@@ -13,16 +13,29 @@ from agentbench.files import read_text
 
 MAX_FILES = 2000
 
-_NOT_SOURCE = ("node_modules", "__pycache__", "dist", "build", "tests", "test", "site-packages")
+_NOT_SOURCE = (
+    "node_modules",
+    "__pycache__",
+    "dist",
+    "build",
+    "tests",
+    "test",
+    "site-packages",
+    "eval",
+    "evals",
+)
 _TEST_FILE = re.compile(r"test_.*|conftest\.py|.*[._](test|spec|d)\.\w+")
 
 
-def detect(path: Path) -> list[Finding]:
-    """All that may be the agent in a file or folder, the most likely first."""
+def detect(path: Path, wanted: str = "") -> list[Finding]:
+    """All that may be the agent in a file or folder, the most likely first.
+
+    `wanted` is a name that the user gave, which adapters then need less evidence for.
+    """
     if path.is_file():
-        found = _findings(path)
+        found = _findings(path, wanted)
     else:
-        names = [name for adapter in ADAPTERS.values() for name in adapter.config_files]
+        names = sorted({name for adapter in ADAPTERS.values() for name in adapter.config_files})
         configs = [folder / name for folder in (path, path / "agent") for name in names]
         found = [finding for file in configs if file.is_file() for finding in _findings(file)]
         for file in source_files(path):
@@ -50,9 +63,9 @@ def source_files(folder: Path) -> Iterator[Path]:
                     yield path
 
 
-def _findings(file: Path) -> list[Finding]:
+def _findings(file: Path, wanted: str = "") -> list[Finding]:
     """Where two adapters claim one name, the surer one has it."""
-    source = Source(file, read_text(file))
+    source = Source(file, read_text(file), wanted)
     found = [finding for adapter in ADAPTERS.values() for finding in adapter.detect(source)]
     best: dict[str, Finding] = {}
     for finding in sorted(found, key=lambda finding: -finding.likelihood):

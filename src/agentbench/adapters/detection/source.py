@@ -3,11 +3,11 @@
 import ast
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from agentbench.errors import InvalidFileError
 from agentbench.files import shown
@@ -21,6 +21,7 @@ _NODE_IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']([^"'\s]+)["
 class Source:
     file: Path
     text: str
+    wanted: str = ""  # the name that the user gave, if any
 
     @property
     def language(self) -> Literal["python", "node"] | None:
@@ -63,6 +64,30 @@ class Source:
             return frozenset("/".join(n.split("/")[: 1 + n.startswith("@")]) for n in absolute)
         return frozenset(name.partition(".")[0] for name in absolute)
 
+    def uses(self, module: str) -> bool:
+        """Whether it imports that Python module, or something in it."""
+        return any(f"{name}.".startswith(f"{module}.") for name in self.modules)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """All that a Python file may define or import."""
+        nodes = list(ast.walk(self.tree))
+        stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        named = {getattr(n, "asname", None) or getattr(n, "name", None) for n in nodes}
+        return frozenset(stored | {name for name in named if name})
+
+    def is_imported(self, name: str) -> bool:
+        aliases = (node for node in ast.walk(self.tree) if isinstance(node, ast.alias))
+        return any((alias.asname or alias.name) == name for alias in aliases)
+
+
+class Context(NamedTuple):
+    """An object that the agent needs, and that only the user's code can build."""
+
+    kind: str  # the name of its class
+    arguments: tuple[str, ...] = ()
+    preparing: ast.FunctionDef | ast.AsyncFunctionDef | None = None  # a method to call first
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -73,15 +98,16 @@ class Finding:
     name: str = ""  # empty for a program
     likelihood: int = 0
     keys: Mapping[str, Any] = field(default_factory=dict)  # more of [adapter]
-    file_key: str | None = None  # the key that names the file, if not `binding` or `command`
+    # From the file's path to the keys that start it, if not the usual `binding` or `command`.
+    start: Callable[[str], dict[str, Any]] | None = None
+    context: Context | None = None
     example: Any = None  # an input that the source itself gives it
     runs_on_import: int | None = None  # the line where it does
 
     def adapter(self, relative: str) -> dict[str, Any]:
         """The [adapter] table, where `relative` is the file's path from the agent's folder."""
-        start: dict[str, Any]
-        if self.file_key:
-            start = {self.file_key: relative}
+        if self.start:
+            start = self.start(relative)
         elif self.name:
             start = {"binding": f"{relative}:{self.name}"}
         else:

@@ -2,7 +2,7 @@
 
 import re
 
-from agentbench.adapters.contract import Adapter
+from agentbench.adapters.contract import Adapter, Versions
 from agentbench.adapters.detection.python import find_made
 from agentbench.adapters.detection.source import Finding, Source
 from agentbench.files import read_json
@@ -14,10 +14,14 @@ _CONSTRUCTORS = dict.fromkeys(
 )
 
 
+def _start(relative: str) -> dict[str, str]:
+    return {"config": relative}
+
+
 def _detect(source: Source) -> list[Finding]:
     if source.file.name == _CONFIG:
         return [
-            Finding("langgraph", source.file, name, 100, {"graph_id": name}, file_key="config")
+            Finding("langgraph", source.file, name, 100, {"graph_id": name}, start=_start)
             for name, entry in table(read_json(source.file), "graphs").items()
             if not re.search(r"\.m?[jt]s\b", str(entry))
         ]
@@ -30,6 +34,7 @@ ADAPTER = Adapter(
     name="langgraph",
     language="python",
     driver="langgraph/driver/session.py",
+    versions=Versions("langgraph", "0.2.60", "2"),
     replays_tools=True,
     required_keys=("binding", "config"),
     environment={"LANGCHAIN_TRACING_V2": "false", "LANGSMITH_TRACING": "false"},

@@ -1,1 +1,1 @@
-"""The code that every Node.js driver shares."""
+"""The `node` adapter, and the code that every Node.js driver shares."""

@@ -1,18 +1,22 @@
 """Agents of the OpenAI Agents SDK."""
 
-from agentbench.adapters.contract import Adapter
+from agentbench.adapters.contract import Adapter, Versions
 from agentbench.adapters.detection.python import find_made
 from agentbench.adapters.detection.source import Finding, Source
 
 
 def _detect(source: Source) -> list[Finding]:
-    return find_made(source, "openai-agents", {"Agent": 50}) if "agents" in source.imports else []
+    # `agents` is also a common name for a project's own package.
+    if not source.uses("agents.Agent") and "agents" not in source.modules:
+        return []
+    return find_made(source, "openai-agents", {"Agent": 50}, context_keyword="")
 
 
 ADAPTER = Adapter(
     name="openai-agents",
     language="python",
     driver="openai_agents/driver/session.py",
+    versions=Versions("openai-agents", "0.2.6", "1"),
     replays_tools=True,
     environment={"OPENAI_AGENTS_DISABLE_TRACING": "1"},
     packages={"agents": "openai-agents"},

@@ -1,20 +1,52 @@
-"""A plain Python function."""
+"""A Python function, or a method of a class."""
 
+import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from agentbench.adapters.contract import Adapter
-from agentbench.adapters.detection.python import Function, required_count, with_example
-from agentbench.adapters.detection.source import Finding, Source
+from agentbench.adapters.detection.names import name_rank
+from agentbench.adapters.detection.python import Function, required_names, with_example
+from agentbench.adapters.detection.source import Context, Finding, Source
 
-# The likeliest first.
-_NAMES = ("respond", "run_agent", "chat", "reply", "answer", "ask", "handle", "agent", "run")
+_MODEL_LIBRARIES = ("openai", "anthropic", "litellm", "google.genai", "boto3", "groq", "mistralai")
+_PREPARES = ("connect", "setup", "initialize", "start")  # how such a method's name begins
 
 
 def _detect(source: Source) -> Iterator[Finding]:
+    base = 20 + 3 * any(map(source.uses, _MODEL_LIBRARIES))
     for node in source.tree.body:
-        if isinstance(node, Function) and node.name in _NAMES and required_count(node) in (1, 2):
-            finding = Finding("python", source.file, node.name, 20 - _NAMES.index(node.name))
-            yield with_example(finding, source.tree)
+        if isinstance(node, ast.ClassDef):
+            yield from _methods(source, node, base - 2)
+        elif isinstance(node, Function) and (rank := _rank(source, node)) is not None:
+            yield with_example(Finding("python", source.file, node.name, base - rank), source.tree)
+        elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == source.wanted:
+            is_call = isinstance(node.value, ast.Call)
+            if not is_call or ast.unparse(node.value.func).endswith("partial"):  # type: ignore[attr-defined]
+                yield Finding("python", source.file, source.wanted, 1)
+    owner, _, method = source.wanted.rpartition(".")
+    if method and (owner or method) in source.names and (owner or source.is_imported(method)):
+        yield Finding("python", source.file, source.wanted)
+
+
+def _rank(source: Source, function: Function, owner: str = "") -> int | None:
+    required = required_names(function)
+    # The user may name any function, but one that takes `config` makes a graph.
+    if source.wanted == owner + function.name and required != ["config"]:
+        return 0 if required or function.args.args[bool(owner) :] else 19
+    return name_rank(function.name) if len(required) in (1, 2) else None
+
+
+def _methods(source: Source, kind: ast.ClassDef, base: int) -> Iterator[Finding]:
+    methods = [node for node in kind.body if isinstance(node, Function)]
+    arguments = [name for m in methods if m.name == "__init__" for name in required_names(m)]
+    preparing = next((m for m in methods if m.name.startswith(_PREPARES)), None)
+    needed = arguments and arguments != ["context"]
+    context = Context(kind.name, tuple(arguments), preparing) if needed or preparing else None
+    for method in methods:
+        if (rank := _rank(source, method, f"{kind.name}.")) is not None:
+            finding = Finding("python", source.file, f"{kind.name}.{method.name}", base - rank)
+            yield replace(finding, context=context)
 
 
 ADAPTER = Adapter(

@@ -43,6 +43,7 @@ class Adapter(SharedWithAbb):
     input_key: Text | None = None
     output_key: Text | None = None
     context: JsonTable = Field(default_factory=dict)
+    context_factory: RelativePath | None = None
     cwd: RelativePath | None = None
     permission_policy: Literal["deny", "allow_once"] = "deny"
     env_keys: tuple[Variable, ...] = ()

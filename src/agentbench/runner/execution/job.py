@@ -1,19 +1,46 @@
 """What a slot is given for one run of a case, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from agentbench.sandbox import contract
+from agentbench.adapters.contract import Reply
+from agentbench.adapters.observed import NOTHING_OBSERVED, Observed
+from agentbench.trace.features import ALL_FEATURES, Features
 
 
 @dataclass(frozen=True)
-class Job(contract.Job):
+class Job:
+    """One run of one case."""
+
+    inputs: tuple[Any, ...]
+    context: Mapping[str, Any]
+    env: Mapping[str, str]  # the manifest's and the gateway's; the runtime adds its base
+    timeout_sec: float
+    on_turn: Callable[[], None]  # called just before each input is sent
+    on_home: Callable[[str], None]  # told the case's HOME before the agent starts
+    features: Features = ALL_FEATURES  # those that the case's baseline was made with
     stubbed_tools: tuple[str, ...] = ()  # names, globs or "module:function"
     # How long the gateway has held this run so far. That counts for no timeout and no latency.
     paused_sec: Callable[[], float] = lambda: 0.0
+    case_id: str = "case"
+    on_output: Callable[[bytes], None] | None = None  # given the log as it is written
 
 
 @dataclass(frozen=True)
-class Outcome(contract.Outcome):
+class Outcome:
+    """What the agent answered, unredacted. A crash is data, not an exception."""
+
+    # For each input that was answered: plain text, or the steps that the agent reported.
+    replies: tuple[Reply, ...]
+    log: str = ""
+    error: str | None = None  # one or two sentences: what went wrong and what to fix
+    latency_ms: float = 0  # spent answering inputs, without start-up
+    model_calls: int = 0  # its framework says that at least so many came from a provider
+    observed: tuple[Observed, ...] = ()  # by turn, where the adapter can observe functions
     # Those of `Job.stubbed_tools` that match no tool. If there are any, no input was answered.
     unapplied_stubs: tuple[str, ...] = ()
+
+    def observed_in(self, turn: int) -> Observed:
+        """Turns count from 1."""
+        return self.observed[turn - 1] if turn <= len(self.observed) else NOTHING_OBSERVED

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentbench.adapters.channel import json_line
-from agentbench.adapters.contract import Client
+from agentbench.adapters.contract import Client, Program
 from agentbench.adapters.table import ADAPTERS
 from agentbench.registry.agent import Agent
 from agentbench.runner.execution.job import Job
@@ -16,6 +16,7 @@ from agentbench.sandbox.base_variables import agent_environment
 from agentbench.sandbox.contract import Child, Sandbox
 from agentbench.sandbox.warm_worker import ForkedCase, Worker
 from agentbench.sandbox.worker.case import home_variables
+from agentbench.trace.features import Feature
 
 NO_FORK = "AGENTBENCH_NO_FORK"
 
@@ -47,11 +48,11 @@ class Launcher:
 
     async def start(self, job: Job, client: Client) -> Child:
         if self._adapter.language is None:
-            return await self._spawn(await client.command(), job)
+            return await self._spawn(await client.program(), job)
         if self._adapter.language == "node":
             main = f"{self.sandbox.package}/adapters/node/driver/main.mjs"
             argv = (*_PRIVATE_CHANNEL, "node", main, json.dumps(self._setup(job)))
-            return await self._spawn(argv, job)
+            return await self._spawn(Program(argv, {}), job)
         worker = await self._warm_worker(job)
         job.on_home(home := next(worker.homes))
         case = await worker.fork(self._environment(job.env, home), home)
@@ -74,10 +75,10 @@ class Launcher:
         self._drop_worker()
         await self.sandbox.close()
 
-    async def _spawn(self, argv: tuple[str, ...], job: Job) -> Child:
+    async def _spawn(self, program: Program, job: Job) -> Child:
         job.on_home(home := await self.sandbox.fresh_home())
-        env = self._environment(job.env, home) | home_variables(home)
-        return await self.sandbox.spawn(argv, env, self.cwd)
+        env = self._environment({**job.env, **program.env}, home) | home_variables(home)
+        return await self.sandbox.spawn(program.argv, env, self.cwd)
 
     async def _warm_worker(self, job: Job) -> Worker:
         # A framework may read the manifest's variables on import, but never one case's gateway.
@@ -110,6 +111,7 @@ class Launcher:
             "root": self.sandbox.root,
             "context": dict(job.context),
             "replay_tools": self._agent.manifest.replay.tools,
+            "observes_calls": Feature.OBSERVED_CALLS in job.features,
             "stubbed_tools": job.stubbed_tools,
         }
 

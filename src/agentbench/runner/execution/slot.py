@@ -9,7 +9,6 @@ from agentbench.registry.agent import Agent
 from agentbench.runner.execution.job import Job, Outcome
 from agentbench.runner.execution.launch import Launcher
 from agentbench.runner.execution.turns import TimedOutError, Turns
-from agentbench.sandbox import contract
 from agentbench.sandbox.contract import RuntimeUnavailableError, Sandbox
 
 _LOG_END_SEC = 2
@@ -21,7 +20,9 @@ class Slot:
     ) -> None:
         self.agent = agent
         self.gateway = ""  # its origin as the agent sees it, once the slot is open
+        self.package = ""  # likewise, agentbench's own folder
         self.folders: dict[str, str] = {}  # likewise, by the names that they are stored under
+        self.has_network = True
         self._open_sandbox = open_sandbox
         self._fork = fork
         self._launcher: Launcher | None = None
@@ -30,7 +31,8 @@ class Slot:
         if self._launcher is None:
             sandbox = await self._open_sandbox()
             self._launcher = Launcher(self.agent, sandbox, fork=self._fork)
-            self.gateway = sandbox.gateway
+            self.gateway, self.package = sandbox.gateway, sandbox.package
+            self.has_network = sandbox.has_network
             self.folders = {"agent-folder": sandbox.folder, "checkout": sandbox.root}
         return self._launcher
 
@@ -39,11 +41,10 @@ class Slot:
             await self._launcher.close()
             self._launcher = None
 
-    async def run(self, job: contract.Job) -> Outcome:
+    async def run(self, job: Job) -> Outcome:
         """Raises only RuntimeUnavailableError. Any other failure is the case's own."""
-        job = Job(**vars(job))
         turns, error, reusable = Turns(self.agent, job), None, False
-        if job.stubbed_tools and not turns.channel.traits.replays_tools:
+        if job.stubbed_tools and not self.agent.traits.replays_tools:
             turns.channel.unapplied_stubs = job.stubbed_tools
             return turns.outcome(f"The {self.agent.adapter} adapter cannot stub tools.")
         try:
@@ -68,7 +69,7 @@ async def _supervise(launcher: Launcher, turns: Turns) -> str | None:
     channel = turns.channel
     channel.sandbox, channel.cwd = launcher.sandbox, launcher.cwd
     child = channel.child = await launcher.start(turns.job, turns.client)
-    logging = asyncio.create_task(_failure_of(channel.log.collect, child.stderr))
+    logging = asyncio.create_task(_failure_of(channel.collect, child.stderr))
     talking = asyncio.create_task(_failure_of(turns.run))
     try:
         await asyncio.wait((logging, talking), return_when=asyncio.FIRST_COMPLETED)

@@ -21,7 +21,7 @@ class Turns:
 
     def __init__(self, agent: Agent, job: Job) -> None:
         self.job = job
-        self.channel = Channel(agent, ADAPTERS[agent.adapter], job.context, len(job.inputs))
+        self.channel = Channel(agent, job.case_id, job.inputs, job.context, job.on_output)
         self.client = ADAPTERS[agent.adapter].client(self.channel)
         self._seconds = 0.0
 
@@ -37,7 +37,7 @@ class Turns:
                         f"The agent timed out after {job.timeout_sec:g} s, "
                         f"{self.channel.progress()}. {self.client.timeout_advice()}"
                     )
-                await asyncio.wait((asking,), timeout=max(left, _SHORTEST_WAIT_SEC))
+                await asyncio.wait((asking,), timeout=min(max(left, _SHORTEST_WAIT_SEC), 3600))
             asking.result()
         finally:
             asking.cancel()
@@ -59,5 +59,6 @@ class Turns:
             error=error,
             latency_ms=max(self._seconds - self.job.paused_sec(), 0) * 1000,
             model_calls=channel.model_calls,
+            observed=tuple(channel.observed),
             unapplied_stubs=channel.unapplied_stubs,
         )

@@ -18,10 +18,11 @@ def preload() -> None:
 
 class Session:
     def __init__(self, setup: Setup) -> None:
-        self._key, self._context = setup.adapter["input_key"], setup.context
+        self._key = setup.adapter["input_key"]
         self._watcher = Watcher()
         wanted = "a Crew, an Agent or a Flow, or a function or @CrewBase class that makes one"
         self._binding, found = setup.binding, setup.load(_is_runnable, wanted)
+        self._context = setup.context_table("the crew's inputs")
         self._target = found if hasattr(found, "kickoff") else found.crew()
         # Kicking off fills the placeholders in, so they are read now.
         self._placeholders = sorted(getattr(self._target, "fetch_inputs", set)())

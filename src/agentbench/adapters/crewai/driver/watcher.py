@@ -9,45 +9,53 @@ import asyncio
 import contextlib
 import contextvars
 import functools
+import importlib
 import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...python.driver import tools
+from ...python.driver.patching import after_init, wrap_inherited, wrap_method
 from ...python.driver.values import as_text, plain
 from .messages import Use, Work
+
+_EXECUTORS = {
+    "crewai.agents.agent_executor": "AgentExecutor",
+    "crewai.agents.crew_agent_executor": "CrewAgentExecutor",
+    "crewai.experimental.agent_executor": "AgentExecutor",
+}
 
 _current: contextvars.ContextVar[Any] = contextvars.ContextVar("work_or_use", default=None)
 
 
 class Watcher:
     def __init__(self) -> None:
-        from crewai.agents.agent_executor import AgentExecutor
         from crewai.tools.base_tool import BaseTool
         from crewai.tools.structured_tool import CrewStructuredTool
-        from crewai.utilities.string_utils import sanitize_tool_name
+        from crewai.utilities import string_utils
 
         self.done: list[Work | Use] = []  # at the top level
         self.model_calls = 0
-        tools.replayed[:] = [n if ":" in n else sanitize_tool_name(n) for n in tools.replayed]
-        self._name_for_model: Callable[[str], str] = sanitize_tool_name
-        _replace(AgentExecutor, ("invoke", "invoke_async"), self._watched_work)
-        _replace(CrewStructuredTool, ("invoke", "ainvoke"), self._watched_tool)
-        make, seen = BaseTool.__init__, set[type]()
+        # Older releases show the model a tool's name as it is.
+        self._name_for_model: Callable[[str], str] = getattr(
+            string_utils, "sanitize_tool_name", str
+        )
+        tools.replayed[:] = [n if ":" in n else self._name_for_model(n) for n in tools.replayed]
+        for executor in _executors():
+            for name in ("invoke", "invoke_async"):
+                wrap_method(executor, name, self._watched_work)
+        for name in ("invoke", "ainvoke"):
+            wrap_method(CrewStructuredTool, name, self._watched_tool)
+        after_init(BaseTool, self._watch)
 
-        @functools.wraps(make)
-        def init(tool: Any, *args: Any, **kwargs: Any) -> None:
-            make(tool, *args, **kwargs)
-            tools.names.add(sanitize_tool_name(tool.name))
-            for kind in set(type(tool).__mro__) - seen:
-                seen.add(kind)
-                _replace(kind, ("run", "arun"), self._watched_tool)
-
-        BaseTool.__init__ = init
+    def _watch(self, tool: Any) -> None:
+        tools.names.add(self._name_for_model(tool.name))
+        for name in ("run", "arun"):
+            wrap_inherited(tool, name, self._watched_tool)
 
     def _watched_work(self, method: Any) -> Any:
         def watched(executor: Any, inputs: Any) -> Any:
-            if _in_event_loop():
+            if hasattr(executor, "invoke_async") and _in_event_loop():
                 return method(executor, inputs)  # it defers to `invoke_async`
             with self._working(executor) as work:
                 result = method(executor, inputs)
@@ -65,7 +73,8 @@ class Watcher:
     @contextlib.contextmanager
     def _working(self, executor: Any) -> Iterator[Work]:
         work, parent = Work(task=executor.task), _current.get()
-        (parent.delegated if isinstance(parent, Use) else self.done).append(work)
+        if not tools.is_inside_replayed_tool():
+            (parent.delegated if isinstance(parent, Use) else self.done).append(work)
         token, before = _current.set(work), _requests(executor.llm)
         try:
             yield work
@@ -97,7 +106,7 @@ class Watcher:
         parent, uses = _current.get(), tool.current_usage_count
         if isinstance(parent, Use):  # a wrapper calls the tool that it wraps, or one tool another
             use.delegated = parent.delegated
-        else:
+        elif not tools.is_inside_replayed_tool():
             (parent.uses if parent else self.done).append(use)
         token = _current.set(use)
         try:
@@ -111,17 +120,21 @@ class Watcher:
                 tool.current_usage_count = max(tool.current_usage_count, uses + 1)
 
 
-def _replace(kind: type, names: tuple[str, ...], wrap: Callable[[Any], Any]) -> None:
-    for name in names:
-        if inspect.isfunction(method := vars(kind).get(name)):
-            setattr(kind, name, functools.wraps(method)(wrap(method)))
+def _executors() -> list[type]:
+    """The classes that run an agent's work, which differ between releases."""
+    found = []
+    for module, name in _EXECUTORS.items():
+        with contextlib.suppress(ImportError, AttributeError):
+            found.append(getattr(importlib.import_module(module), name))
+    return found
 
 
 def _arguments(tool: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     if hasattr(tool, "to_structured_tool"):
         return plain(tools.by_name(tool.args_schema.model_fields, args, kwargs))
     given = args[0] if args else kwargs.get("input")
-    return plain(given if isinstance(given, dict) else {"input": given})
+    given = given if isinstance(given, dict) else {"input": given}
+    return plain({key: value for key, value in given.items() if key != "security_context"})
 
 
 def _requests(llm: Any) -> int:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from ...python.driver import tools
 from ...python.driver.interrupts import interrupt_arguments
 from ...python.driver.values import plain
 
@@ -46,7 +48,9 @@ def without_ids(value: Any) -> Any:
         return {key: without_ids(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [without_ids(item) for item in value]
-    return str(value.text) if isinstance(value, BaseMessage) else value
+    if not isinstance(value, BaseMessage):
+        return value
+    return str(value.text if isinstance(value.text, str) else value.text())  # a method before 1.0
 
 
 def reply_message(text: Any, *calls: dict[str, Any]) -> dict[str, Any]:
@@ -61,12 +65,15 @@ class _Response:
     calls: list[dict[str, Any]]
     in_state: bool
     results: dict[int, Any] = field(default_factory=dict)  # by the call's position
+    ran: set[int] = field(default_factory=set)
 
 
 class Transcript:
     """The state's messages, plus the tool calls that sub-agents and nodes made outside it."""
 
-    def __init__(self, watcher: Watcher) -> None:
+    def __init__(self, watcher: Watcher, observes: bool) -> None:
+        """With `observes`, a call shows what its tool was given, not what the model asked."""
+        self._observes = observes
         self._watcher = watcher
         self._reported: set[Any] = set()
         self._given: list[Any] = []
@@ -120,6 +127,9 @@ class Transcript:
         runs = {key: run for key, run in self._watcher.tools.items() if run.result is not None}
         for response in kept + hidden:
             self._claim_runs(response, runs)
+        if self._observes:
+            for response in kept + hidden:
+                self._claim_altered_runs(response, runs)
         for key, run in runs.items():  # no model asked for these
             call = {"id": str(key), "name": run.name, "args": run.arguments}
             hidden.append(_Response(key, run.place, "", [call], False, {0: run.result}))
@@ -133,10 +143,40 @@ class Transcript:
                 for key, run in runs.items()
                 if (run.call_id, run.name, run.arguments) == (None, call["name"], call["args"])
             ][:1]
-            ran = [runs.pop(key).result for key in keys]
-            result = self._watcher.shown.get(call["id"], ran[-1] if ran else None)
-            if result is not None:
-                response.results.setdefault(index, result)
+            if self._observes:  # a second success is a second action, but a retry is not
+                done = [n for n, key in enumerate(keys) if runs[key].result.status != "error"]  # type: ignore[union-attr]
+                keys = keys[: done[0] + 1] if done else keys
+            self._answer(response, index, [runs.pop(key) for key in keys])
+
+    def _claim_altered_runs(self, response: _Response, runs: dict[Any, ToolRun]) -> None:
+        """Where the graph's own code gave a tool other arguments, or did not run it at all."""
+        for index, call in enumerate(response.calls):
+            if index in response.ran or response.place is None:
+                continue
+            later = (k for k, run in runs.items() if run.name == call["name"] and not run.call_id)
+            if key := next((k for k in later if runs[k].place > response.place), None):
+                self._answer(response, index, [runs.pop(key)])
+            elif index in response.results and self._was_skipped(call, response.results[index]):
+                update = {"content": tools.NOT_RUN, "status": "error"}
+                response.results[index] = response.results[index].model_copy(update=update)
+
+    def _was_skipped(self, call: dict[str, Any], result: Any) -> bool:
+        # Before Python 3.11, a tool that an async node runs is not always seen.
+        is_certain = sys.version_info >= (3, 11) and call["name"] in tools.names
+        started = self._watcher.tools.values()
+        handed_off = any(run.was_interrupted and run.name == call["name"] for run in started)
+        return is_certain and result.status != "error" and not handed_off
+
+    def _answer(self, response: _Response, index: int, ran: list[ToolRun]) -> None:
+        call = response.calls[index]
+        result = self._watcher.shown.get(call["id"], ran[-1].result if ran else None)
+        if result is not None:
+            response.results.setdefault(index, result)
+        if ran:
+            response.ran.add(index)
+        if ran and self._observes and isinstance(call["args"], dict):
+            # Without what the graph injects, such as its state.
+            call["args"] = {key: ran[-1].arguments.get(key, v) for key, v in call["args"].items()}
 
 
 def _calls(message: Any) -> list[dict[str, Any]]:

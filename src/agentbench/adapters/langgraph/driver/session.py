@@ -15,6 +15,7 @@ from typing import Any
 from ...python.driver import tools
 from ...python.driver.failures import DriverError
 from ...python.driver.interrupts import NOTHING_TO_RESUME, is_resume
+from ...python.driver.patching import after_init
 from ...python.driver.setup import Setup, required_parameters
 from ...python.driver.values import as_text
 from .messages import Transcript, is_reply, reply_message, state_messages, value_of, without_ids
@@ -33,21 +34,26 @@ def preload() -> None:
 
 class Session:
     def __init__(self, setup: Setup) -> None:
+        from langchain_core.tools import BaseTool
+
         from .watcher import Watcher
 
-        self._adapter, self._context = setup.adapter, setup.context
+        self._adapter = setup.adapter
         self._watcher = Watcher()
-        self._transcript = Transcript(self._watcher)
+        self._transcript = Transcript(self._watcher, setup.observes_calls)
         # Graphs written before `context` existed read their settings from `configurable`.
-        configurable = {**self._context, "thread_id": str(uuid.uuid4())}
+        configurable = {**setup.values, "thread_id": str(uuid.uuid4())}
         self._config = {"configurable": configurable, "callbacks": [self._watcher]}
-        _hook_tools()
+        after_init(BaseTool, _hook)
         setup.binding = setup.binding or _configured(setup.adapter, setup.folder)
         wanted, config = (
             "a graph, or a function that returns one",
             {"configurable": {**configurable}},
         )
         self._graph = _with_memory(setup.load(_is_graph, wanted, config))
+        self._context = setup.context
+        if isinstance(self._context, dict):
+            configurable.update(self._context)
         self._sync_only = False
         self._paused = False
 
@@ -55,9 +61,8 @@ class Session:
         answered = len(self._watcher.answered)
         state = await self._invoke(self._input(value))
         interrupts = [item.value for item in value_of(state, "__interrupt__") or ()]
-        if not interrupts and _is_compiled(self._graph) and self._has_breakpoints():
-            waiting = (await self._graph.aget_state(self._config)).next
-            interrupts = [{"before": list(waiting)}] if waiting else []
+        if not interrupts and _is_compiled(self._graph):
+            interrupts = await self._interrupts_in_checkpoint()
         self._paused = bool(interrupts)
         messages = self._transcript.new_messages(state, interrupts)
         if not interrupts:
@@ -73,8 +78,17 @@ class Session:
         if closer and inspect.isawaitable(closing := closer()):
             await closing
 
-    def _has_breakpoints(self) -> bool:
-        return bool(self._graph.interrupt_before_nodes or self._graph.interrupt_after_nodes)
+    async def _interrupts_in_checkpoint(self) -> list[Any]:
+        """Breakpoints, and before LangGraph 0.4 every interrupt, are not in the result."""
+        graph = self._graph
+        if not (
+            graph.interrupt_before_nodes or graph.interrupt_after_nodes or self._watcher.paused
+        ):
+            return []
+        self._watcher.paused = False
+        saved = await graph.aget_state(self._config)
+        values = [item.value for task in saved.tasks for item in task.interrupts]
+        return values or ([{"before": list(saved.next)}] if saved.next else [])
 
     def _input(self, value: Any) -> Any:
         from langgraph.types import Command
@@ -173,7 +187,7 @@ def _input_key(graph: Any) -> str | None:
     builder = getattr(graph, "builder", None)
     if builder is None:
         return None  # a functional entrypoint or a bridge, which takes the input as it is
-    keys = list(builder.schemas[builder.input_schema])
+    keys = list(builder.schemas[getattr(builder, "input_schema", None) or builder.input])
     if "messages" in keys or len(keys) == 1:
         return "messages" if "messages" in keys else str(keys[0])
     raise DriverError(
@@ -184,13 +198,13 @@ def _input_key(graph: Any) -> str | None:
 
 def _with_memory(graph: Any) -> Any:
     """The graph with a checkpointer of its own, so that no case meets another's thread."""
-    from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.checkpoint.memory import MemorySaver
     from langgraph.store.memory import InMemoryStore
 
     graph = graph if _invoker(graph) else graph.compile()
     if not _is_compiled(graph):
         return graph
-    saver = InMemorySaver(serde=getattr(graph.checkpointer, "serde", None) or _ByReference())
+    saver = MemorySaver(serde=getattr(graph.checkpointer, "serde", None) or _ByReference())
     return graph.copy({"checkpointer": saver, "store": graph.store or InMemoryStore()})
 
 
@@ -209,25 +223,11 @@ class _ByReference:
         return value.copy() if type(value) in (list, dict) else value
 
 
-def _hook_tools() -> None:
-    """Hook each replayed or stubbed tool as it is made."""
-    from langchain_core.tools import BaseTool
-
-    make = BaseTool.__init__
-
-    @functools.wraps(make)
-    def init(tool: Any, *args: Any, **kwargs: Any) -> None:
-        make(tool, *args, **kwargs)
-        tools.names.add(tool.name)
-        if tools.is_served(tool.name):
-            _hook(tool)
-
-    if tools.is_active():
-        BaseTool.__init__ = init
-
-
 def _hook(tool: Any) -> None:
     """Only the tool's body, so that validation, error handling and callbacks run as ever."""
+    tools.names.add(tool.name)
+    if not tools.is_served(tool.name):
+        return
     run, run_async = tool._run, tool._arun
 
     def asked(args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import ToolMessage
 from langgraph.errors import GraphBubbleUp
 
+from ...python.driver.tools import is_inside_replayed_tool
 from ...python.driver.values import as_text, plain
 
 # A run's place among its ancestors. It orders parallel branches alike however they were timed.
@@ -23,6 +24,7 @@ class ToolRun:
     arguments: Any
     call_id: str | None
     result: ToolMessage | None = None
+    was_interrupted: bool = False
 
 
 class Watcher(BaseCallbackHandler):  # type: ignore[misc]
@@ -34,6 +36,7 @@ class Watcher(BaseCallbackHandler):  # type: ignore[misc]
         self.shown: dict[str, ToolMessage] = {}  # results as a model was given them, by call id
         # Responses from a provider, not a fake model. A cache or a wrapping model repeats an id.
         self.answered: set[str] = set()
+        self.paused = False  # whether a node has raised an interrupt
         self._places: dict[Any, Place] = {}
         self._count = itertools.count()
         self._call_order: dict[str, int] = {}
@@ -46,7 +49,12 @@ class Watcher(BaseCallbackHandler):  # type: ignore[misc]
         else:
             self._enter(run, next(((0, tag) for tag in tags if tag.startswith("map:key:")), None))
 
+    def on_chain_error(self, error: BaseException, **run: Any) -> None:
+        self.paused = self.paused or isinstance(error, GraphBubbleUp)
+
     def on_chat_model_start(self, serialized: Any, messages: Any, **run: Any) -> None:
+        if is_inside_replayed_tool():
+            return
         self._enter(run)
         self.shown.update({m.tool_call_id: m for m in messages[0] if isinstance(m, ToolMessage)})
 
@@ -61,6 +69,8 @@ class Watcher(BaseCallbackHandler):  # type: ignore[misc]
                 self._call_order[call["id"]] = next(self._count)
 
     def on_tool_start(self, serialized: Any, input_str: str, **run: Any) -> None:
+        if is_inside_replayed_tool():
+            return
         call_id, inputs = run.get("tool_call_id"), run.get("inputs")
         order = self._call_order.get(call_id or "")
         place = self._enter(run, None if order is None else (order, ""))
@@ -72,12 +82,18 @@ class Watcher(BaseCallbackHandler):  # type: ignore[misc]
         candidates = update.get("messages", ()) if isinstance(update, dict) else [output]
         results = [item for item in candidates if isinstance(item, ToolMessage)]
         result = results[-1] if results else ToolMessage(as_text(output), tool_call_id="")
-        self.tools[run["run_id"]].result = result
+        self._finish(run, result)
 
     def on_tool_error(self, error: BaseException, **run: Any) -> None:
         if not isinstance(error, GraphBubbleUp):  # an interrupt or a hand-off
-            result = ToolMessage(str(error), tool_call_id="", status="error")
-            self.tools[run["run_id"]].result = result
+            self._finish(run, ToolMessage(str(error), tool_call_id="", status="error"))
+        elif started := self.tools.get(run["run_id"]):
+            started.was_interrupted = True
+
+    def _finish(self, run: dict[str, Any], result: ToolMessage) -> None:
+        if started := self.tools.get(run["run_id"]):
+            started.result = result
+            started.call_id = started.call_id or result.tool_call_id or None  # before LangChain 1
 
     def _enter(self, run: dict[str, Any], rank: tuple[int, str] | None = None) -> Place:
         parent = self._places.get(run.get("parent_run_id"), ())

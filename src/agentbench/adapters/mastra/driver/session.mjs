@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 
 import { DriverError } from "../../node/driver/failures.mjs";
-import { loadBinding } from "../../node/driver/loading.mjs";
+import { loadBinding, loadContext } from "../../node/driver/loading.mjs";
 import { names } from "../../node/driver/tools.mjs";
 import { runMessages, watchTools } from "./watcher.mjs";
 
@@ -13,7 +13,8 @@ export async function open(setup) {
   return async (input) => {
     const content = typeof input === "string" ? input : JSON.stringify(input);
     history.push({ role: "user", content });
-    const result = await finish(await run(history.slice(remembers ? -1 : 0)), setup.adapter.binding);
+    const returned = await run(history.slice(remembers ? -1 : 0));
+    const result = await finish(returned, setup.adapter.binding);
     history.push(...(result.response.messages ?? []));
     const messages = await runMessages(result);
     if (result.tripwire) messages.push({ role: "assistant", content: result.tripwire.reason });
@@ -48,7 +49,9 @@ async function openAgent(setup) {
   if (typeof found === "function") return { run: found, remembers: false };
   const agent = chooseAgent(found, setup.adapter);
   const { RequestContext } = await importPackage("@mastra/core/request-context");
-  const options = { requestContext: new RequestContext(Object.entries(setup.context)) };
+  const context = await loadContext(setup);
+  const entries = context.entries?.() ?? Object.entries(context);
+  const options = { requestContext: new RequestContext([...entries]) };
   if (setup.stubbed_tools.length) await addToolNames(agent, options);
   const memory = await agent.getMemory(options);
   if (memory) {

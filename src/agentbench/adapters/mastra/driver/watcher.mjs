@@ -11,7 +11,7 @@ const innerRuns = new Map(); // by the id of the call that made them
 export function watchTools(Agent) {
   const shared = Agent.prototype;
   if (!shared.convertTools) {
-    throw new DriverError("This version of @mastra/core is not supported. Use 1.x.");
+    throw new DriverError("The mastra adapter works with @mastra/core 1.x. Pin one of those.");
   }
   const { convertTools } = shared;
   shared.convertTools = async function (...args) {

@@ -8,7 +8,7 @@ import { DriverError } from "./failures.mjs";
 import { isFile, prepareImports } from "./typescript.mjs";
 
 // Also gives a function that imports a package as the binding's file would.
-export async function loadBinding(binding, setup) {
+export async function loadBinding(binding, setup, beforeImport) {
   if (!module.registerHooks) {
     throw new DriverError(
       `The ${setup.driver.name} adapter needs Node.js 22.15 or newer, but PATH has ${process.version}. ` +
@@ -24,6 +24,7 @@ export async function loadBinding(binding, setup) {
     );
   }
   const importPackage = await prepareImports(file);
+  beforeImport?.();
   const exports = await import(pathToFileURL(file).href);
   if (!(name in exports)) {
     const names = Object.keys(exports).join(", ") || "nothing";
@@ -32,4 +33,13 @@ export async function loadBinding(binding, setup) {
     );
   }
   return { exported: await exports[name], importPackage };
+}
+
+// What `context_factory` builds for this case, or else [adapter.context] with the case's own.
+export async function loadContext(setup) {
+  const binding = setup.adapter.context_factory;
+  if (!binding) return setup.context;
+  const { exported } = await loadBinding(binding, setup);
+  if (typeof exported === "function") return exported(setup.context);
+  throw new DriverError(`adapter.context_factory names ${binding}, which must be a function.`);
 }

@@ -34,7 +34,8 @@ try {
     loaded = true;
     send({ ready: true });
     for await (const line of createInterface({ input: process.stdin })) {
-      send(await respond(JSON.parse(line).input));
+      const { input, history } = JSON.parse(line);
+      send(await respond(input, history));
     }
   }
 } catch (error) {

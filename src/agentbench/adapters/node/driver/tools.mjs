@@ -1,4 +1,4 @@
-// The one hook that every tool call goes through, to be run, replayed or stubbed.
+// The one hook that every tool call goes through, to be run, observed, replayed or stubbed.
 
 import { AsyncLocalStorage } from "node:async_hooks";
 
@@ -9,15 +9,29 @@ export const names = new Set(); // of the agent's tools, which its driver adds
 const recording = new AsyncLocalStorage();
 let replayed = [];
 let stubbed = [];
+let observed = null;
+let namesAreKnown = true;
 
 export function configure(setup) {
   replayed = setup.replay_tools;
   stubbed = setup.stubbed_tools.map((glob) => ({ glob, pattern: globPattern(glob) }));
 }
 
+// For an agent whose tools are known only once it runs.
+export function expectAnyName() {
+  namesAreKnown = false;
+}
+
 export function unappliedStubs() {
   const unmatched = stubbed.filter(({ pattern }) => ![...names].some((name) => pattern.test(name)));
-  return unmatched.map(({ glob }) => glob);
+  return namesAreKnown ? unmatched.map(({ glob }) => glob) : [];
+}
+
+// The calls since the last time. None are kept until this has been called once.
+export function takeObserved() {
+  const calls = observed ?? [];
+  observed = [];
+  return calls;
 }
 
 // What a replayed tool does is part of its result, and must stay out of the trace.
@@ -29,7 +43,34 @@ export function isInsideReplayedTool() {
 export function callTool(name, input, run) {
   const isStubbed = stubbed.some(({ pattern }) => pattern.test(name));
   const isReplayed = replayed.includes(name) && !isInsideReplayedTool();
-  return isStubbed || isReplayed ? serve(name, input, run) : run();
+  const call = () => (isStubbed || isReplayed ? serve(name, input, run) : run());
+  return observed && !isInsideReplayedTool() ? observe(name, input, call) : call();
+}
+
+function observe(name, input, call) {
+  const entry = { name, arguments: asJson(input ?? {}) };
+  observed.push(entry);
+  const fail = (error) => {
+    Object.assign(entry, { result: error?.message ?? String(error), error: true });
+    if (error?.is_bubble_up) observed = observed.filter((other) => other !== entry); // a pause
+    throw error;
+  };
+  try {
+    const result = call();
+    if (result?.[Symbol.asyncIterator]) return result; // a tool that streams its progress
+    const keep = (value) => ((entry.result = asJson(value ?? null)), value);
+    return Promise.resolve(result).then(keep, fail);
+  } catch (error) {
+    return fail(error);
+  }
+}
+
+function asJson(value) {
+  try {
+    return JSON.parse(JSON.stringify(value));
+  } catch {
+    return { value: String(value) };
+  }
 }
 
 async function serve(name, input, run) {

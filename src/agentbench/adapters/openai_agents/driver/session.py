@@ -11,7 +11,7 @@ from typing import Any
 
 from ...python.driver import tools
 from ...python.driver.failures import DriverError, raise_as_agent
-from ...python.driver.interrupts import NOTHING_TO_RESUME, interrupt_arguments, is_resume
+from ...python.driver.interrupts import NOTHING_TO_RESUME, approval, interrupt_arguments, is_resume
 from ...python.driver.setup import Setup, required_parameters
 from ...python.driver.values import as_text
 
@@ -40,8 +40,8 @@ class _Context(dict[str, Any]):
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
-            message = f"the context has no {name!r}. Add it to [adapter.context]."
-            raise_as_agent(AttributeError(message))
+            remedy = "Add it to [adapter.context], or set adapter.context_factory."
+            raise_as_agent(AttributeError(f"the context has no {name!r}. {remedy}"))
         return self[name]
 
     __setattr__ = dict.__setitem__
@@ -49,9 +49,10 @@ class _Context(dict[str, Any]):
 
 class Session:
     def __init__(self, setup: Setup) -> None:
-        self._binding, self._context = setup.binding, _Context(setup.context)
+        self._binding = setup.binding
         self._watcher = _Watcher()
         self._agent = setup.load(_is_runnable, "an Agent, or a function that returns one")
+        self._context = setup.context if setup.has_context_factory else _Context(setup.values)
         self._last: Any = None
         self._reported: list[dict[str, Any]] = []  # of a run that is paused
 
@@ -79,11 +80,9 @@ class Session:
     def _decide(self, approved: Any) -> Any:
         if not getattr(self._last, "interruptions", None):
             raise DriverError(NOTHING_TO_RESUME)
-        if not isinstance(approved, bool):
-            raise DriverError("resume must be true, to approve the tool's call, or false.")
         state = self._last.to_state()
         for request in self._last.interruptions:
-            if approved:
+            if approval(approved):
                 state.approve(request)
             else:
                 state.reject(request)
@@ -173,7 +172,7 @@ class _Watcher:
         return merged + inner
 
     def _keep(self, result: Any) -> Any:
-        if call_id := _current_call.get():
+        if (call_id := _current_call.get()) and not tools.is_inside_replayed_tool():
             runs = self._inner.setdefault(call_id, [])
             # A paused run is taken up again by one whose result repeats its items.
             runs[:] = [run for run in runs if not getattr(run, "interruptions", None)] + [result]

@@ -30,12 +30,18 @@ def raise_as_agent(error: BaseException) -> NoReturn:
     raise error
 
 
-def describe_failure(error: BaseException, root: str, loaded: bool) -> str:
-    """`loaded` is whether the agent got as far as its first input."""
+def describe_failure(error: BaseException, root: str, loaded: bool, version: str | None) -> str:
+    """`loaded` is whether the agent got as far as its first input.
+
+    `version` says that the framework is newer than its driver knows.
+    """
     if isinstance(error, DriverError):
         if error.__cause__:
             _log(error.__cause__)
         return str(error)
+    if version:
+        _log(error, whole=True)
+        return f"{version} With this one, the case ended in {_summary(error, _place(error, root))}"
     if _is_ours(error):
         _log(error, whole=True)
         return (

@@ -70,7 +70,8 @@ def redirect(function: Any, hook: Hook) -> None:
         "    return redirected",
         scope,
     )
-    function.__code__ = scope["enclose"](*function.__code__.co_freevars).__code__
+    code = scope["enclose"](*function.__code__.co_freevars).__code__
+    function.__code__ = code.replace(co_name=original.__code__.co_name, co_filename=__file__)
     function.__kwdefaults__ = {"_hook": call}
     function.__wrapped__ = original  # for those who read its signature or source
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from .failures import DriverError
+
 NOTHING_TO_RESUME = (
     "The case answers an interrupt with { resume = ... }, but the agent did not stop to ask. "
     "If it should no longer ask, remove that input from the case."
@@ -17,3 +19,9 @@ def interrupt_arguments(value: Any, pending: list[dict[str, Any]]) -> dict[str, 
 
 def is_resume(value: Any) -> bool:
     return isinstance(value, dict) and list(value) == ["resume"]
+
+
+def approval(answer: Any) -> bool:
+    if not isinstance(answer, bool):
+        raise DriverError("resume must be true, to approve the tool's call, or false.")
+    return answer

@@ -65,14 +65,17 @@ def _load_file(source: str, folder: str) -> ModuleType:
         )
     # A file in a package is imported as part of it, so that its relative imports work.
     base, name = os.path.split(path[: -len(".py")])
-    while _is_package(base) and os.path.basename(base):
+    top_folder, name = "", name.replace(".", "_")
+    # No import can reach through a folder with a dot in its name, so such a package is the top.
+    while _is_package(base) and os.path.basename(base) and "." not in top_folder:
         base, package = os.path.split(base)
+        top_folder, package = package, package.replace(".", "_")
         name = package if name == "__init__" else f"{package}.{name}"
     own = os.path.dirname(path) == base
     if base not in sys.path:
         sys.path.insert(1 if own else len(sys.path), base)
     top, _, inner = name.partition(".")
-    module = _import_from(top, path if own else os.path.join(base, top, "__init__.py"))
+    module = _import_from(top, path if own else os.path.join(base, top_folder, "__init__.py"))
     return _import(f"{module.__name__}.{inner}") if inner else module
 
 

@@ -14,11 +14,15 @@ from typing import Any
 
 from . import tools
 from .failures import DriverError, describe_failure
+from .observing import Observer
 from .setup import Setup, resolve
+from .terminal import attach_terminal
+from .versions import check_version
 
 _ENCODER = json.JSONEncoder(allow_nan=False)
 
 _drivers: dict[str, Any] = {}
+_version_warnings: dict[str, str | None] = {}
 
 
 def preload(description: str) -> frozenset[str]:
@@ -28,23 +32,27 @@ def preload(description: str) -> frozenset[str]:
 
 def serve(given: dict[str, Any], lines: Iterable[bytes], send: Callable[[Any], None]) -> None:
     """Send a reply for each line of input, or else one error."""
+    attach_terminal()
     loaded = False
     try:
         driver, setup = _load(given["driver"]), Setup(given)
         tools.configure(given)
         session = driver.Session(setup)
+        observer = Observer(given["root"]) if setup.observes_calls else None
         if unapplied := tools.attach(setup.folder):
             send({"unappliedStubs": unapplied})
             return
         loaded = True
         send({"ready": True})
         for line in lines:
-            send(resolve(session.respond(json.loads(line)["input"])))
+            reply = resolve(session.respond(json.loads(line)["input"]))
+            send({**reply, **observer.take()} if observer else reply)
         if hasattr(session, "close"):
             resolve(session.close())
         setup.close()
     except BaseException as error:
-        send({"error": describe_failure(error, given["root"], loaded)})
+        warning = _version_warnings.get(given["driver"]["name"])
+        send({"error": describe_failure(error, given["root"], loaded, warning)})
 
 
 def encode(reply: Any) -> bytes:
@@ -61,14 +69,18 @@ def encode(reply: Any) -> bytes:
 def _load(description: dict[str, Any]) -> Any:
     name = description["name"]
     if name not in _drivers:
+        _version_warnings[name] = check_version(description)
         module = description["file"][: -len(".py")].replace("/", ".")
         try:
             driver = importlib.import_module(f"...{module}", __package__)
             getattr(driver, "preload", lambda: None)()
         except ModuleNotFoundError as error:
+            if _version_warnings[name]:
+                raise
+            package = (description["versions"] or [name])[0]
             raise DriverError(
                 f"The {name} adapter needs the module {error.name!r}, which the agent's "
-                f"environment lacks. Add {name} to the agent's requirements.txt or "
+                f"environment lacks. Add {package} to the agent's requirements.txt or "
                 "pyproject.toml, or name an interpreter that has it in [runtime] python."
             ) from error
         _drivers[name] = driver

@@ -1,23 +1,23 @@
-"""Calls `respond(message)` or `respond(message, history)`, sync or async."""
+"""Calls a function or a method with `(message)` or `(message, history)`, sync or async."""
 
 from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator, Awaitable, Iterator
 from typing import Any
 
 from . import tools
 from .failures import DriverError, call_agent
 from .loading import load_binding
-from .setup import Setup
+from .setup import Setup, parameters_of, required_parameters
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
 class Session:
     def __init__(self, setup: Setup) -> None:
-        self._function = load_binding(setup.binding, setup.folder)
+        self._function = _load(setup)
         if not callable(self._function):
             raise DriverError(
                 f"{setup.binding} is of type {type(self._function).__name__}, not a function. For "
@@ -44,14 +44,20 @@ class Session:
             *((message, history) if self._takes_history else (message,)),
             **{name: offered[name] for name in self._keywords},
         )
-        if isinstance(returned, Awaitable):
+        if isinstance(returned, (Awaitable, AsyncIterator)):
             return self._reply_later(returned)
         return self._reply(returned)
 
-    async def _reply_later(self, returned: Awaitable[Any]) -> dict[str, Any]:
-        return self._reply(await returned)
+    async def _reply_later(self, returned: Any) -> dict[str, Any]:
+        returned = await returned if isinstance(returned, Awaitable) else returned
+        if isinstance(returned, AsyncIterator):
+            returned = iter([piece async for piece in returned])
+        return self._reply(returned)
 
     def _reply(self, returned: Any) -> dict[str, Any]:
+        if isinstance(returned, Iterator):  # of pieces of text, or of steps
+            returned = list(returned)
+            returned = "".join(returned) if all(type(p) is str for p in returned) else returned
         if isinstance(returned, str):
             self._history.append({"role": "assistant", "content": returned})
             return {"content": returned}
@@ -72,6 +78,37 @@ class Session:
             if isinstance(step, dict) and step.get("content")
         ]
         return {"steps": returned["steps"], "content": returned.get("content")}
+
+
+def _load(setup: Setup) -> Any:
+    """The function, or the method of an instance that is made for this case."""
+    found = load_binding(setup.binding, setup.folder)
+    if isinstance(found, type):
+        raise DriverError(
+            f"{setup.binding} is a class. Name the method that takes the user's message too, as "
+            f'in "{setup.binding}.run".'
+        )
+    source, _, name = setup.binding.rpartition(":")
+    path, _, method = name.rpartition(".")
+    owner = load_binding(f"{source}:{path}", setup.folder) if path else None
+    is_static = isinstance(inspect.getattr_static(owner, method, None), staticmethod)
+    if not isinstance(owner, type) or is_static or inspect.ismethod(found):
+        return found
+    return getattr(_instance(owner, setup), method)
+
+
+def _instance(kind: type, setup: Setup) -> Any:
+    if setup.has_context_factory and isinstance(setup.context, kind):
+        return setup.context
+    known = {**setup.values, "context": setup.context}
+    if missing := [name for name in required_parameters(kind) if name not in known]:
+        raise DriverError(
+            f"{kind.__name__} needs the arguments {', '.join(missing)}. Give them in "
+            "[adapter.context], or name a function that makes one in adapter.context_factory."
+        )
+    instance = call_agent(kind, **{key: known[key] for key in parameters_of(kind) if key in known})
+    setup.open(instance, lambda _: False)  # if it is a context manager
+    return instance
 
 
 def _parameters(function: Any, binding: str) -> tuple[bool, list[str]]:

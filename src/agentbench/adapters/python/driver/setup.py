@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from .failures import DriverError, call_agent
@@ -33,8 +34,36 @@ class Setup:
         self.adapter: dict[str, Any] = given["adapter"]
         self.folder: str = given["folder"]
         self.binding: str = self.adapter["binding"]
-        self.context: dict[str, Any] = given["context"]
+        self.observes_calls: bool = given["observes_calls"]
+        self.values: dict[str, Any] = given["context"]  # [adapter.context], and the case's
+        self.has_context_factory = bool(self.adapter["context_factory"])
         self._exits = contextlib.ExitStack()
+
+    @functools.cached_property
+    def context(self) -> Any:
+        """What `context_factory` builds for this case, or else `values`."""
+        if not (binding := self.adapter["context_factory"]):
+            return self.values
+        factory = load_binding(binding, self.folder)
+        required = required_parameters(factory)
+        if not callable(factory) or len(required) > 1:
+            raise DriverError(
+                f"adapter.context_factory names {binding}, which must be a function that takes "
+                "nothing, or the table [adapter.context]."
+            )
+        takes_values = required or "context" in parameters_of(factory)
+        made = call_agent(factory, *([self.values] if takes_values else []))
+        # Only a generator's context manager is entered. Any other may be the context itself.
+        return self.open(made, lambda value: type(value).__module__ != "contextlib")
+
+    def context_table(self, use: str) -> dict[str, Any]:
+        """The context, for a framework that takes only a table."""
+        if not isinstance(self.context, Mapping):
+            raise DriverError(
+                f"adapter.context_factory gives a {type(self.context).__name__}, but must give a "
+                f"dict, which becomes {use}."
+            )
+        return dict(self.context)
 
     def load(self, fits: Callable[[Any], bool], wanted: str, config: Any = None) -> Any:
         """What the binding names, or what that makes if it is a factory.
@@ -45,7 +74,7 @@ class Setup:
         value = load_binding(self.binding, self.folder)
         if not fits(value) and callable(value):
             value = self._call_factory(value, wanted, config)
-        value = self._open(value, fits)
+        value = self.open(value, fits)
         if not fits(value):
             raise DriverError(
                 f"{self.binding} gives a {type(value).__name__}, but must give {wanted}. "
@@ -69,7 +98,8 @@ class Setup:
             f"with none, or with `context`. Give them defaults, or name {wanted}."
         )
 
-    def _open(self, value: Any, fits: Callable[[Any], bool]) -> Any:
+    def open(self, value: Any, fits: Callable[[Any], bool]) -> Any:
+        """Await it, and enter it for the rest of the case if it does not fit as it is."""
         value = resolve(value)
         if not fits(value) and isinstance(value, contextlib.AbstractContextManager):
             return call_agent(self._exits.enter_context, value)
@@ -97,13 +127,16 @@ class Setup:
         return entered.result()
 
 
-def required_parameters(function: Any) -> list[str]:
+def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
     try:
-        parameters = inspect.signature(function).parameters.values()
+        return inspect.signature(function).parameters
     except (TypeError, ValueError):
-        return []
+        return {}
+
+
+def required_parameters(function: Any) -> list[str]:
     return [
         p.name
-        for p in parameters
+        for p in parameters_of(function).values()
         if p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
     ]

@@ -1,4 +1,4 @@
-"""The one hook that every tool call goes through, to be run, replayed or stubbed.
+"""The one hook that every tool call goes through, to be run, observed, replayed or stubbed.
 
 The gateway keeps the results of `[replay] tools` and the case's stubs. It serves them in place
 of the tool.
@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import fnmatch
-import functools
 import inspect
 import json
 import os
@@ -21,21 +20,21 @@ from .functions import project_functions, redirect, underlying_function
 from .loading import load_binding
 from .values import pack, plain, unpack
 
+NOT_RUN = "The model asked for this call, but the agent's code did not make it."
+
 names: set[str] = set()  # of the tools that the framework has made, which its driver adds
 replayed: list[str] = []
 _stubbed: list[str] = []  # globs
+# Told of each call of a hooked function. It returns the table that takes the outcome.
+observe: Callable[[str, dict[str, Any]], dict[str, Any]] | None = None
 _root = ""
+_running: contextvars.ContextVar[tuple[str, ...]] = contextvars.ContextVar("running", default=())
 _recording = contextvars.ContextVar("recording", default=False)
 
 
 def configure(given: dict[str, Any]) -> None:
     global _root
     replayed[:], _stubbed[:], _root = given["replay_tools"], given["stubbed_tools"], given["root"]
-
-
-def is_active() -> bool:
-    """Whether any tool is replayed or stubbed."""
-    return bool(replayed or _stubbed)
 
 
 def is_served(name: str) -> bool:
@@ -80,7 +79,7 @@ def attach(folder: str) -> list[str]:
     found = project_functions(_root, lambda name: _matches(name, unmatched))
     hooked = [function.__code__.co_name for function in found]
     for name, function in zip(hooked, found):  # noqa: B905
-        _hook(function, name)
+        hook_function(function, name)
     return [glob for glob in unmatched if not fnmatch.filter(hooked, glob)]
 
 
@@ -94,12 +93,24 @@ def _attach_named(binding: str, folder: str) -> None:
         )
     name = binding.rpartition(":")[2]
     (replayed if binding in replayed else _stubbed).append(name)
-    _hook(function, name)
+    hook_function(function, name)
 
 
-def _hook(function: Any, name: str) -> None:
-    hook = call_async if inspect.iscoroutinefunction(function) else call
-    redirect(function, functools.partial(hook, name))
+def hook_function(function: Any, name: str) -> None:
+    """Send a plain function's calls through the hook, as those of the tool `name`."""
+    own_name = function.__code__.co_name
+
+    def hook(arguments: dict[str, Any], run: Callable[[], Any]) -> Any:
+        with _logging(own_name, arguments) as made:
+            made.result = call(name, arguments, run)
+        return made.result
+
+    async def hook_async(arguments: dict[str, Any], run: Callable[[], Any]) -> Any:
+        with _logging(own_name, arguments) as made:
+            made.result = await call_async(name, arguments, run)
+        return made.result
+
+    redirect(function, hook_async if inspect.iscoroutinefunction(function) else hook)
 
 
 def _refuse_misspelt() -> None:
@@ -153,6 +164,26 @@ def _calling(name: str, arguments: Any) -> Iterator[_Call]:
         _post("result", {"ticket": answer["ticket"], "result": pack(made.result), "error": False})
     finally:
         _recording.reset(token)
+
+
+@contextlib.contextmanager
+def _logging(name: str, arguments: dict[str, Any]) -> Iterator[_Call]:
+    made = _Call()
+    # A function that passes the call on to one of the same name is still one action.
+    if observe is None or _recording.get() or name in _running.get():
+        yield made
+        return
+    entry = observe(name, arguments)
+    token = _running.set((*_running.get(), name))
+    try:
+        yield made
+        if entry:
+            entry["result"] = plain(made.result)
+    except Exception as error:
+        entry.update(result=str(error), error=True)
+        raise
+    finally:
+        _running.reset(token)
 
 
 def _post(action: str, body: dict[str, Any]) -> Any:

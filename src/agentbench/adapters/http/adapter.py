@@ -1,0 +1,55 @@
+"""A web service, which is started for each case and sent each input as a POST."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import AfterValidator
+
+from agentbench.adapters.contract import Adapter, Client
+from agentbench.adapters.http.routes import detect
+from agentbench.compare.policy import JsonPath
+from agentbench.models import Table
+from agentbench.registry.agent import Agent
+from agentbench.registry.fields import JsonTable
+
+if TYPE_CHECKING:
+    from agentbench.adapters.channel import Channel
+
+
+def _path(path: str) -> str:
+    if not path.startswith("/"):
+        raise ValueError(f'must be a path such as "/chat", with no host, got {path!r}')
+    return path
+
+
+class Keys(Table):
+    path: Annotated[str, AfterValidator(_path)] = "/"
+    body: JsonTable | None = None
+    reply: JsonPath | None = None
+
+
+def _problems(agent: Agent) -> Iterator[str]:
+    keys = agent.manifest.adapter.model_dump()
+    sent = f"{keys['path']} {keys['body']}"
+    if keys["body"] is not None and "{input}" not in sent and "{messages}" not in sent:
+        yield (
+            'adapter.body holds neither "{input}" nor "{messages}", so no input would be sent. '
+            'Add one, as in body = { message = "{input}" }.'
+        )
+
+
+def _client(channel: "Channel") -> Client:
+    from agentbench.adapters.http.client import HttpClient
+
+    return HttpClient(channel)
+
+
+ADAPTER = Adapter(
+    name="http",
+    reports_calls=False,
+    keys=Keys,
+    problems=_problems,
+    packages={"fastapi": "fastapi[standard]", "flask": "flask", "uvicorn": "uvicorn"},
+    detect=detect,
+    client=_client,
+)

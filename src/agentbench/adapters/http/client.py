@@ -1,0 +1,152 @@
+"""Starts the service on a free port, waits for it, and posts each input."""
+
+import asyncio
+import contextlib
+import http.client
+import io
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, cast
+from urllib.parse import quote
+
+from agentbench.adapters.channel import Channel
+from agentbench.adapters.contract import Client, Program, Reply
+from agentbench.adapters.http.response import read_response
+from agentbench.errors import AgentbenchError
+from agentbench.registry.cases import input_text
+from agentbench.sandbox.contract import MAX_RESPONSE_BYTES
+
+_POLL_SEC = 0.05
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+class HttpClient(Client):
+    def __init__(self, channel: Channel) -> None:
+        super().__init__(channel)
+        self._keys = channel.agent.manifest.adapter.model_dump()
+        self._port = 0
+        self._is_up = False
+        self._cookies: dict[str, str] = {}
+        self._output: asyncio.Task[None] | None = None
+
+    async def program(self) -> Program:
+        self._port = await self.channel.sandbox.free_port()
+        argv = [word.replace("{port}", str(self._port)) for word in self._keys["command"]]
+        return Program(tuple(argv), {"PORT": str(self._port)})
+
+    async def open(self) -> None:
+        self._output = asyncio.create_task(self._log_output())
+
+    async def ask(self, value: Any) -> Reply:
+        posting = asyncio.create_task(self._post(self._request(value)))
+        exiting = asyncio.create_task(self.channel.child.wait())
+        try:
+            await asyncio.wait((posting, exiting), return_when=asyncio.FIRST_COMPLETED)
+            if self._is_up:  # it may have answered, and then exited
+                await asyncio.wait((posting,), timeout=1)
+            if not (posting.done() and posting.result()):
+                await asyncio.wait((exiting,), timeout=1)
+                raise AgentbenchError(await self._explain_silence(exiting.done()))
+            return self._read(posting.result())
+        finally:
+            posting.cancel()
+            exiting.cancel()
+
+    def timeout_advice(self) -> str:
+        if self._is_up:
+            return super().timeout_advice()
+        last = self.channel.log.last_line()
+        return (
+            f"Its server never listened on 127.0.0.1:{self._port}. Pass it {{port}} in "
+            "adapter.command or have it read PORT, or raise [runtime] timeout_sec. "
+            f"It wrote: {last or 'nothing'}"
+        )
+
+    async def _log_output(self) -> None:
+        """Ends with the server's stdout. Past the log's limit, the server blocks and times out."""
+        with contextlib.suppress(AgentbenchError):
+            await self.channel.collect(self.channel.child.stdout)
+
+    async def _post(self, request: bytes) -> bytes:
+        """Empty if the server dropped the connection."""
+        while True:
+            was_up, self._is_up = self._is_up, True
+            try:
+                return await self.channel.sandbox.exchange(self._port, request)
+            except OSError as error:
+                if was_up or not isinstance(error, ConnectionRefusedError):
+                    return b""
+            self._is_up = False
+            await asyncio.sleep(_POLL_SEC)
+            self.channel.start_timer()
+
+    async def _explain_silence(self, has_exited: bool) -> str:
+        if has_exited:
+            return await self.channel.explain_exit("Its server must stay in the foreground.")
+        progress = self.channel.progress()
+        return f"The agent's server closed the connection {progress}. See the case's log."
+
+    def _request(self, value: Any) -> bytes:
+        messages = [*self.channel.history(), {"role": "user", "content": input_text(value)}]
+        values = {**self.channel.context, "case": self.channel.case_id}
+        values |= {"input": value, "messages": messages}
+        template = {"messages": "{messages}"} if self._keys["body"] is None else self._keys["body"]
+        body = json.dumps(_filled(template, values)).encode()
+        in_path = {name: quote(input_text(item), safe="") for name, item in values.items()}
+        path = quote(_filled(self._keys["path"], in_path), safe="/?&=%:@+,")
+        headers = {
+            "Host": f"127.0.0.1:{self._port}",
+            "Accept": "application/json, text/event-stream, */*",
+            "Content-Type": "application/json",
+            "Content-Length": len(body),
+            "Connection": "close",
+        }
+        if self._cookies:
+            headers["Cookie"] = "; ".join(f"{name}={v}" for name, v in self._cookies.items())
+        lines = [f"POST {path} HTTP/1.1", *(f"{name}: {v}" for name, v in headers.items())]
+        return "\r\n".join([*lines, "", ""]).encode("latin-1") + body
+
+    def _read(self, data: bytes) -> str:
+        if len(data) > MAX_RESPONSE_BYTES:
+            raise AgentbenchError(
+                f"The agent's response is over {MAX_RESPONSE_BYTES >> 20} MiB, the limit for a "
+                "reply. Have it return less."
+            )
+        response = http.client.HTTPResponse(cast(Any, _Received(data)))
+        try:
+            response.begin()
+            body = response.read().decode(errors="replace")
+        except http.client.HTTPException as error:
+            raise AgentbenchError(
+                f"The agent's response is cut short or is not HTTP ({type(error).__name__}), "
+                f"{self.channel.progress()}. See the case's log."
+            ) from None
+        for cookie in response.headers.get_all("Set-Cookie", ()):
+            name, _, value = cookie.partition(";")[0].partition("=")
+            self._cookies[name] = value
+        kind = response.headers.get("Content-Type", "")
+        return read_response(response.status, kind, body, self._keys["reply"])
+
+
+class _Received:
+    """The bytes of a response, as the socket that http.client reads from."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+
+    def makefile(self, mode: str) -> io.BytesIO:
+        return io.BytesIO(self._data)
+
+
+def _filled(template: Any, values: Mapping[str, Any]) -> Any:
+    """A string that is only a placeholder becomes its value, whatever the type."""
+    if isinstance(template, dict):
+        return {key: _filled(item, values) for key, item in template.items()}
+    if isinstance(template, list):
+        return [_filled(item, values) for item in template]
+    if not isinstance(template, str):
+        return template
+    if whole := _PLACEHOLDER.fullmatch(template):
+        return values.get(whole[1], template)
+    return _PLACEHOLDER.sub(lambda found: input_text(values.get(found[1], found[0])), template)

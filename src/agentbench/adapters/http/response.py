@@ -1,0 +1,130 @@
+"""Finds the agent's reply in an HTTP response: text, JSON or a stream. Pure."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import reduce
+from operator import getitem
+from typing import Any
+
+from agentbench.compare.paths import locate
+from agentbench.errors import AgentbenchError
+from agentbench.models import table
+from agentbench.registry.cases import input_text
+
+_SHOWN_CHARACTERS = 600
+_LINE_END = re.compile(r"\r\n|\r|\n")
+_DATA_STREAM_PART = re.compile(r'([0-9a-k]):(["{\[].*)')  # the AI SDK's, before version 5
+# The `type` of an event that carries text: the AI SDK, AG-UI, OpenAI, Anthropic, and plain words.
+_TEXT_EVENTS = (
+    *("text-delta", "TEXT_MESSAGE_CONTENT", "response.output_text.delta", "content_block_delta"),
+    *(None, "token", "text", "delta", "chunk", "content"),
+)
+_TEXT_KEYS = ("delta", "textDelta", "token", "text", "content")
+
+
+def read_response(status: int, content_type: str, body: str, path: str | None) -> str:
+    """`path` is adapter.reply. In a stream it selects from each event."""
+    if not 200 <= status < 300:
+        remedy = "See the case's log." if status >= 500 else "Check adapter.path and adapter.body."
+        raise AgentbenchError(f"The agent answered with status {status}: {_shown(body)} {remedy}")
+    events = _events(content_type, body)
+    if events is not None:
+        pieces = [piece for event in events for piece in _pieces(event, path)]
+    elif path:
+        pieces = _selected(_parsed(body), path)
+    else:
+        pieces = _message_text(_parsed(body)) if "json" in content_type else [body]
+    # The AI SDK's stream of a turn that only calls tools ends in good order, with no text.
+    if pieces or (not path and events and table(events[-1]).get("type") in ("finish", "d")):
+        return "".join(pieces)
+    problem = (
+        f"adapter.reply = {json.dumps(path)} matches nothing" if path else "No reply was found"
+    )
+    remedy = "Correct it." if path else 'Set adapter.reply to its JSONPath, such as "$.answer".'
+    raise AgentbenchError(f"{problem} in the agent's response, which was: {_shown(body)} {remedy}")
+
+
+def _events(content_type: str, body: str) -> list[Any] | None:
+    """None unless the response is a stream of events."""
+    lines = _LINE_END.split(body)
+    if "ndjson" in content_type or "jsonl" in content_type:
+        return [_parsed(line) for line in lines if line]
+    parts = [_DATA_STREAM_PART.fullmatch(line) for line in lines if line]
+    if parts and all(parts):
+        kinds = {"0": "text", "3": "error"}
+        return [{"type": kinds.get(p[1], p[1]), "text": _parsed(p[2])} for p in parts if p]
+    if "event-stream" in content_type and any(line.startswith("data:") for line in lines):
+        return list(_server_sent_events(lines))
+    return None
+
+
+def _server_sent_events(lines: list[str]) -> Iterator[Any]:
+    name, data = "", []
+    for line in [*lines, ""]:
+        field, _, value = line.partition(":")
+        if field == "data":
+            data.append(value.removeprefix(" "))
+        elif field == "event":
+            name = value.strip()
+        elif not line:
+            text = "\n".join(data)
+            if name == "error":
+                yield {"type": name, "text": text}
+            elif data and text != "[DONE]":
+                event = _parsed(text)
+                is_json = isinstance(event, dict | list | str)  # a token such as 42 is text
+                yield event if is_json else text
+            name, data = "", []
+
+
+def _pieces(event: Any, path: str | None) -> list[str]:
+    fields = table(event)
+    if fields.get("type") in ("error", "RUN_ERROR") or fields.get("error"):
+        raise AgentbenchError(f"The agent's stream reported an error: {_shown(input_text(event))}")
+    if path:
+        return _selected(event, path)
+    if isinstance(event, str) or "choices" in fields or "message" in fields:
+        return _message_text(event)
+    if fields.get("type") not in _TEXT_EVENTS:
+        return []
+    inner = table(fields, "delta") or fields
+    return [inner[key] for key in _TEXT_KEYS if isinstance(inner.get(key), str)][:1]
+
+
+def _message_text(value: Any) -> list[str]:
+    """Of a string, or of an OpenAI-style completion, chunk or message."""
+    if isinstance(value, str):
+        return [value]
+    fields = table(value)
+    for key, index in (("choices", 0), ("messages", -1)):
+        if fields.get(key) and isinstance(fields[key], list):
+            fields = table(fields[key][index])
+    content = (table(fields, "message") or table(fields, "delta") or fields).get("content")
+    if isinstance(content, list):
+        return [part["text"] for part in map(table, content) if isinstance(part.get("text"), str)]
+    return [content] if isinstance(content, str) else []
+
+
+def _selected(value: Any, path: str) -> list[str]:
+    found = [reduce(getitem, place, value) for place in sorted(locate(value, [path]), key=_order)]
+    return [input_text(item) for item in found if item is not None]
+
+
+def _order(place: tuple[str | int, ...]) -> list[tuple[bool, Any]]:
+    return [(isinstance(part, str), part) for part in place]
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _shown(body: str) -> str:
+    # Cut between words: half of a secret would no longer be recognised and redacted.
+    text = " ".join(body[: _SHOWN_CHARACTERS * 10].split()) or "(nothing)"
+    if len(text) <= _SHOWN_CHARACTERS:
+        return text
+    return re.sub(r"[\w.~+/=%-]{1,200}$", "", text[:_SHOWN_CHARACTERS]) + " …"

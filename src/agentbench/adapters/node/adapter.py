@@ -1,0 +1,78 @@
+"""An exported function, route handler, AI SDK agent or LangGraph.js graph."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from agentbench.adapters.contract import Adapter, Client
+from agentbench.adapters.detection.names import name_rank
+from agentbench.adapters.detection.source import Finding, Source
+from agentbench.files import read_json
+from agentbench.models import table
+
+if TYPE_CHECKING:
+    from agentbench.adapters.channel import Channel
+
+_CONFIG = "langgraph.json"
+_MODEL_LIBRARY = re.compile(
+    r"ai|openai|langchain|@(ai-sdk|anthropic-ai|langchain)/.*|@google/genai"
+)
+_EXPORT = re.compile(
+    r"^export\s+(?:(default)\s+|(?:async\s+)?(?=function)|(?:const|let)\s+([\w$]+)[^=\n]{0,200}=)"
+    r"\s*(?:(?:async\s+)?(function)\s*\*?\s*([\w$]*))?",
+    re.MULTILINE,
+)
+_ARROW = re.compile(r"(async\s*)?(\([^)]*\)[^=\n]*|[\w$]+\s*)=>")
+_AGENT = re.compile(
+    r"(await\s+)?(createReactAgent|createAgent|createDeepAgent|entrypoint)\b"
+    r"|new\s+(ToolLoopAgent|Experimental_Agent|Agent)\b|[^;]*?\.compile\("
+)
+
+
+def _detect(source: Source) -> Iterator[Finding]:
+    if source.file.name == _CONFIG:
+        yield from _listed_graphs(source)
+    if source.language != "node":
+        return
+    calls_a_model = any(map(_MODEL_LIBRARY.fullmatch, source.imports))
+    for export in _EXPORT.finditer(source.text):
+        name = export[1] or export[2] or export[4]
+        value = source.text[export.end() : export.end() + 2000].partition("\nexport ")[0]
+        if not (export[3] or _ARROW.match(value)):
+            if calls_a_model and _AGENT.match(value):
+                yield Finding("node", source.file, name, 48)
+        elif name == "POST" and (calls_a_model or "chat" in source.file.parts):
+            yield Finding("node", source.file, name, 35 + 5 * calls_a_model)
+        elif (rank := name_rank(export[4] or name)) is not None:
+            yield Finding("node", source.file, name, 20 + 5 * calls_a_model - rank)
+        elif calls_a_model or name == source.wanted:
+            yield Finding("node", source.file, name, 5)
+    listed = re.findall(r"^export\s*\{([^}]*)\}", source.text, re.MULTILINE)
+    if source.wanted in re.findall(r"[\w$]+", " ".join(listed)):
+        yield Finding("node", source.file, source.wanted, 1)
+
+
+def _listed_graphs(source: Source) -> Iterator[Finding]:
+    for entry in table(read_json(source.file), "graphs").values():
+        file, _, name = str(table(entry).get("path", entry)).rpartition(":")
+        if Source(source.file.parent / file, "").language == "node":
+            yield Finding("node", source.file.parent / file, name, 95)
+
+
+def _client(channel: "Channel") -> Client:
+    from agentbench.adapters.node.client import NodeClient
+
+    return NodeClient(channel)
+
+
+ADAPTER = Adapter(
+    name="node",
+    language="node",
+    driver="node/driver/session.mjs",
+    reports_calls=False,
+    replays_tools=True,
+    environment={"NEXT_TELEMETRY_DISABLED": "1"},
+    detect=_detect,
+    config_files=(_CONFIG,),
+    client=_client,
+)

@@ -1,0 +1,17 @@
+"""Gives the driver the conversation so far, and reads a route handler's response."""
+
+from typing import Any
+
+from agentbench.adapters.contract import Reply
+from agentbench.adapters.http.response import read_response
+from agentbench.adapters.line_protocol import DriverClient
+
+
+class NodeClient(DriverClient):
+    def _request(self, value: Any) -> dict[str, Any]:
+        return {"input": value, "history": self.channel.history()}
+
+    def _read(self, data: dict[str, Any]) -> Reply:
+        if response := data.get("response"):
+            return read_response(response["status"], response["type"], response["body"], None)
+        return super()._read(data)

@@ -1,0 +1,23 @@
+"""smolagents' CodeAgent and ToolCallingAgent."""
+
+from agentbench.adapters.contract import Adapter, Versions
+from agentbench.adapters.detection.python import find_made
+from agentbench.adapters.detection.source import Finding, Source
+
+_CONSTRUCTORS = {"CodeAgent": 60, "ToolCallingAgent": 60}
+
+
+def _detect(source: Source) -> list[Finding]:
+    return find_made(source, "smolagents", _CONSTRUCTORS) if "smolagents" in source.imports else []
+
+
+ADAPTER = Adapter(
+    name="smolagents",
+    language="python",
+    driver="smolagents/driver/session.py",
+    versions=Versions("smolagents", "1.20.0", "2"),
+    replays_tools=True,
+    environment={"HF_HUB_DISABLE_TELEMETRY": "1"},
+    packages={"smolagents": "smolagents[openai]"},
+    detect=_detect,
+)

@@ -1,0 +1,1 @@
+"""Runs in the agent's interpreter, with only the standard library and smolagents."""

@@ -1,0 +1,29 @@
+"""An adapter for a program that reads a line of text and writes one."""
+
+from agentbench.adapters.contract import Adapter, Client
+from agentbench.adapters.detection.source import Finding
+from agentbench.errors import AgentbenchError
+from agentbench.models import Table
+
+
+class Keys(Table):
+    prefix: str = ""
+
+
+class PlainTextClient(Client):
+    async def ask(self, value):
+        prefix = self.channel.agent.manifest.adapter.prefix
+        await self.channel.child.write(f"{prefix}{value}\n".encode())
+        if not (line := await self.channel.next_line()):
+            raise AgentbenchError(await self.channel.explain_exit())
+        return line.decode().strip()
+
+
+def detect(source):
+    if "input()" in source.text:
+        yield Finding("plain-text", source.file, likelihood=50)
+
+
+ADAPTER = Adapter(
+    name="plain-text", reports_calls=False, keys=Keys, detect=detect, client=PlainTextClient
+)

@@ -1,0 +1,118 @@
+"""One case at the oldest release that each adapter declares, and what is said outside the range."""
+
+import re
+import shutil
+
+import pytest
+
+from agentbench.adapters.table import ADAPTERS
+from tests.frameworks.test_conversations import CASES, DESKS, LOOKUPS, add_desk, flat, script
+from tests.support.frameworks import ENVIRONMENTS, SOURCES, Recorded, add_agent, error_of
+from tests.support.provider import Provider
+
+REAL = [pytest.mark.frameworks, pytest.mark.timeout(900)]
+CONVERSATION = {"conversation": CASES["conversation"]}
+ONCE = {"confirm": False}
+GRAPH = """
+    import shop
+    from langchain_core.tools import tool
+    from langchain_openai import ChatOpenAI
+    from langgraph.prebuilt import create_react_agent
+    from langgraph.types import interrupt
+
+    @tool
+    def issue_refund(order_id: str) -> str:
+        "Refund an order."
+        return interrupt("May I?")
+
+    agent = create_react_agent(ChatOpenAI(), [tool(shop.lookup_order), issue_refund])
+"""
+OPENAI_AGENT = """
+    import shop
+    from agents import Agent, function_tool
+
+    agent = Agent("desk", tools=[function_tool(shop.lookup_order)])
+"""
+CREW = """
+    import shop
+    from crewai import Agent, Crew, Task
+    from crewai.tools import tool
+
+    tools = [tool("lookup_order")(shop.lookup_order)]
+    desk = Agent(role="desk", goal="Help", backstory=shop.DESK, tools=tools, llm="gpt-4o-mini")
+    task = Task(description="Answer <<{message}>>", expected_output="An answer", agent=desk)
+    agent = Crew(agents=[desk], tasks=[task])
+"""
+
+
+def real(*values):
+    return [pytest.param(value, marks=REAL) for value in values]
+
+
+def outline_of(project, name, responses=script):
+    with Provider(responses) as provider:
+        ran = project.run(env=provider.env | provider.gemini_env)
+    return flat(Recorded(project, ran).outline(f"{name}/conversation"))
+
+
+def add_old(project, framework, source, environment, cases=CONVERSATION):
+    folder = add_agent(
+        project, "old", framework, source, cases=cases, environment=environment, runtime=ONCE
+    )
+    shutil.copy(SOURCES / "shop.py", folder)
+
+
+def test_the_oldest_release_that_is_tested_is_the_one_that_is_declared():
+    pins = "".join(file.read_text() for file in ENVIRONMENTS.glob("*/requirements.txt"))
+    declared = [adapter.versions for adapter in ADAPTERS.values() if adapter.versions]
+    tested = set(re.findall(r"^([\w-]+)==(\S+)", pins, re.MULTILINE))
+    assert len(declared) == 7 and {(v.package, v.oldest) for v in declared} <= tested
+
+
+@pytest.mark.parametrize("kind", real(*[k for k, desk in DESKS.items() if desk[0] != "node"][:4]))
+def test_the_oldest_release_runs(project, kind):
+    add_desk(project, kind, CONVERSATION, "oldest", runtime=ONCE)
+    assert outline_of(project, kind) == [*LOOKUPS, "Done.", "About orders."]
+
+
+@pytest.mark.parametrize("framework", real("openai-agents"))
+def test_the_oldest_agents_sdk_runs(project, framework):
+    add_old(project, framework, OPENAI_AGENT, "oldest")
+    assert outline_of(project, "old") == [*LOOKUPS, "Done.", "About orders."]
+
+
+@pytest.mark.parametrize("framework", real("langgraph"))
+def test_the_oldest_langgraph_runs_and_resumes(project, framework):
+    inputs = [*CASES["conversation"], "Refund 1", {"resume": "yes"}]
+    add_old(project, framework, GRAPH, "oldest", {"conversation": inputs})
+    outline = outline_of(project, "old")
+    assert outline[:5] == [*LOOKUPS, "Done.", "About orders."]
+    assert outline[5].startswith("interrupt(May I?")
+    assert outline[6:] == ["issue_refund(1)", "Done."]
+
+
+@pytest.mark.parametrize("environment", real("crewai-0.152", "crewai-1.6"))
+def test_a_crew_that_asks_for_tools_in_prose_runs(project, environment):
+    def in_prose(request):
+        if "<<What did I ask?>>" in request.user:
+            return "Final Answer: " + ("Orders." if "my orders" in request.user else "Nothing.")
+        if b"has shipped" in request.data:
+            return "Final Answer: Done."
+        return 'Thought: look\nAction: lookup_order\nAction Input: {"order_id": "1"}'
+
+    add_old(project, "crewai", CREW, environment)
+    assert outline_of(project, "old", in_prose) == ["lookup_order(1)", "Done.", "Orders."]
+
+
+@pytest.mark.parametrize("version", ["0.1.19", "2.0.0rc1"])
+def test_outside_the_range_the_error_names_the_releases_that_work(project, version):
+    project.write("site/langgraph/__init__.py", "")
+    project.write("site/langgraph-0.dist-info/METADATA", f"Name: langgraph\nVersion: {version}\n")
+    manifest = {
+        "adapter": {"type": "langgraph", "binding": "agent.py:graph"},
+        "runtime": {"env": {"PYTHONPATH": str(project.root / "site")}},
+    }
+    project.agent("bot", "", manifest=manifest)
+    message = error_of(project.run(), "bot/hello")
+    assert message.startswith("The langgraph adapter works with langgraph>=0.2.60,<2")
+    assert version in message and "agent raised" not in message
