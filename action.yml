@@ -73,4 +73,5 @@ outputs:
 runs:
   using: docker
   image: Dockerfile
+  entrypoint: /usr/local/bin/agentbench-action # Kubernetes runners need it named
   post-entrypoint: /usr/local/bin/agentbench-post

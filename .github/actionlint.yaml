@@ -1,5 +1,5 @@
 paths:
   .github/workflows/*.yml:
     ignore:
-      # actionlint looks for the post-entrypoint in the repository. The Dockerfile puts it in the image.
-      - 'file "/usr/local/bin/agentbench-post" does not exist'
+      # actionlint looks for the entrypoints in the repository. The Dockerfile puts them in the image.
+      - 'file "/usr/local/bin/agentbench-(action|post)" does not exist'

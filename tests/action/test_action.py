@@ -166,16 +166,33 @@ def test_a_runner_with_no_docker_socket_gets_one_clear_error(github, project):
 
 def test_an_edit_to_our_source_reinstalls_nothing(engine, image):
     steps = [layer["CreatedBy"] for layer in reversed(engine.client.api.history(image))]
-    copy_pins, install, copy_source, entrypoint = steps[-4:]
+    copy_pins, install, copy_source, compile_source, entrypoint = steps[-5:]
     assert "/opt/agentbench/requirements/" in copy_pins
     assert "pip install" in install
     assert "COPY dir:" in copy_source
-    assert 'ENTRYPOINT ["python" "-I" "/opt/agentbench/entrypoint.py"]' in entrypoint
+    assert "compileall" in compile_source and "pip" not in compile_source
+    assert 'ENTRYPOINT ["/usr/local/bin/agentbench-action"]' in entrypoint
+
+
+def test_the_image_has_no_uv_until_agents_run_as_processes(engine, image, github, project):
+    hub, runner = github
+    code = "import importlib.util as u; print(u.find_spec('uv'))"
+    look = {"entrypoint": ["python", "-I", "-c", code], "remove": True}
+    assert engine.client.containers.run(image, **look) == b"None\n"
+    project.agent("bot", "import six\n\ndef respond(message):\n    return six.__version__\n")
+    project.write("agents/bot/requirements.txt", "six==1.17.0\n")
+    hub.repository.commit_folder("main", project.root)
+
+    job = on_branch(hub, "push")
+    step = runner.step(job, docker_socket=False, runtime="process")
+
+    assert step.code == 1, step.log
+    assert b"1.17.0" in unzipped(job.finish(step.code)["zip"])["bot/recordings/hello.json"]
 
 
 INSTALL_EXTRA = """
 import importlib.util, pathlib
-from agentbench.github.check.semantic_extra import install_requirements
+from agentbench.github.check.packages import install_requirements
 
 assert not importlib.util.find_spec("onnxruntime")
 install_requirements(pathlib.Path("/opt/agentbench/requirements/semantic.txt"))

@@ -8,6 +8,8 @@ import pytest
 from tests.support.act import ACTION, Act, copy_action
 from tests.support.action import AGENT, CASES, DRIFTED_AGENT, DRIFTED_FILES, SHOP
 from tests.support.action_image import build_action, job_network, service
+from tests.support.action_release import clone_of_action, git, image_registry, release
+from tests.support.containers import images_of
 from tests.support.engine import REPOSITORY
 from tests.support.fake_github_jobs import commented, completed, labeled, on_branch, pushed
 from tests.support.provider import KEY, Provider, call
@@ -147,3 +149,55 @@ def test_the_label_blesses_with_the_default_branchs_copy_of_a_local_action(githu
     blessed = act.run(labeled(hub, pull), "agentbench-bless.yml")
     assert (blessed.code, blessed.steps.checked_out) == (0, main), blessed.log
     assert (hub.state(pull), hub.repository.changed(head, "feature")) == ("success", DRIFTED_FILES)
+
+
+def test_a_release_is_pulled_and_its_jobs_build_and_install_only_what_they_must(
+    engine, github, project, agent_id, tmp_path
+):
+    hub, _, act = github
+    project.agent(agent_id, AGENT, cases=CASES)
+    project.accept()
+    # The comment gives this test a layer of its own.
+    project.write(f"agents/{agent_id}/requirements.txt", f"six==1.17.0  # {agent_id}\n")
+    assert project.cli("init", "--github", "--action", ACTION).code == 0
+    hub.repository.commit_folder("main", project.root)
+
+    def pull_request(branch, files):
+        hub.repository.commit(branch, files)
+        return hub.open_pull(branch)
+
+    with image_registry(engine, tmp_path / "registry") as registry:
+        clone, origin = clone_of_action(tmp_path), tmp_path / "origin.git"
+        released = release(clone, f"{registry}/agentbench")
+        assert released.returncode == 0, released.stderr
+        major, version = git(origin, "tag").split()
+        assert git(origin, "diff", "--name-only", "main", version) == "action.yml"
+        assert git(origin, "rev-parse", major) == git(origin, "rev-parse", version)
+        assert "image: Dockerfile" in git(origin, "show", "main:action.yml")
+        assert f"docker://{registry}/agentbench@sha256:" in git(
+            origin, "show", f"{version}:action.yml"
+        )
+        assert "already released" in release(clone, f"{registry}/agentbench").stderr
+        for tag in (major, version):
+            engine.client.api.remove_image(f"{registry}/agentbench:{tag}", noprune=True)
+        act.actions[ACTION] = clone
+
+        first = act.run(on_branch(hub, "push"))
+        assert (first.code, first.steps.saved.scope) == (0, "refs/heads/main"), first.log
+        for tag in images_of(engine, agent_id):
+            engine.client.api.remove_image(tag, force=True, noprune=True)
+
+        docs = pull_request("docs", {"README.md": "Hello"})
+        unaffected = act.run(pushed(hub, docs))
+        assert (unaffected.code, hub.state(docs)) == (0, "success"), unaffected.log
+        assert (unaffected.steps.restored, images_of(engine, agent_id)) == (None, [])
+
+        pull = pull_request("feature", {f"agents/{agent_id}/agent.py": DRIFTED_AGENT})
+        red = act.run(pushed(hub, pull))
+        assert (red.code, red.steps.restored, red.steps.saved) == (1, first.steps.saved, None), (
+            red.log
+        )
+
+        blessed = act.run(commented(hub, pull, bless_line(pull)), "agentbench-bless.yml")
+        assert (blessed.code, hub.state(pull), blessed.steps.restored) == (0, "success", None)
+    assert engine.client.api.images("act-*-dockeraction") == []

@@ -8,7 +8,7 @@ from typing import TextIO
 
 from agentbench.errors import AgentbenchError
 from agentbench.github.check.cache import use_cached_models
-from agentbench.github.check.semantic_extra import install_requirements
+from agentbench.github.check.packages import install_requirements, install_uv
 from agentbench.github.check.workspace import give_back_report
 from agentbench.github.client.api import Api, Patience
 from agentbench.github.client.repository import Client
@@ -39,6 +39,11 @@ def main(arguments: list[str], environ: Mapping[str, str], log: TextIO, source: 
         install_requirements(source / "requirements/semantic.txt")
 
     use_installer(prepare_semantic_policy)
+    if environ.get("INPUT_RUNTIME", "").strip() == "process":
+        try:
+            install_uv(source / "requirements/runtime.txt")
+        except AgentbenchError as error:  # an agent with no dependencies runs without it
+            Step(environ, log).warning(str(error))
     return act(environ, log, Patience())
 
 

@@ -90,3 +90,14 @@ def test_a_new_agent_a_named_case_and_the_judge_always_run(repository):
 def test_what_cannot_be_compared_is_refused(repository, given, message):
     with pytest.raises(AgentbenchError, match=message):
         since(repository, **given)
+
+
+def test_the_command_skips_unaffected_agents_and_exits_0_if_all_are(repository):
+    repository.accept()
+    commit(repository)
+    ran = repository.run("--changed-since", "HEAD")
+    assert (ran.code, set(ran.verdicts.values())) == (0, {"skipped"})
+    assert all(case["unaffected"] for case in ran.cases.values()) and "any file" in ran.err
+    repository.write("agents/one/agent.py", ECHO.replace("return message", "return 'Bye'"))
+    ran = repository.run("--changed-since", "HEAD")
+    assert (ran.code, ran.verdicts) == (1, {"one/hello": "drifted", "two/hello": "skipped"})

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from agentbench.errors import AgentbenchError
-from agentbench.github.check.semantic_extra import install_requirements
+from agentbench.github.check.packages import install_requirements
 
 
 @pytest.fixture
