@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from pydantic_core import PydanticSerializationError, to_json, to_jsonable_pytho
 from agentbench.errors import InvalidFileError
 from agentbench.files import decode, parse_json_values, read_bytes, shown
 from agentbench.models import validate
-from agentbench.trace.formats.documents import convert, is_ours
+from agentbench.trace.formats.documents import conversations_in, convert, is_ours
 from agentbench.trace.formats.shape import FormatError
 from agentbench.trace.model import AssistantStep, ToolCall, Trace, UserStep
 from agentbench.trace.redaction import Redactor, is_plainly_clean
@@ -30,6 +31,22 @@ def load_trace(path: str | os.PathLike[str]) -> Trace:
 def trace_from_bytes(data: bytes, source: str, name: str) -> Trace:
     """`source` names the bytes in errors, and `name` a trace whose format has no name."""
     return read_document(data, source, name)[0]
+
+
+def traces_from_bytes(data: bytes, source: str, name: str) -> list[Trace]:
+    """Every conversation of a file that may hold several, such as an eval set."""
+    with _without_credentials(source):
+        document = _parsed(data, source)
+        parts = None if is_ours(document) else conversations_in(document)
+        if not parts or len(parts) == 1:
+            return [validate(Trace, _in_our_format(document, name), source)]
+        traces = []
+        for part_name, part in parts:
+            try:
+                traces.append(validate(Trace, convert(part, part_name), source))
+            except FormatError as error:
+                raise error.within(part_name) from None
+        return traces
 
 
 class Redacted(NamedTuple):
@@ -76,21 +93,33 @@ def read_document(
     data: bytes, source: str, name: str, twin: Redacted | None = None
 ) -> tuple[Trace, Any]:
     """The trace, and the JSON that it was read from."""
-    try:
-        values = parse_json_values(decode(data, source), source)
-        # JSON Lines is a list without its brackets.
-        document: Any = values[0] if len(values) == 1 else values
-        try:
-            ours = document if is_ours(document) else convert(document, name or "trace")
-        except FormatError as error:
-            raise error.in_file(source) from None
+    with _without_credentials(source):
+        document = _parsed(data, source)
+        ours = _in_our_format(document, name)
         if twin and twin.clean and _same_json(ours.get("steps"), twin.document["steps"]):
             rest = validate(Trace, ours | {"steps": []}, source)
             return rest.model_copy(update={"steps": twin.trace.steps}), document
         return validate(Trace, ours, source), document
-    except InvalidFileError as error:
-        # A message may quote the file.
-        raise InvalidFileError(*map(Redactor().text, error.problems)) from None
+
+
+def _parsed(data: bytes, source: str) -> Any:
+    values = parse_json_values(decode(data, source), source)
+    # JSON Lines is a list without its brackets.
+    return values[0] if len(values) == 1 else values
+
+
+def _in_our_format(document: Any, name: str) -> Any:
+    return document if is_ours(document) else convert(document, name or "trace")
+
+
+@contextmanager
+def _without_credentials(source: str) -> Iterator[None]:
+    """An error's message may quote the file."""
+    try:
+        yield
+    except (FormatError, InvalidFileError) as error:
+        found = error.in_file(source) if isinstance(error, FormatError) else error
+        raise InvalidFileError(*map(Redactor().text, found.problems)) from None
 
 
 def _same_json(one: Any, other: Any) -> bool:

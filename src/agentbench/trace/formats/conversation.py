@@ -80,7 +80,10 @@ class Conversation:
                 f"is a tool's result, but no unanswered call {which} comes before it. "
                 "Export the whole conversation."
             )
-        step = next(reversed(by_step))
+        steps = list(reversed(by_step))
+        if key is None and name:  # with no id, the name is all that there is to go by
+            steps.sort(key=lambda step: all(call["name"] != name for call in by_step[step]))
+        step = steps[0]
         calls = by_step[step]
         index = next((i for i, call in enumerate(calls) if call["name"] == name), 0) if name else 0
         answer(calls.pop(index), value, error=error)

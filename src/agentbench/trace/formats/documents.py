@@ -1,18 +1,19 @@
 """Tells which format a file is in, and converts it to ours."""
 
+from itertools import pairwise
 from typing import Any
 
-from agentbench.trace.formats import atif
+from agentbench.trace.formats import adk, atif, pydantic_ai
+from agentbench.trace.formats.bodies import holds_messages, read_body
 from agentbench.trace.formats.conversation import Conversation
 from agentbench.trace.formats.messages import read_any_message
-from agentbench.trace.formats.otel import spans
-from agentbench.trace.formats.shape import FormatError, Object, each, expect, first_of, required
+from agentbench.trace.formats.otel import langfuse, spans
+from agentbench.trace.formats.shape import FormatError, Object, each
 
-# The keys that hold messages in a request, a response or a saved state, in the order spoken.
-_MESSAGE_LISTS = ("messages", "traj", "contents", "input", "output")
-_WRAPPERS = ("values", "channel_values", "request", "response")
+# A file with a name, and no other keys than these, is a trace of ours that has lost its steps.
+_OUR_KEYS = frozenset(("$schema", "schema", "name", "model", "meta"))
 _UNKNOWN = (
-    "is not a trace: it has no steps, and no messages or spans in a known format. "
+    "is not a trace: it has no steps, and is not in a format that import knows. "
     "`agentbench import --help` lists the formats."
 )
 
@@ -22,80 +23,95 @@ def is_ours(document: Any) -> bool:
     if not isinstance(document, dict) or atif.recognises(document):
         return False
     if "steps" in document:
-        return "name" in document or not _holds_messages(document)
-    return "name" in document and not (_holds_messages(document) or spans.holds_spans(document))
+        return "name" in document or not holds_messages(document)
+    return "name" in document and document.keys() <= _OUR_KEYS
+
+
+def conversations_in(document: Any) -> list[tuple[str, Any]] | None:
+    """The parts of a file that may hold several conversations, each with its name."""
+    cases = adk.eval_cases(document)
+    return langfuse.conversations_in(document) if cases is None else cases
 
 
 def convert(document: Any, name: str) -> Object:
     """The data of a trace called `name`. Raises FormatError rather than leave anything out."""
+    if parts := conversations_in(document):
+        if len(parts) > 1:
+            raise FormatError(
+                f"holds {len(parts)} conversations. "
+                "`agentbench import FILE --out FOLDER` writes a trace for each."
+            )
+        document = parts[0][1]
     conversation = Conversation()
+    if parts != []:
+        _read(conversation, document)
+    if not conversation.steps:
+        raise FormatError("holds no message of a user or an assistant. Export the conversation.")
+    return {"name": name, "model": conversation.model, "steps": conversation.steps}
+
+
+def _read(conversation: Conversation, document: Any) -> None:
+    is_langfuse = langfuse.recognises(document)
     if isinstance(document, dict) and atif.recognises(document):
         atif.read_trajectory(conversation, document)
-    elif isinstance(document, dict) and _holds_messages(document):
+    elif adk.recognises(document):
+        adk.read_document(conversation, document)
+    elif holds_messages(document) and not is_langfuse:
         _read_body(conversation, document)
-    elif spans.holds_spans(document):
+    elif is_langfuse or spans.holds_spans(document):
         from agentbench.trace.formats.otel.timeline import read_trace
 
-        read_trace(conversation, document)
+        read_trace(conversation, (langfuse if is_langfuse else spans).read_spans(document))
     elif isinstance(document, list):
         _read_list(conversation, document)
     else:
         raise FormatError(_UNKNOWN)
-    if not conversation.steps:
-        raise FormatError("holds no message of a user or an assistant. Export the conversation.")
-    return {"name": name, "model": conversation.model, "steps": conversation.steps}
+
+
+def _read_body(conversation: Conversation, body: Object) -> None:
+    read_body(body, lambda message: read_any_message(conversation, message), conversation.saw_model)
 
 
 def _read_list(conversation: Conversation, items: list[Any]) -> None:
     first = items[0] if items and isinstance(items[0], dict) else {}
     if first.get("kind") in ("user", "assistant"):
         conversation.steps += items
-    elif "role" in first or "type" in first or not items:
+    elif "role" in first or "type" in first or pydantic_ai.recognises(first) or not items:
         each(items, "", lambda message: read_any_message(conversation, message))
-    elif "steps" in first or _holds_messages(first):
-        raise FormatError("is a list of conversations. Save each in a file of its own.")
+    elif "steps" in first:
+        raise _several()
+    elif holds_messages(first):
+        _read_log(conversation, items)
     elif any(key in first for key in ("raw_otel_json", "resourceLogs", "severityNumber")):
         raise FormatError("holds OpenTelemetry log records. Export the run's spans instead.")
     else:
         raise FormatError(_UNKNOWN)
 
 
-def _holds_messages(body: Any) -> bool:
-    return isinstance(body, dict) and (
-        any(isinstance(body.get(key), list) for key in (*_MESSAGE_LISTS, "choices"))
-        or any(_holds_messages(body.get(key)) for key in _WRAPPERS)
-    )
+def _read_log(conversation: Conversation, bodies: list[Any]) -> None:
+    """In a log of one conversation's requests, each repeats and adds to the one before."""
+    versions: list[Conversation] = []
+
+    def read(body: Object) -> None:
+        versions.append(Conversation())
+        _read_body(versions[-1], body)
+
+    each(bodies, "", read)
+    for before, after in pairwise(map(_outline, versions)):
+        if len(after) <= len(before) or after[: len(before)] != before:
+            raise _several()
+    conversation.steps, conversation.model = versions[-1].steps, versions[-1].model
 
 
-def _read_body(conversation: Conversation, body: Object) -> None:
-    """A request, a response, both together, or a graph's state."""
+def _outline(conversation: Conversation) -> list[Any]:
+    """What the user said and the agent called, which a later request repeats as it was."""
+    return [
+        [(call["name"], call["arguments"]) for call in step["toolCalls"]]
+        if step["kind"] == "assistant"
+        else step["content"]
+        for step in conversation.steps
+    ]
 
-    def read(message: Object) -> None:
-        read_any_message(conversation, message)
 
-    if body.get("previous_response_id"):
-        raise FormatError(
-            "continues a conversation that only OpenAI holds. Export all of its items."
-        ).within("previous_response_id")
-    conversation.saw_model(body.get("model"))
-    has_history = bool(first_of(body, "messages", "traj"))
-    for key in _MESSAGE_LISTS:
-        value = body.get(key)
-        if key in ("input", "output") and has_history:
-            continue  # fields of a graph's own state
-        if key == "input" and isinstance(value, str):
-            conversation.user(value)
-        elif value is not None:
-            each(expect(value, list, key), key, read)
-    if body.get("choices"):
-        first = required(body, "choices", list)[:1]
-        each(first, "choices", lambda choice: read(required(choice, "message", dict)))
-    for key in _WRAPPERS:
-        inner = body.get(key)
-        try:
-            if isinstance(inner, dict) and "role" in inner:
-                read(inner)
-            elif isinstance(inner, dict):
-                _read_body(conversation, inner)
-        except FormatError as error:
-            raise error.within(key) from None
+def _several() -> FormatError:
+    return FormatError("is a list of conversations. Save each in a file of its own.")

@@ -14,6 +14,8 @@ from agentbench.trace.formats import (
     langchain,
     openai_chat,
     openai_responses,
+    pydantic_ai,
+    smolagents,
 )
 from agentbench.trace.formats.conversation import Conversation
 from agentbench.trace.formats.shape import FormatError, Object, each, expect
@@ -27,6 +29,7 @@ READERS: dict[str, Reader] = {
     "anthropic": anthropic.read_message,
     "langchain": langchain.read_message,
     "ai-sdk": ai_sdk.read_message,
+    "pydantic-ai": pydantic_ai.read_message,
     "gemini": gemini.read_message,
     "bedrock": bedrock.read_message,
 }
@@ -53,10 +56,11 @@ def read_steps(read: Reader, messages: list[Any], source: str) -> list[UserStep 
 
 def read_any_message(conversation: Conversation, message: Object) -> None:
     """Each message is judged alone: plain text reads the same in all, and proxies mix formats."""
-    if isinstance(message.get("content"), str | None) and _NOT_IN_CHAT.isdisjoint(message):
+    is_plain = isinstance(message.get("content"), str | None) and _NOT_IN_CHAT.isdisjoint(message)
+    if is_plain and not smolagents.recognises(message):
         openai_chat.read_message(conversation, message)
         return
-    for dialect in (langchain, genai, ai_sdk, anthropic, openai_responses):
+    for dialect in (pydantic_ai, smolagents, langchain, genai, ai_sdk, anthropic, openai_responses):
         if dialect.recognises(message):
             dialect.read_message(conversation, message)
             return

@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from agentbench.trace.formats.otel import conventions
 from agentbench.trace.formats.otel.conventions import Execution
+from agentbench.trace.formats.otel.excerpt import Excerpt
 from agentbench.trace.formats.otel.spans import Span
 from agentbench.trace.formats.shape import FormatError, Object
 
@@ -42,7 +43,7 @@ def activities(spans: list[Span]) -> list[Exchange | ToolRun]:
     tools = list(_tool_runs(tree))
     exchanges = list(_model_calls(tree, tools))
     with_models = {call.span.trace for call in exchanges if not call.delegated}
-    exchanges += _agent_turns(tree, skip=with_models)
+    exchanges += _agent_turns(tree, tools, skip=with_models)
     # Where a coarse clock gives a tie, a request precedes its tools and a final reply follows.
     return sorted(
         [*exchanges, *tools],
@@ -122,14 +123,49 @@ def _model_calls(tree: _Tree, tools: list[ToolRun]) -> Iterator[Exchange]:
         yield Exchange(span, span.start, sent, received, under_tool or during_tool.cover(span))
 
 
-def _agent_turns(tree: _Tree, skip: set[str]) -> Iterator[Exchange]:
+def _agent_turns(tree: _Tree, tools: list[ToolRun], skip: set[str]) -> Iterator[Exchange]:
     taken = set(tree.having("tool"))
     agents = [span for span in tree.having("agent") if span.trace not in skip]
     for span in sorted(agents, key=lambda span: (span.start, -span.end)):
         sent, received = conventions.exchange_of(span)
-        if not sent and not received:
-            sent, received = conventions.plain_exchange_of(span)
+        asked, said = conventions.plain_exchange_of(span)
+        sent, received = sent or asked, received or ([] if sent else said)
         if (sent or received) and taken.isdisjoint(tree.above(span)):
             taken.add(span)
             yield Exchange(span, span.start, sent, [])
-            yield Exchange(span, span.end, [], received)
+            runs = [run for run in tools if run.span.trace == span.trace and run.time >= span.start]
+            yield from _responses(span, received, runs)
+
+
+def _responses(agent: Span, messages: list[Object], runs: list[ToolRun]) -> Iterator[Exchange]:
+    """An agent's span lists its calls at its end. Each goes just before the span of its tool."""
+    placed: list[Exchange] = []
+    waiting: list[Object] = []
+    busy_until = agent.start
+    for message in messages:
+        waiting.append(message)
+        if own := _take_runs(agent, message, runs):
+            start = max(agent.start + 1, min(run.time for run in own) - 1)
+            if placed and start < busy_until:  # the calls were made together
+                earlier = placed.pop()
+                start, waiting = min(start, earlier.time), earlier.received + waiting
+            placed.append(Exchange(agent, start, [], waiting))
+            waiting, busy_until = [], max(busy_until, *(run.span.end for run in own))
+    yield from placed
+    yield Exchange(agent, agent.end, [], waiting)
+
+
+def _take_runs(agent: Span, message: Object, runs: list[ToolRun]) -> list[ToolRun]:
+    """Removes from `runs` those that carry out the message's calls, by id or else by name."""
+    try:
+        calls = Excerpt([message]).calls
+    except FormatError as error:
+        raise agent.problem(f"{error.place} {error}".strip()) from None
+    own = []
+    for call in calls:
+        named = [run for run in runs if (run.execution.name or run.span.name) == call.data["name"]]
+        same_id = [run for run in named if call.id and run.execution.call_id == call.id]
+        for run in (same_id or named)[:1]:
+            runs.remove(run)
+            own.append(run)
+    return own

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from agentbench.files import unwrapped
+from agentbench.models import table
 from agentbench.trace.formats import genai
 from agentbench.trace.formats.content import result_value
 from agentbench.trace.formats.otel.spans import Span
@@ -73,7 +74,18 @@ def execution_of(span: Span) -> Execution:
         # LangChain's spans hold the whole ToolMessage.
         message = message.get("data", message) if message.get("type") == "tool" else None
         result = message.get("content", result) if isinstance(message, dict) else result
-    return Execution(_attribute(span, *_TOOL_NAME), _attribute(span, *_CALL_ID), arguments, result)
+    name, call_id = _attribute(span, *_TOOL_NAME), _attribute(span, *_CALL_ID)
+    return Execution(name, call_id, _by_parameter(span, arguments), result)
+
+
+def _by_parameter(span: Span, arguments: Any) -> Any:
+    """smolagents records the arguments as Python passed them."""
+    match unwrapped(arguments):
+        case {"args": list(given), "kwargs": dict(named), "sanitize_inputs_outputs": _}:
+            names = list(table(unwrapped(_attribute(span, "tool.parameters"))))
+            if len(given) <= len(names):
+                return dict(zip(names, given, strict=False)) | named
+    return arguments
 
 
 def exchange_of(span: Span) -> tuple[list[Object], list[Object]]:
@@ -84,6 +96,8 @@ def exchange_of(span: Span) -> tuple[list[Object], list[Object]]:
         _listed(span, "gen_ai.output.messages", "llm.output_messages", "gen_ai.completion")
         or received
     )
+    if not sent and not received:
+        sent, received = _adk_messages(span)
     return [_message(m, "user") for m in sent], [_message(m, "assistant") for m in received]
 
 
@@ -150,6 +164,25 @@ def _nested(span: Span, place: str, flat: Object) -> Any:
     if indexes != [str(first + n) for n in range(len(indexes))]:
         raise span.problem(f"lacks some of the numbers of {place}. {_CUT}")
     return [nested[index] for index in indexes]
+
+
+def _adk_messages(span: Span) -> tuple[list[Object], list[Object]]:
+    """Google's ADK keeps the whole request and response, on the parent of the model's span."""
+    bodies = []
+    for key in ("gcp.vertex.agent.llm_request", "gcp.vertex.agent.llm_response"):
+        bodies.append(unwrapped(_attribute(span, key)) or {})
+        if not isinstance(bodies[-1], dict):
+            raise span.problem(f"has a {key} that is not whole JSON. {_CUT}")
+    contents, reply = optional(bodies[0], "contents", list), bodies[1].get("content")
+    return [each for each in contents if not _is_adk_context(each)], [reply] if reply else []
+
+
+def _is_adk_context(content: Any) -> bool:
+    """ADK tells an agent what the others did, in a message that has the user's role."""
+    match content:
+        case {"parts": [{"text": str(text)}, _, *_]}:
+            return text.startswith("For context:")
+    return False
 
 
 def _event_messages(span: Span) -> tuple[list[Object], list[Object]]:

@@ -96,9 +96,9 @@ def _span(node: Object) -> Span:
     attributes = _attributes(first_of(node, "attributes", "tags"))
     if "span_kind" in node:  # Phoenix moves this attribute onto the span.
         attributes.setdefault("openinference.span.kind", node["span_kind"])
-    start = _nanoseconds(first_of(node, *_START))
+    start = nanoseconds(first_of(node, *_START))
     if (end := first_of(node, *_END)) is not None:
-        end = _nanoseconds(end)
+        end = nanoseconds(end)
     else:
         microseconds = node.get("duration") or 0
         if not isinstance(microseconds, int | float) or not 0 <= microseconds < 10**15:
@@ -148,12 +148,12 @@ def _failure(node: Object, attributes: Object) -> str | None:
     return str(attributes.get("error.type") or "") if failed else None
 
 
-def _nanoseconds(time: Any) -> int:
+def nanoseconds(time: Any) -> int:
     """From ISO 8601, Node's [seconds, nanoseconds], or a count whose unit shows in its size."""
     try:
         if isinstance(time, list):
-            seconds, nanoseconds = time
-            return int(seconds) * 10**9 + int(nanoseconds)
+            seconds, rest = time
+            return int(seconds) * 10**9 + int(rest)
         if isinstance(time, str) and not time.isdigit():
             moment = datetime.fromisoformat(time)
             time = round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 10**6)

@@ -3,20 +3,19 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from agentbench.trace.formats.conversation import Conversation, answer, as_arguments
-from agentbench.trace.formats.messages import read_any_message
 from agentbench.trace.formats.otel.activities import NO_CONTENT, Exchange, ToolRun, activities
 from agentbench.trace.formats.otel.conventions import model_of
-from agentbench.trace.formats.otel.spans import read_spans
-from agentbench.trace.formats.shape import FormatError, Object, each
+from agentbench.trace.formats.otel.excerpt import Excerpt, Requested
+from agentbench.trace.formats.otel.spans import Span
+from agentbench.trace.formats.shape import FormatError, Object
 
 
-def read_trace(conversation: Conversation, document: Any) -> None:
+def read_trace(conversation: Conversation, spans: list[Span]) -> None:
     timeline = _Timeline(conversation)
-    for activity in activities(read_spans(document)):
+    for activity in activities(spans):
         try:
             if isinstance(activity, ToolRun):
                 timeline.add_tool_run(activity)
@@ -30,27 +29,20 @@ def read_trace(conversation: Conversation, document: Any) -> None:
         )
 
 
-@dataclass(eq=False)
-class _Call:
-    id: Any
-    data: Object
-    has_run: bool = False
-
-
 class _Requests:
     """The calls that models made, found by any of their keys. The latest response comes first."""
 
-    def __init__(self, is_open: Callable[[_Call], bool]) -> None:
+    def __init__(self, is_open: Callable[[Requested], bool]) -> None:
         self._is_open = is_open
-        self._stacks: defaultdict[str, list[_Call]] = defaultdict(list)
+        self._stacks: defaultdict[str, list[Requested]] = defaultdict(list)
 
-    def add(self, response: list[_Call]) -> None:
+    def add(self, response: list[Requested]) -> None:
         for call in reversed(response):
             name = call.data["name"]
             for key in (_by_id(call.id), _by_value(name, call.data["arguments"]), _by_name(name)):
                 self._stacks[key].append(call)
 
-    def find(self, *keys: str) -> _Call | None:
+    def find(self, *keys: str) -> Requested | None:
         for key in keys:
             stack = self._stacks.get(key, [])
             while stack and not self._is_open(stack[-1]):
@@ -72,34 +64,6 @@ def _by_name(name: Any) -> str:
     return f"name {name}"
 
 
-class _Excerpt(Conversation):
-    """The messages of one span. A result's call may be in an earlier span alone."""
-
-    def __init__(self, messages: list[Object]) -> None:
-        super().__init__()
-        self.calls: list[_Call] = []
-        self.strays: list[tuple[Any, Any, bool]] = []
-        each(messages, "messages", lambda message: read_any_message(self, message))
-
-    def call(self, call_id: Any, name: Any, arguments: Any) -> Object:
-        self.calls.append(_Call(call_id, super().call(call_id, name, arguments)))
-        return self.calls[-1].data
-
-    def result(self, call_id: Any, value: Any, *, error: bool = False, name: Any = None) -> None:
-        try:
-            super().result(call_id, value, error=error, name=name)
-        except FormatError:
-            # Some instrumentations give a call its item's id, and its result the call's id.
-            if waiting := next((c for c in self.calls if "result" not in c.data), None):
-                answer(waiting.data, value, error=error)
-            else:
-                self.strays.append((call_id, value, error))
-
-    def latest_calls(self) -> list[Object]:
-        """Those of the last response first, so that a repeated call gets its own result."""
-        return [call for step in reversed(self.steps) for call in step.get("toolCalls", ())]
-
-
 class _Timeline:
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
@@ -111,7 +75,7 @@ class _Timeline:
         self._unrequested_end: int | None = None
 
     def add_exchange(self, exchange: Exchange) -> None:
-        history, reply = _Excerpt(exchange.sent), _Excerpt(exchange.received)
+        history, reply = Excerpt(exchange.sent), Excerpt(exchange.received)
         self._take_results(history)
         if exchange.delegated:
             # What a sub-agent says is already the result of the tool that ran it.
@@ -157,9 +121,9 @@ class _Timeline:
             self._unrequested_end = span.end
         return self._conversation.settled_call(execution.name or span.name, execution.arguments)
 
-    def _take_results(self, history: _Excerpt) -> None:
+    def _take_results(self, history: Excerpt) -> None:
         """Results as the model was shown them, for the calls whose tools left no span."""
-        for call_id, value, error in history.strays:
+        for call_id, value, error in history.unmatched:
             if call := self._unanswered.find(_by_id(call_id)):
                 answer(call.data, value, error=error)
         for shown in history.latest_calls():
@@ -167,11 +131,11 @@ class _Timeline:
             if call and "result" in shown:
                 answer(call.data, shown["result"], error="error" in shown)
 
-    def _take_inputs(self, history: _Excerpt, trace: str) -> None:
+    def _take_inputs(self, history: Excerpt, trace: str) -> None:
         """The first request brings all that came before it; a later one, what the user added."""
         if self._steps:
             new = list(self._new_inputs(history.steps, trace))
-        elif history.strays:
+        elif history.unmatched:
             raise FormatError(
                 "has the result of a call that no span holds. Export the whole conversation."
             )
