@@ -201,12 +201,87 @@ ATIF = {
     ],
 }
 
+
+def gemini(role, *parts):
+    return {"role": role, "parts": [{"text": p} if isinstance(p, str) else p for p in parts]}
+
+
+GEMINI = [
+    gemini("user", ASK),
+    gemini(
+        "model",
+        {"text": "Two things to look up.", "thought": True},
+        LOOKING,
+        *(
+            {"functionCall": {"name": n, "args": a}, "thoughtSignature": "c2ln"}
+            for _, n, a in CALLS
+        ),
+    ),
+    gemini("user", *({"functionResponse": {"name": n, "response": r}} for _, n, r in RESULTS)),
+    gemini("model", DONE),
+]
+ADK_EVENTS = [
+    {"author": "clerk", "invocationId": "e-1", "content": content, "partial": partial}
+    for content, partial in (
+        *((content, None) for content in GEMINI[:3]),
+        (gemini("model", DONE[:4]), True),
+        (GEMINI[3], False),
+        (None, None),
+    )
+]
+ADK_TURN = {
+    "user_content": GEMINI[0],
+    "final_response": GEMINI[3],
+    "intermediate_data": {"invocation_events": ADK_EVENTS[1:3]},
+}
+PYDANTIC_AI = [
+    {"kind": kind, "parts": [{"part_kind": part_kind} | fields for part_kind, fields in parts]}
+    for kind, *parts in (
+        ("request", ("system-prompt", {"content": "Clerk."}), ("user-prompt", {"content": ASK})),
+        (
+            "response",
+            ("thinking", {"content": "Two things to look up."}),
+            ("text", {"content": LOOKING}),
+            *(
+                ("tool-call", {"tool_name": n, "args": json.dumps(a), "tool_call_id": i})
+                for i, n, a in CALLS
+            ),
+        ),
+        (
+            "request",
+            *(
+                ("tool-return", {"tool_name": n, "content": r, "tool_call_id": i})
+                for i, n, r in RESULTS
+            ),
+        ),
+        ("response", ("text", {"content": DONE})),
+    )
+]
+
+
+def observation(id, type, second, given, got, **more):
+    """As Langfuse's API gives it. Its download has `input` and `output` as JSON text."""
+    start, end = (f"2026-01-05T09:00:{second:02}.{ms}Z" for ms in ("000", "500"))
+    times = {"startTime": start, "endTime": end}
+    own = {"id": id, "traceId": "t1", "type": type, "name": id, "input": given, "output": got}
+    return own | times | more
+
+
+GENERATIONS = [
+    observation("second", "GENERATION", 3, {"messages": CHAT[:-1]}, REPLY),
+    observation("first", "GENERATION", 1, CHAT[:2], {"choices": [{"message": CHAT[2]}]}),
+]
+LANGFUSE = {"id": "t1", "timestamp": "2026-01-05T09:00:00Z", "observations": GENERATIONS}
+
 TAGGED = {
     "openai-chat": [CHAT, FLAT_CHAT],
     "openai-responses": [RESPONSES],
     "anthropic": [ANTHROPIC],
     "langchain": [LANGCHAIN, LANGCHAIN_DUMPED, [{"type": m["type"], "data": m} for m in LANGCHAIN]],
     "ai-sdk": [AI_SDK, AI_SDK_4, AI_SDK_UI, MASTRA],
+    "pydantic-ai": [PYDANTIC_AI],
+    "gemini": [GEMINI],
+    "bedrock": [BEDROCK],
 }
 DOCUMENTS = {
     **{f"{tag}-{n}": form for tag, forms in TAGGED.items() for n, form in enumerate(forms)},
@@ -215,7 +290,6 @@ DOCUMENTS = {
     ),
     "chat-with-types": [message | {"type": "message"} for message in CHAT],
     "genai": GENAI,
-    "bedrock": BEDROCK,
     "atif": ATIF,
     "chat-request-and-response": {
         "request": {"messages": CHAT[:-1]},
@@ -224,5 +298,39 @@ DOCUMENTS = {
     "responses-input-and-output": {"input": ASK, "output": RESPONSES[2:]},
     "anthropic-request-and-response": {"messages": ANTHROPIC[:-1], "response": ANTHROPIC[-1]},
     "graph-snapshot": {"values": {"messages": LANGCHAIN, "input": "a field of the state"}},
+    "gemini-request-and-response": {
+        "request": {"contents": GEMINI[:3]},
+        "response": {"candidates": [{"content": GEMINI[3]}]},
+    },
+    "gemini-request-and-stream": {
+        "request": json.dumps({"contents": [{"parts": [{"text": ASK}]}, *GEMINI[1:3]]}),
+        "response": [
+            {"candidates": [{"content": gemini("model", t)}]} for t in (DONE[:4], DONE[4:])
+        ],
+    },
+    "gemini-log": [
+        {"request": {"contents": GEMINI[:n]}, "response": {"candidates": [{"content": GEMINI[n]}]}}
+        for n in (1, 3)
+    ],
+    "bedrock-request-and-response": {
+        "request": {"messages": BEDROCK[:-1]},
+        "response": {"output": {"message": BEDROCK[-1]}},
+    },
+    "bedrock-invocation-log": {
+        "input": {"inputBodyJson": {"messages": BEDROCK[:-1]}},
+        "output": {"outputBodyJson": {"output": {"message": BEDROCK[-1]}}},
+    },
+    "adk-session": {"id": "s", "appName": "harbour", "events": ADK_EVENTS},
+    "adk-events": ADK_EVENTS,
+    "adk-eval-set": {"name": "n", "eval_cases": [{"eval_id": "a", "conversation": [ADK_TURN]}]},
+    "langfuse-api": LANGFUSE | {"name": "harbour", "input": [USER], "output": DONE},
+    "langfuse-observations": {"data": GENERATIONS, "meta": {}},
+    "langfuse-download": {
+        "trace": LANGFUSE,
+        "observations": [
+            each | {key: json.dumps(each[key]) for key in ("input", "output")}
+            for each in GENERATIONS
+        ],
+    },
     "our-steps": STEPS,
 }

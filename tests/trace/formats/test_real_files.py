@@ -23,6 +23,15 @@ def test_each_sample_gives_the_labelled_calls_and_turns(shared):
     assert found == expected
 
 
+def test_each_export_of_a_framework_gives_the_labelled_calls_with_their_results(shared):
+    folder = shared / "corpus/imports"
+    for name, expected in json.loads((folder / "expected.json").read_bytes()).items():
+        trace = load_trace(folder / name)
+        assert sorted(call.name for call in trace.calls()) == sorted(expected), name
+        assert all(call.has_result for call in trace.calls()), name
+        assert (trace.steps[0].kind, trace.steps[-1].kind) == ("user", "assistant"), name
+
+
 def test_a_log_export_is_refused_with_the_remedy(shared):
     (path,) = (shared / "corpus/formats").glob("*/*.logs.json")
     with pytest.raises(InvalidFileError, match=r"log records\. Export the run's spans"):

@@ -96,8 +96,10 @@ def _joined_chunks(value: Any) -> Any:
         return value
     contents = (_first_content(chunk) for chunk in value)
     parts = [part for each in contents for part in expect(each.get("parts") or [], list, "parts")]
-    return table(value[0]) | {"candidates": [{"content": {"parts": parts}}]}
+    # Parts of the type "text" are joined with nothing between them.
+    typed = [part | {"type": "text"} if "text" in table(part) else part for part in parts]
+    return table(value[0]) | {"candidates": [{"content": {"parts": typed}}]}
 
 
 def _is_failure(response: Any) -> bool:
-    return not table(response).keys().isdisjoint(("error", "promptFeedback", "prompt_feedback"))
+    return bool(first_of(table(response), "error", "promptFeedback", "prompt_feedback"))

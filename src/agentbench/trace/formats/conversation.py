@@ -23,8 +23,9 @@ class Conversation:
 
     @property
     def last_call(self) -> Object | None:
-        """The latest call of the open response."""
-        return self._response["toolCalls"][-1] if self._response and self.has_open_calls else None
+        """The latest call, unless something has been added since its step."""
+        calls = self.steps[-1].get("toolCalls") if self.steps else None
+        return calls[-1] if calls else None
 
     def user(self, text: str) -> None:
         self._response = None
@@ -80,10 +81,10 @@ class Conversation:
                 f"is a tool's result, but no unanswered call {which} comes before it. "
                 "Export the whole conversation."
             )
-        steps = list(reversed(by_step))
+        step = next(reversed(by_step))
         if key is None and name:  # with no id, the name is all that there is to go by
-            steps.sort(key=lambda step: all(call["name"] != name for call in by_step[step]))
-        step = steps[0]
+            fits = (n for n in reversed(by_step) if any(c["name"] == name for c in by_step[n]))
+            step = next(fits, step)
         calls = by_step[step]
         index = next((i for i, call in enumerate(calls) if call["name"] == name), 0) if name else 0
         answer(calls.pop(index), value, error=error)

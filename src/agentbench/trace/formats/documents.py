@@ -13,8 +13,8 @@ from agentbench.trace.formats.shape import FormatError, Object, each
 # A file with a name, and no other keys than these, is a trace of ours that has lost its steps.
 _OUR_KEYS = frozenset(("$schema", "schema", "name", "model", "meta"))
 _UNKNOWN = (
-    "is not a trace: it has no steps, and is not in a format that import knows. "
-    "`agentbench import --help` lists the formats."
+    "is not a trace: it has no steps. It is also not a format that import knows, and "
+    "`agentbench import --help` lists those."
 )
 
 

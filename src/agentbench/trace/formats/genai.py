@@ -16,7 +16,17 @@ _RESULT_KEYS = ("toolResult", "functionResponse", "function_response")
 
 def recognises(message: Object) -> bool:
     parts = first_of(message, "parts", "content")
-    return message.get("role") == "model" or (type(parts) is list and any(map(is_tool_part, parts)))
+    return message.get("role") == "model" or (
+        type(parts) is list and any(is_tool_part(part) or _is_thought(part) for part in parts)
+    )
+
+
+def _is_thought(part: Any) -> bool:
+    return isinstance(part, dict) and (
+        part.get("thought") is True
+        or "reasoningContent" in part
+        or part.keys() in ({"thoughtSignature"}, {"thought_signature"})
+    )
 
 
 def is_tool_part(part: Any) -> bool:
@@ -55,6 +65,5 @@ def _read_part(conversation: Conversation, part: Object) -> bool:
             name=result.get("name"),
         )
     else:
-        thinks = part.get("thought") is True or "reasoningContent" in part
-        return thinks or anthropic.read_block(conversation, part)
+        return _is_thought(part) or anthropic.read_block(conversation, part)
     return True

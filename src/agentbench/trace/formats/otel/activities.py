@@ -15,7 +15,7 @@ NO_CONTENT = (
     "Turn on the instrumentation's capture of content, as with "
     "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true, and record the run again."
 )
-_DEEPEST = 1000
+_MAX_DEPTH = 1000
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class _Tree:
         return [span for span, its_role in self.roles.items() if its_role == role]
 
     def above(self, span: Span) -> Iterator[Span]:
-        for _ in range(_DEEPEST):
+        for _ in range(_MAX_DEPTH):
             if (parent := self._by_id.get((span.trace, span.parent))) is None:
                 return
             yield (span := parent)
@@ -110,10 +110,10 @@ def _model_calls(tree: _Tree, tools: list[ToolRun]) -> Iterator[Exchange]:
     during_call, during_tool = _Periods(answered), _Periods([run.span for run in tools])
     for span, (sent, received) in exchanges.items():
         # An SDK's own span of a call, which holds no content, may lie inside the one that does.
-        is_echo = not received and (
+        is_duplicate = not received and (
             during_call.cover(span) or any(exchanges[outer][1] for outer in tree.wrappers(span))
         )
-        if span in wrappers or is_echo:
+        if span in wrappers or is_duplicate:
             continue
         if span.is_cut:
             raise span.problem("has dropped attributes. Raise the SDK's limits, and record again.")
@@ -125,6 +125,9 @@ def _model_calls(tree: _Tree, tools: list[ToolRun]) -> Iterator[Exchange]:
 
 def _agent_turns(tree: _Tree, tools: list[ToolRun], skip: set[str]) -> Iterator[Exchange]:
     taken = set(tree.having("tool"))
+    runs_by_trace: dict[str, list[ToolRun]] = {}
+    for run in tools:
+        runs_by_trace.setdefault(run.span.trace, []).append(run)
     agents = [span for span in tree.having("agent") if span.trace not in skip]
     for span in sorted(agents, key=lambda span: (span.start, -span.end)):
         sent, received = conventions.exchange_of(span)
@@ -133,7 +136,7 @@ def _agent_turns(tree: _Tree, tools: list[ToolRun], skip: set[str]) -> Iterator[
         if (sent or received) and taken.isdisjoint(tree.above(span)):
             taken.add(span)
             yield Exchange(span, span.start, sent, [])
-            runs = [run for run in tools if run.span.trace == span.trace and run.time >= span.start]
+            runs = [run for run in runs_by_trace.get(span.trace, ()) if run.time >= span.start]
             yield from _responses(span, received, runs)
 
 

@@ -1,15 +1,17 @@
 """Langfuse's traces, from its download button, its API or an export. Observations become spans."""
 
 import json
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 from agentbench.files import unwrapped
 from agentbench.models import table
 from agentbench.trace.formats.bodies import holds_messages, read_body
+from agentbench.trace.formats.content import part_types
 from agentbench.trace.formats.gemini import fields
 from agentbench.trace.formats.otel.spans import Span, nanoseconds
-from agentbench.trace.formats.shape import FormatError, Object, each, expect, first_of
+from agentbench.trace.formats.shape import FormatError, Object, brief, each, expect, first_of
 
 _TYPES = (
     *("GENERATION", "TOOL", "AGENT", "CHAIN", "SPAN", "EVENT"),
@@ -20,6 +22,7 @@ _ROLES = (
     *("tool-call", "tool-response"),
 )
 _KIND = "openinference.span.kind"
+_REPLY = "gen_ai.output.messages"
 _WHOLE = "Download the trace from its page, or get it from /api/public/traces/ID."
 
 
@@ -70,7 +73,8 @@ def read_spans(document: Any) -> list[Span]:
         add(trace | whole | times | {"id": "", "metadata": None})
 
     each(_items(document), "", read)
-    return sorted(_with_tools_found(list(spans.values())), key=lambda span: span.start)
+    found = _with_tools_found(_without_duplicates(list(spans.values())))
+    return sorted(found, key=lambda span: span.start)
 
 
 def _items(document: Any) -> list[Any]:
@@ -106,10 +110,12 @@ def _span(observation: Object) -> Span:
             _KIND: "LLM",
             "gen_ai.response.model": first_of(observation, "model", "providedModelName"),
             "gen_ai.input.messages": _sent(given) or None,
-            "gen_ai.output.messages": _received(got) or None,
+            _REPLY: _received(got) or None,
         }
-        _check_calls(observation, attributes["gen_ai.output.messages"])
+        _check_calls(observation, attributes[_REPLY])
     else:
+        if "lc" in table(got):  # LangChain's whole ToolMessage
+            got = table(got, "kwargs").get("content", got)
         if kind != "SPAN":
             attributes[_KIND] = "CHAIN" if kind == "EVENT" else kind
         attributes |= {
@@ -143,26 +149,48 @@ def _decoded(value: Any) -> Any:
 
 def _with_tools_found(spans: list[Span]) -> list[Span]:
     """Older SDKs give a tool's run no type of its own, but it has the name that a model called."""
-    replies = json.dumps([span.attributes.get("gen_ai.output.messages") for span in spans])
+    called = _names_in([span.attributes.get(_REPLY) for span in spans])
     return [
         replace(span, attributes=span.attributes | {_KIND: "TOOL"})
-        if _KIND not in span.attributes and f'"name": {json.dumps(span.name)}' in replies
+        if _KIND not in span.attributes and span.name in called
         else span
         for span in spans
     ]
 
 
+def _without_duplicates(spans: list[Span]) -> list[Span]:
+    """Where two integrations record one model call, the inner one may have only its text."""
+    calls = {(span.trace, span.id): span for span in spans if span.attributes.get(_REPLY)}
+    inner = Counter((span.trace, span.parent) for span in calls.values())
+
+    def is_duplicate(span: Span) -> bool:
+        outer = calls.get((span.trace, span.parent))
+        if outer is None or inner[span.trace, span.parent] > 1 or _REPLY not in span.attributes:
+            return False
+        return not _names_in(span.attributes[_REPLY])
+
+    return [replace(span, attributes={}) if is_duplicate(span) else span for span in spans]
+
+
+def _names_in(value: Any) -> set[str]:
+    """Among them are the tools that these messages call, in whichever format."""
+    if isinstance(value, list):
+        return set().union(*map(_names_in, value))
+    names = {name for key in ("name", "toolName") if isinstance(name := table(value).get(key), str)}
+    return names.union(*map(_names_in, table(value).values()))
+
+
 def _check_calls(observation: Object, received: Any) -> None:
-    text = json.dumps(received, ensure_ascii=False)
+    found = _names_in(received)
     for name in expect(observation.get("toolCallNames") or [], list, "toolCallNames"):
-        if json.dumps(name, ensure_ascii=False) not in text:
-            raise FormatError(f"calls {name}, in an output whose format import does not know.")
+        if str(name) not in found:
+            raise FormatError(f"calls {brief(name)}, in an output that import cannot read.")
 
 
 def _sent(value: Any) -> list[Object]:
     if isinstance(value, dict) and "prompt" in value and not holds_messages(value):
         value = value["prompt"]
-    # LangChain's handler lists the offered tools as messages, and names a result's role by its tool.
+    # LangChain's handler lists the offered tools as messages, and gives a result its tool's role.
     return [
         message
         if str(message.get("role") or "user").lower() in _ROLES
@@ -182,6 +210,8 @@ def _is_definition(message: Object) -> bool:
 def _received(value: Any) -> list[Object]:
     if _is_call_list(value):
         value = {"tool_calls": value}
+    elif any(kind in ("text", "tool_use", "thinking") for kind in part_types(value)):
+        value = {"role": "assistant", "content": value}
     if isinstance(value, dict) and value.keys() & {"tool_calls", "toolCalls"}:
         value = {"role": "assistant", "content": value.get("text")} | value
     return _messages(value, "assistant")
