@@ -83,9 +83,24 @@ def complete(request):
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        body = json.dumps(complete(request)).encode()
-        self.send_response(200)
+        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.path != "/v1/chat/completions":
+            return self.refuse(404, f"there is no {self.path}")
+        try:
+            request = json.loads(data)
+            if request.get("stream"):
+                return self.refuse(400, "this stand-in does not stream")
+            response = complete(request)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            return self.refuse(400, "this is not a chat request from the support agent")
+        return self.reply(200, response)
+
+    def refuse(self, status, message):
+        self.reply(status, {"error": {"type": "invalid_request_error", "message": message}})
+
+    def reply(self, status, response):
+        body = json.dumps(response).encode()
+        self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

@@ -17,7 +17,6 @@ and fails the test when the provider stops. So does a request on which the scrip
 """
 
 import json
-import os
 import re
 import secrets
 import threading
@@ -198,11 +197,7 @@ class Provider(Upstream):
     def _respond(self, request):
         request.vendor, request.protocol = rules.route(request.path.partition("?")[0], self._base)
         self.requests.append(request)
-        if os.environ.get("STRICT_PROVIDER"):
-            rules.check(request, self._key)
-        elif not request.protocol:
-            ends = {"/completions": "chat", "/responses": "responses", "/messages": "anthropic"}
-            request.protocol = ends.get("/" + request.path.partition("?")[0].rpartition("/")[2])
+        rules.check(request, self._key)
         return respond(request, self.script(request))
 
 

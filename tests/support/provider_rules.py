@@ -33,6 +33,7 @@ def route(path, base):
     """The vendor and the protocol, which is None for an endpoint that gives no model's reply."""
     azure = "/openai/(deployments/[^/]+|v1)"
     for pattern, vendor, protocol in (
+        (_GEMINI + _GENERATE, "gemini", "gemini"),
         (f"{base}/chat/completions", "openai", "chat"),
         (f"{base}/responses", "openai", "responses"),
         (base + _OPENAI_OTHERS, "openai", None),
@@ -41,7 +42,6 @@ def route(path, base):
         (azure + _OPENAI_OTHERS, "azure", None),
         ("/v1/messages", "anthropic", "anthropic"),
         (_ANTHROPIC_OTHERS, "anthropic", None),
-        (_GEMINI + _GENERATE, "gemini", "gemini"),
         (_GEMINI + "(:(countTokens|embedContent|batchEmbedContents))?", "gemini", None),
         (_VERTEX + _GENERATE, "vertex", "gemini"),
         (_VERTEX + ":(countTokens|predict)", "vertex", None),
