@@ -1,12 +1,19 @@
 import pytest
 
 from agentbench.cassette.format import Call, Request, Response
-from agentbench.gateway.prices import bill_for
+from agentbench.gateway import prices
+from agentbench.protocols import recognise
 from agentbench.registry.tables.replay import Price
 from tests.support.gateway import play
 from tests.support.provider import Provider, Reply
 
 MILLION = {"prompt_tokens": 1_000_000, "completion_tokens": 1_000_000}
+
+
+def bill_for(call, given, asked_for=None):
+    request = call.request
+    asked = recognise("POST", request.path, request.body, to_provider=True)
+    return prices.bill_for(call, given, asked_for, asked=asked, provider=request.service)
 
 
 def made(model, usage, *, asked=None, cost=None):
@@ -51,10 +58,67 @@ def test_a_new_price_list_does_not_change_what_a_recorded_call_cost():
     assert bill_for(made("gpt-4o", MILLION, cost=0.25), {}).cost_usd == 0.25
 
 
+@pytest.mark.parametrize(
+    "usage",
+    [
+        {"prompt_tokens": 7, "completion_tokens": 3},
+        {"prompt_tokens": 7, "completion_tokens": 3, "prompt_tokens_details": None},
+        {"input_tokens": 7, "output_tokens": 3},
+        # Some providers count reasoning beside the output, not within it.
+        {"prompt_tokens": 7, "completion_tokens": 3}
+        | {"completion_tokens_details": {"reasoning_tokens": 90}},
+    ],
+)
+def test_tokens_are_counted_whether_or_not_the_model_is_known(usage):
+    unknown, known = (bill_for(made(model, usage), {}) for model in ("my-model", "gpt-4o"))
+    assert (unknown.input_tokens, unknown.output_tokens, unknown.cost_usd) == (7, 3, None)
+    assert (known.input_tokens, known.output_tokens, known.cost_usd) == (7, 3, 0.0000475)
+
+
+def test_geminis_thinking_is_output_and_bedrocks_cache_is_input():
+    def bill(service, path, response):
+        request = Request(service=service, path=path, body={"contents": []})
+        found = bill_for(Call(request=request, response=Response(body=response)), {})
+        assert found.cost_usd > 0
+        return found.model, found.input_tokens, found.output_tokens
+
+    counts = {"promptTokenCount": 10, "candidatesTokenCount": 2, "thoughtsTokenCount": 5}
+    path = "/v1/publishers/google/models/gemini-2.5-flash:generateContent"
+    assert bill("vertex", path, {"usageMetadata": counts}) == ("gemini-2.5-flash", 10, 7)
+    arn = "arn:aws:bedrock:us-east-1:1:inference-profile/us.amazon.nova-pro-v1:0"
+    counts = {"inputTokens": 10, "outputTokens": 2, "cacheReadInputTokens": 90}
+    assert bill("bedrock", f"/model/{arn}/converse", {"usage": counts}) == (arn, 100, 2)
+
+
+@pytest.mark.parametrize(
+    ("provider", "model"),
+    [
+        ("openrouter", "anthropic/claude-sonnet-4.5"),
+        ("groq", "llama-3.3-70b-versatile"),
+        ("mistral", "mistral-large-latest"),
+        ("deepseek", "deepseek-chat"),
+        ("xai", "grok-4"),
+        ("gemini", "gemini-2.5-flash"),
+    ],
+)
+def test_the_known_providers_models_have_prices(provider, model):
+    call = made(model, MILLION)
+    call = call.model_copy(
+        update={"request": call.request.model_copy(update={"service": provider})}
+    )
+    assert bill_for(call, {}).cost_usd > 0
+
+
+def test_a_replay_takes_its_counts_from_the_cassette(monkeypatch):
+    monkeypatch.setattr(prices, "read_usage", None)  # it would import genai-prices, which is slow
+    call = made("gpt-4o", MILLION, cost=0.25).model_copy(update={"tokens": (5, 6)})
+    assert bill_for(call, {}) == prices.Bill("gpt-4o", 5, 6, 0.25)
+
+
 def spend(model, limit):
     with Provider(lambda request: Reply("Ok.", input_tokens=100_000, output_tokens=0)) as provider:
         played = play(
-            lambda seat: [seat.chat(str(n), model=model) for n in range(5)],
+            lambda side: [side.chat(str(n), model=model) for n in range(5)],
             provider.env,
             options={"max_cost": limit},
         )

@@ -43,6 +43,9 @@ PROTOCOL = """
         def ending(self, response):
             return "complete"
 
+        def text_response(self, text, model):
+            return {"turn": {"say": text}}
+
         def assemble(self, events):
             for event in events:
                 return event

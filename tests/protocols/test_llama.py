@@ -25,8 +25,8 @@ def server(llama):  # noqa: F811
     return llama()
 
 
-def chat_agent(seat, streamed):
-    client, options = seat.openai(), {"model": MODEL, "extra_body": GREEDY}
+def chat_agent(side, streamed):
+    client, options = side.openai(), {"model": MODEL, "extra_body": GREEDY}
     tools = [{"type": "function", "function": TOOL | {"parameters": CITY}}]
     messages = [QUESTION]
     first = chat_reply(
@@ -47,8 +47,8 @@ def chat_agent(seat, streamed):
     return last.choices[0].message.content, first.to_dict(), last.to_dict()
 
 
-def responses_agent(seat, streamed):
-    client, options = seat.openai(), {"model": MODEL, "extra_body": GREEDY}
+def responses_agent(side, streamed):
+    client, options = side.openai(), {"model": MODEL, "extra_body": GREEDY}
     first = responses_reply(
         client,
         streamed,
@@ -68,8 +68,8 @@ def responses_agent(seat, streamed):
     return last.output_text, first.to_dict(warnings=False), last.to_dict(warnings=False)
 
 
-def anthropic_agent(seat, streamed):
-    client, options = seat.anthropic().messages, {"model": MODEL, "extra_body": GREEDY}
+def anthropic_agent(side, streamed):
+    client, options = side.anthropic().messages, {"model": MODEL, "extra_body": GREEDY}
     first = anthropic_reply(
         client,
         streamed,
@@ -92,8 +92,8 @@ def anthropic_agent(seat, streamed):
 @pytest.mark.parametrize("streamed", [False, True], ids=["plain", "streamed"])
 @pytest.mark.parametrize("agent", [chat_agent, responses_agent, anthropic_agent])
 def test_a_tool_call_and_a_reply_replay_as_recorded(server, agent, streamed):
-    recorded = play(lambda seat: agent(seat, streamed), server.env)
-    replayed = play(lambda seat: agent(seat, streamed), None, recorded.cassette)
+    recorded = play(lambda side: agent(side, streamed), server.env)
+    replayed = play(lambda side: agent(side, streamed), None, recorded.cassette)
 
     assert (recorded.traffic.source, replayed.traffic.source) == ("live", "replayed")
     assert replayed.value == recorded.value

@@ -8,9 +8,13 @@ import brotli
 import openai
 import pytest
 import yaml
+from anthropic.types import Message
+from openai.types.chat import ChatCompletion
+from openai.types.responses import Response
 
 from agentbench.cassette.format import parse_cassette
-from tests.support.gateway import Seat, play
+from agentbench.protocols import PROTOCOLS
+from tests.support.gateway import AgentSide, play
 from tests.support.provider import KEY, Provider, Raw, Reply, call, respond
 from tests.support.sdks import anthropic_reply, chat_reply, responses_reply
 
@@ -28,8 +32,8 @@ def weather(city):
     return {"Oslo": "wet", "Åre": "white"}[city]
 
 
-def chat_agent(seat, streamed):
-    client, messages = seat.openai(), list(QUESTION)
+def chat_agent(side, streamed):
+    client, messages = side.openai(), list(QUESTION)
     first = chat_reply(client, streamed, model="gpt-4o", messages=messages)
     message = first.choices[0].message
     assert message.reasoning_content == "Two cities, so two calls."
@@ -41,8 +45,8 @@ def chat_agent(seat, streamed):
     return last.choices[0].message.content, first.to_dict(), last.to_dict()
 
 
-def responses_agent(seat, streamed):
-    client, items = seat.openai(), list(QUESTION)
+def responses_agent(side, streamed):
+    client, items = side.openai(), list(QUESTION)
     first = responses_reply(client, streamed, model="gpt-4o", input=items)
     assert first.output[0].summary[0].text == "Two cities, so two calls."
     items += [item.to_dict(warnings=False) for item in first.output]
@@ -53,8 +57,8 @@ def responses_agent(seat, streamed):
     return last.output_text, first.to_dict(warnings=False), last.to_dict(warnings=False)
 
 
-def anthropic_agent(seat, streamed):
-    messages, options = seat.anthropic().messages, {"model": "claude-sonnet-4-6", "max_tokens": 99}
+def anthropic_agent(side, streamed):
+    messages, options = side.anthropic().messages, {"model": "claude-sonnet-4-6", "max_tokens": 99}
     first = anthropic_reply(messages, streamed, messages=QUESTION, **options)
     assert first.content[0].thinking == "Two cities, so two calls."
     assert first.content[0].signature
@@ -71,13 +75,15 @@ def anthropic_agent(seat, streamed):
 @pytest.mark.parametrize("agent", [chat_agent, responses_agent, anthropic_agent])
 def test_parallel_calls_and_reasoning_replay_as_recorded(agent, streamed):
     with Provider(forecaster) as provider:
-        recorded = play(lambda seat: agent(seat, streamed), provider.env)
-    replayed = play(lambda seat: agent(seat, streamed), None, recorded.cassette)
+        recorded = play(lambda side: agent(side, streamed), provider.env)
+    replayed = play(lambda side: agent(side, streamed), None, recorded.cassette)
 
     assert recorded.value[0] == "It is wet and white.\u2028☃"
     assert replayed.value == recorded.value
     assert replayed.cassette == recorded.cassette
-    assert b"delta" not in recorded.cassette
+    assert "delta" not in str(
+        [c.response.body for c in parse_cassette(recorded.cassette, "").calls]
+    )
     for traffic in (recorded.traffic, replayed.traffic):
         assert (traffic.usage.input_tokens, traffic.usage.output_tokens) == (200, 40)
         looking, answering = traffic.steps[1]
@@ -89,9 +95,18 @@ def test_parallel_calls_and_reasoning_replay_as_recorded(agent, streamed):
         assert answering.content == recorded.value[0]
 
 
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [("openai-chat", ChatCompletion), ("openai-responses", Response), ("anthropic", Message)],
+)
+def test_a_stubs_reply_is_valid_by_its_makers_types(name, model):
+    [protocol] = [each for each in PROTOCOLS if each.name == name]
+    assert model.model_validate(protocol.text_response("No.", "m")).model == "m"
+
+
 def test_a_stream_gets_the_usage_chunk_only_if_the_agent_asked_for_it():
-    def agent(seat):
-        create = seat.openai().chat.completions.create
+    def agent(side):
+        create = side.openai().chat.completions.create
         return [
             [chunk.usage for chunk in create(model="m", messages=QUESTION, stream=True, **extra)]
             for extra in ({}, {"stream_options": {"include_usage": True}})
@@ -109,17 +124,17 @@ def test_a_provider_that_rejects_stream_options_is_asked_again_without():
 
     with Provider(script) as provider:
         played = play(
-            lambda seat: chat_reply(seat.openai(), True, model="m", messages=QUESTION), provider.env
+            lambda side: chat_reply(side.openai(), True, model="m", messages=QUESTION), provider.env
         )
     assert played.value.choices[0].message.content == "Hello."
     assert played.traffic.failure is None
 
 
 def test_azure_gets_its_own_url_and_key_header_and_replays_with_no_variables():
-    def agent(seat):
+    def agent(side):
         client = openai.AzureOpenAI(
-            azure_endpoint=seat.env["AZURE_OPENAI_ENDPOINT"],
-            api_key=seat.env["AZURE_OPENAI_API_KEY"],
+            azure_endpoint=side.env["AZURE_OPENAI_ENDPOINT"],
+            api_key=side.env["AZURE_OPENAI_API_KEY"],
             api_version="2024-10-21",
         )
         return chat_reply(client, True, model="prod", messages=QUESTION).choices[0].message.content
@@ -141,7 +156,7 @@ def test_anthropic_base_urls_work_with_and_without_v1(path, suffix):
     headers = {"anthropic-version": "2023-06-01"}
     with Provider() as provider:
         environ = provider.env | {"ANTHROPIC_BASE_URL": provider.url + suffix}
-        play(lambda seat: seat.fetch("ANTHROPIC_BASE_URL", path, body, headers=headers), environ)
+        play(lambda side: side.fetch("ANTHROPIC_BASE_URL", path, body, headers=headers), environ)
     assert [(r.path, r.headers["x-api-key"]) for r in provider.requests] == [("/v1/messages", KEY)]
 
 
@@ -154,14 +169,14 @@ def test_compressed_bodies_are_stored_plain(name, compress):
         body = json.dumps(respond(request, "Squeezed.").body).encode()
         return Raw(compress(body), headers={"Content-Encoding": name})
 
-    def agent(seat):
+    def agent(side):
         body = compress(json.dumps({"model": "gpt-4o-mini", "messages": QUESTION}).encode())
-        seat.fetch("OPENAI_BASE_URL", "/chat/completions", body, headers={"Content-Encoding": name})
+        side.fetch("OPENAI_BASE_URL", "/chat/completions", body, headers={"Content-Encoding": name})
 
     with Provider(script) as provider:
         recorded = play(agent, provider.env)
     assert (
-        play(lambda seat: seat.chat(*QUESTION), None, recorded.cassette).value["content"]
+        play(lambda side: side.chat(*QUESTION), None, recorded.cassette).value["content"]
         == "Squeezed."
     )
 
@@ -182,13 +197,13 @@ def test_other_paths_are_recorded_as_they_are():
         "/v1/models/gone": Raw({"error": {"message": "No such model"}}, 404),
     }
 
-    def agent(seat):
-        client = seat.openai()
+    def agent(side):
+        client = side.openai()
         with pytest.raises(openai.NotFoundError, match="No such model"):
             client.models.retrieve("gone")
         return (
             client.embeddings.create(model="text-embedding-3-small", input="a").data[0].embedding,
-            seat.anthropic().messages.count_tokens(model="m", messages=QUESTION).input_tokens,
+            side.anthropic().messages.count_tokens(model="m", messages=QUESTION).input_tokens,
             client.audio.speech.create(model="tts-1", voice="ash", input="Hi").content,
             client.audio.transcriptions.create(model="whisper-1", file=("a.mp3", audio)).text,
         )
@@ -211,7 +226,7 @@ def test_errors_that_the_sdk_retried_are_not_kept():
 
     with Provider(script) as provider:
         played = play(
-            lambda seat: chat_reply(seat.openai(), False, model="m", messages=QUESTION),
+            lambda side: chat_reply(side.openai(), False, model="m", messages=QUESTION),
             provider.env,
         )
     assert len(provider.requests) == 3
@@ -221,24 +236,24 @@ def test_errors_that_the_sdk_retried_are_not_kept():
 
 
 def test_a_miss_is_an_error_that_the_sdks_show_and_do_not_retry():
-    def agent(seat):
+    def agent(side):
         with pytest.raises(openai.BadRequestError, match="not in the cassette"):
-            seat.openai().chat.completions.create(model="m", messages=QUESTION)
+            side.openai().chat.completions.create(model="m", messages=QUESTION)
 
     assert play(agent).traffic.stale
 
 
-def final_object(seat, uri, body):
+def final_object(side, uri, body):
     body = dict(body)
     streamed = body.pop("stream", False)
     if "/messages" in uri:
-        client = seat.anthropic()
+        client = side.anthropic()
         messages = client.beta.messages if "beta=true" in uri else client.messages
         named = {key: body.pop(key) for key in ("model", "messages", "max_tokens")}
         return anthropic_reply(messages, streamed, **named, extra_body=body).to_dict(warnings=False)
     reply, key = (responses_reply, "input") if "/responses" in uri else (chat_reply, "messages")
     named = {key: body.pop(key), "model": body.pop("model")}
-    return reply(seat.openai(), streamed, **named, extra_body=body).to_dict(warnings=False)
+    return reply(side.openai(), streamed, **named, extra_body=body).to_dict(warnings=False)
 
 
 @pytest.mark.corpus
@@ -249,15 +264,15 @@ def test_sdks_build_the_same_object_from_a_replay_as_from_each_real_exchange(sha
         exchanges = yaml.safe_load(file.read_text(encoding="utf-8"))["interactions"]
         answers = iter([original_response(each["response"]) for each in exchanges] * 2)
 
-        def agent(seat, exchanges=exchanges):
+        def agent(side, exchanges=exchanges):
             requests = (each["request"] for each in exchanges)
             return [
-                final_object(seat, r["uri"], r.get("parsed_body") or json.loads(r["body"]))
+                final_object(side, r["uri"], r.get("parsed_body") or json.loads(r["body"]))
                 for r in requests
             ]
 
         with Provider(lambda request, answers=answers: next(answers)) as provider:
-            original = agent(Seat(provider.env, None))
+            original = agent(AgentSide(provider.env, None))
             recorded = play(agent, provider.env)
         replayed = play(agent, None, recorded.cassette)
         assert recorded.value == original, file.name

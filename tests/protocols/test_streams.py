@@ -8,8 +8,10 @@ import pytest
 
 from agentbench.protocols import PROTOCOLS, ModelRequest
 from agentbench.protocols.framing import BrokenStreamError
-from agentbench.protocols.sse import DONE, read_events
-from tests.support.provider import Reply, call
+from agentbench.protocols.request import ModelAnswer
+from agentbench.protocols.sse import DONE, read_events, write_events
+from tests.support.gateway import MODEL_CALLS, play, streamed
+from tests.support.provider import Provider, Raw, Reply, call
 from tests.support.provider_formats import WRITERS, aws_message
 
 WITH_USAGE = {"model": "m", "stream_options": {"include_usage": True}}
@@ -36,6 +38,18 @@ def served(protocol, response):
     return read(protocol, REQUESTS[protocol].stream(json.loads(json.dumps(response))))
 
 
+def through_the_gateway(model_call, events):
+    """The events that an agent gets in a recording, and in its replay."""
+
+    def agent(side):
+        return list(read_events(side.fetch(*streamed(model_call)).decode()))
+
+    stream = Raw(write_events(events).encode(), headers={"Content-Type": "text/event-stream"})
+    with Provider(lambda request: stream) as provider:
+        recorded = play(agent, provider.env)
+    return [recorded.value, play(agent, None, recorded.cassette).value]
+
+
 def chat(*deltas, finish="stop"):
     chunks = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
     return [*chunks, {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]}]
@@ -51,6 +65,14 @@ def round_trip(protocol, events):
 def test_a_stream_is_assembled_into_the_plain_response(protocol):
     response, stream = sample(protocol)
     assert round_trip(protocol, read(protocol, stream)) == response
+
+
+@pytest.mark.parametrize("protocol", REQUESTS)
+def test_a_stubs_reply_can_be_streamed_and_read(protocol):
+    request = REQUESTS[protocol]
+    response = request.protocol.text_response("No.", "m")
+    assert request.answer(response) == ModelAnswer("No.", (), refused=False, cut_off=False)
+    assert request.answer(assemble(protocol, served(protocol, response))).text == "No."
 
 
 def test_comments_other_line_ends_and_data_over_several_lines_are_read():
@@ -153,15 +175,7 @@ def test_the_events_of_built_in_tools_are_served_again_in_their_places():
         {"type": f"response.{name}", "sequence_number": number, **data}
         for number, (name, data) in enumerate(named, 2)
     ]
-    again = served("openai-responses", round_trip("openai-responses", events))[2:]
-    assert again[1:] == events[1:]
-
-
-def test_the_text_of_an_event_that_we_do_not_know_is_stored_whole():
-    kind = "response.code_interpreter_call_code.delta"
-    events = [{"type": kind, "output_index": 0, "delta": text} for text in ("key = 'sk-", "123'")]
-    events.append({"type": "response.completed", "response": {"output": []}})
-    assert "key = 'sk-123'" in json.dumps(round_trip("openai-responses", events))
+    assert through_the_gateway(MODEL_CALLS[1], events) == [events, events]
 
 
 def test_an_incomplete_block_is_served_again_but_is_not_a_call():
@@ -177,8 +191,9 @@ def test_an_incomplete_block_is_served_again_but_is_not_a_call():
     text = {"type": "text_delta", "text": "No."}
     blocks += block({"type": "text", "text": ""}, text, incomplete=False)
     first, _, *last = anthropic({})
-    response = round_trip("anthropic", [first, *blocks, *last])
-    assert served("anthropic", response)[1:-2] == blocks
+    events = [first, *blocks, *last]
+    response = round_trip("anthropic", events)
+    assert through_the_gateway(MODEL_CALLS[2], events) == [events, events]
     answer = REQUESTS["anthropic"].answer(response)
     assert (answer.text, answer.calls) == ("No.", ())
 

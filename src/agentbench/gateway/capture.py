@@ -5,22 +5,18 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from agentbench.protocols import ModelRequest
-from agentbench.protocols.recognition import model_request_of
 from agentbench.trace.model import AssistantStep
 
 _Results = dict[str, list[Any]]  # by the id of their call
 
 
 def steps_of(
-    calls: Sequence[Any], reveal: Callable[[Any], Any]
+    calls: Sequence[tuple[int, ModelRequest, Any]], reveal: Callable[[Any], Any]
 ) -> dict[int, tuple[AssistantStep, ...]]:
     """By turn: a step for each model response, with the results that later requests carried.
 
     A call is its turn, its request and the body of its response, which is None if it failed.
     """
-    if calls and len(calls[0]) == 2:  # SHIM
-        found = ((t, model_request_of(c.request), c.response) for t, c in calls)  # SHIM
-        calls = [(t, asked, r.body if r.ok else None) for t, asked, r in found if asked]  # SHIM
     made = [_calls_in(request, body) for _, request, body in calls]
     issued = {call_id for each in made for call_id, _ in each}
     carried = [_by_call(request, issued) for _, request, _ in calls]

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from agentbench.cassette.format import Call
 from agentbench.models import table
 from agentbench.protocols import PROTOCOLS, ModelRequest
-from agentbench.protocols.recognition import PROVIDERS, model_request_of
 from agentbench.protocols.usage import list_price, read_usage
 from agentbench.registry.tables.replay import Price
 
@@ -28,17 +27,14 @@ def bill_for(
     prices: Mapping[str, Price],
     asked_for: str | None = None,
     *,
-    asked: ModelRequest | None = None,
-    provider: str | None = None,
+    asked: ModelRequest | None,
+    provider: str | None,
 ) -> Bill | None:
     """None for a call that no model served. A price in agent.toml comes before a recorded one.
 
     `asked` is the call's request, if that is a model call, and `asked_for` the model that --model
     put in its place. `provider` is None for an upstream.
     """
-    if asked is None and provider is None:  # SHIM
-        asked = model_request_of(call.request)  # SHIM
-        provider = call.request.service if call.request.service in PROVIDERS else None  # SHIM
     request, response = table(call.request.body), table(call.response.body)
     if asked:
         given = [asked.served_model(response), asked_for or asked.model]
@@ -71,33 +67,3 @@ def _usage(response: Any, asked: ModelRequest | None) -> "Usage | None":
 
 def _count(usage: "Usage | None", key: str) -> int:
     return int(getattr(usage, key, None) or 0)
-
-
-class Spending:
-    """What a whole run has spent, against --max-cost."""
-
-    def __init__(self, limit: float | None) -> None:
-        self._limit = limit
-        self._spent = 0.0
-        self._unpriced: str | None = None
-
-    def add(self, bill: Bill) -> None:
-        if bill.cost_usd is None:
-            self._unpriced = bill.model or "the model"
-        else:
-            self._spent += bill.cost_usd
-
-    def refusal(self) -> str | None:
-        """Why no further call may go to a provider."""
-        if self._limit is None:
-            return None
-        if self._unpriced:
-            return (
-                f"--max-cost cannot be kept, since the cost of {self._unpriced} is not known. "
-                f'Add [prices."{self._unpriced}"] to agent.toml, or leave out --max-cost.'
-            )
-        if self._spent >= self._limit:
-            return (
-                f"The run reached its --max-cost of ${self._limit:g}. Raise it, or run fewer cases."
-            )
-        return None

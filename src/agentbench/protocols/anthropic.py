@@ -8,7 +8,7 @@ from agentbench.errors import InvalidFileError
 from agentbench.files import parse_json
 from agentbench.models import table
 from agentbench.protocols.framing import Event, cut_short, failed, joined
-from agentbench.protocols.protocol import EXTRA_EVENTS, Ending, Protocol, ids, objects
+from agentbench.protocols.protocol import Ending, Protocol, ids, objects
 from agentbench.trace.formats import anthropic
 from agentbench.trace.formats.shape import Object
 
@@ -17,8 +17,6 @@ _TEXTS = {"text": ("text",), "thinking": ("thinking", "signature")}
 _ENDING = ("stop_reason", "stop_sequence", "stop_details")
 # Holds a tool's input for as long as it is not JSON, which it never becomes if max_tokens cuts it.
 _PARTIAL = "partial_json"
-# Holds an incomplete block, which is not part of the content. The next block takes its index.
-_LEFT_OUT = "content_block"
 # How the types of the tools that the agent runs begin. The provider runs all others.
 _AGENTS_TOOLS = ("custom", "bash_", "text_editor_", "computer_", "memory_")
 
@@ -61,6 +59,21 @@ class Anthropic(Protocol):
             return "cut_off"
         return "refused" if reason == "refusal" else "complete"
 
+    def text_response(self, text: str, model: str) -> Object:
+        return {
+            "id": "msg_stub",
+            "type": "message",
+            "role": "assistant",
+            "model": model,
+            "content": [{"type": "text", "text": text}],
+            "stop_reason": "end_turn",
+            "stop_sequence": None,
+            "usage": {"input_tokens": 0, "output_tokens": 0},
+        }
+
+    def error_response(self, status: int, message: str) -> Object:
+        return {"type": "error"} | super().error_response(status, message)
+
     def stored_ids(self, response: Object) -> set[str]:
         return ids([table(response, "container")])
 
@@ -76,7 +89,6 @@ class Anthropic(Protocol):
 
 def _assemble(stream: Iterable[Event]) -> dict[str, Any]:
     message: dict[str, Any] = {}
-    extras: list[Event] = []
     for event in stream:
         match event.get("type"):
             case "message_start":
@@ -90,16 +102,11 @@ def _assemble(stream: Iterable[Event]) -> dict[str, Any]:
                 message |= {k: v for k, v in event.items() if k not in ("type", "delta", "usage")}
                 message |= event["delta"] | {"usage": (message.get("usage") or {}) | counts}
             case "message_stop":
-                message |= {"content": [_finished(block) for block in message["content"]]}
-                return message | {EXTRA_EVENTS: extras} if extras else message
+                return message | {"content": [_finished(block) for block in message["content"]]}
             case "error":
                 raise failed(event.get("error"))
             case "content_block_stop" if event.get("incomplete"):
-                extras.append(event | {_LEFT_OUT: message["content"].pop(event["index"])})
-            case "content_block_stop" if event.keys() <= {"type", "index"}:
-                pass
-            case str(kind) if kind != "ping":
-                extras.append(event)
+                del message["content"][event["index"]]  # the next block takes its index
     raise cut_short()
 
 
@@ -122,8 +129,6 @@ def _finished(block: dict[str, Any]) -> dict[str, Any]:
 
 
 def _events(message: dict[str, Any]) -> Iterator[Event]:
-    extras = message.get(EXTRA_EVENTS, ())
-    message = {key: value for key, value in message.items() if key != EXTRA_EVENTS}
     ending = {key: message[key] for key in _ENDING if key in message}
     usage = message.get("usage") or {}
     # As from the provider, only the last event counts the output: some clients add the two up.
@@ -131,30 +136,16 @@ def _events(message: dict[str, Any]) -> Iterator[Event]:
         ending
     )
     yield {"type": "message_start", "message": message | begun}
-    for index, block in enumerate([*message["content"], None]):
-        stop = {"type": "content_block_stop", "index": index}
-        others = []
-        for event in extras:
-            if event.get("index", len(message["content"])) != index:
-                continue
-            if event.get("incomplete"):
-                yield from _block_events(event[_LEFT_OUT], index)
-                yield {key: value for key, value in event.items() if key != _LEFT_OUT}
-            elif event["type"] == "content_block_stop":
-                stop = event
-            else:
-                others.append(event)
-        yield from others if block is None else (*_block_events(block, index), *others, stop)
+    for index, block in enumerate(message["content"]):
+        opening, deltas = _split(block)
+        yield {"type": "content_block_start", "index": index, "content_block": opening}
+        for delta in deltas:
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
     if "container" in message:
         ending["container"] = message["container"]
     yield {"type": "message_delta", "delta": ending, "usage": usage}
     yield {"type": "message_stop"}
-
-
-def _block_events(block: Object, index: int) -> Iterator[Event]:
-    opening, deltas = _split(block)
-    yield {"type": "content_block_start", "index": index, "content_block": opening}
-    yield from ({"type": "content_block_delta", "index": index, "delta": each} for each in deltas)
 
 
 def _split(block: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:

@@ -18,6 +18,13 @@ from agentbench.trace.formats.shape import Object
 # A model's id may be an ARN, which holds slashes.
 _MODEL = re.compile(r"(?<=/model/).+(?=/converse(?:-stream)?/?$)")
 _ENDING = ("stopReason", "additionalModelResponseFields")
+_ERRORS = {
+    403: "AccessDeniedException",
+    404: "ResourceNotFoundException",
+    408: "ModelTimeoutException",
+    429: "ThrottlingException",
+    503: "ServiceUnavailableException",
+}
 _PADDING = "p"  # of random length, in every event
 
 
@@ -72,6 +79,18 @@ class Bedrock(Protocol):
         if reason in ("max_tokens", "model_context_window_exceeded"):
             return "cut_off"
         return "refused" if reason in ("guardrail_intervened", "content_filtered") else "complete"
+
+    def text_response(self, text: str, model: str) -> Object:
+        return {
+            "output": {"message": {"role": "assistant", "content": [{"text": text}]}},
+            "stopReason": "end_turn",
+            "usage": dict.fromkeys(("inputTokens", "outputTokens", "totalTokens"), 0),
+            "metrics": {"latencyMs": 0},
+        }
+
+    def error_response(self, status: int, message: str) -> Object:
+        other = "InternalServerException" if status >= 500 else "ValidationException"
+        return {"__type": _ERRORS.get(status, other), "message": message}
 
     def assemble(self, events: Iterable[Event]) -> Object:
         response: Object = {}

@@ -19,6 +19,16 @@ _REFUSALS = (
     *("SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"),
     *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
 )
+_STATUSES = {
+    400: "INVALID_ARGUMENT",
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
+    500: "INTERNAL",
+    503: "UNAVAILABLE",
+    504: "DEADLINE_EXCEEDED",
+}
 
 
 class _Events(ServerSentEvents):
@@ -105,6 +115,19 @@ class Gemini(Protocol):
         if reason in _REFUSALS or _is_blocked(response):
             return "refused"
         return "cut_off" if reason == "MAX_TOKENS" else "complete"
+
+    def text_response(self, text: str, model: str) -> Object:
+        content = {"role": "model", "parts": [{"text": text}]}
+        counts = ("promptTokenCount", "candidatesTokenCount", "totalTokenCount")
+        return {
+            "candidates": [{"content": content, "finishReason": "STOP", "index": 0}],
+            "usageMetadata": dict.fromkeys(counts, 0),
+            "modelVersion": model,
+        }
+
+    def error_response(self, status: int, message: str) -> Object:
+        name = _STATUSES.get(status, "UNKNOWN")
+        return {"error": {"code": status, "message": message, "status": name}}
 
     def assemble(self, events: Iterable[Event]) -> Object:
         response: Object = {}

@@ -61,6 +61,17 @@ class OpenAIChat(Protocol):
             return "refused"
         return "cut_off" if reason in ("length", "model_length") else "complete"
 
+    def text_response(self, text: str, model: str) -> Object:
+        message = {"role": "assistant", "content": text}
+        return {
+            "id": "chatcmpl-stub",
+            "object": "chat.completion",
+            "created": 0,
+            "model": model,
+            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+            "usage": dict.fromkeys(("prompt_tokens", "completion_tokens", "total_tokens"), 0),
+        }
+
     def assemble(self, events: Iterable[Event]) -> Object:
         return _assemble(events)
 

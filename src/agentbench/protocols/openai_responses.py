@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from agentbench.models import table
-from agentbench.protocols.framing import Event, cut_short, failed, joined
-from agentbench.protocols.protocol import EXTRA_EVENTS, Ending, Protocol, ids, objects
+from agentbench.protocols.framing import Event, cut_short, failed
+from agentbench.protocols.protocol import Ending, Protocol, ids, objects
 from agentbench.trace.formats import openai_responses
 from agentbench.trace.formats.shape import Object
 
@@ -24,14 +24,6 @@ _CALLS = {
     "mcp_call": ("mcp_call_arguments", "arguments"),
 }
 _LISTS = {"summary": "reasoning_summary_part", "content": "content_part"}
-# How the types begin of the events that `events` makes again, or that carry nothing.
-_REBUILT = (
-    *("response.created", "response.in_progress", "response.queued", "response.output_item."),
-    *(f"response.{name}." for name, _ in (*_PARTS.values(), *_CALLS.values())),
-    *(f"response.{name}." for name in _LISTS.values()),
-    *("keepalive", "ping"),
-)
-_NOT_KEPT = ("sequence_number", "obfuscation")
 # Tools that the agent runs. The provider runs all others.
 _AGENTS_TOOLS = (
     *("function", "custom", "namespace", "local_shell", "apply_patch"),
@@ -78,6 +70,24 @@ class OpenAIResponses(Protocol):
     def output(self, response: Object) -> list[Object]:
         return objects(response.get("output"))
 
+    def text_response(self, text: str, model: str) -> Object:
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        message = {"type": "message", "id": "msg_stub", "role": "assistant", "status": "completed"}
+        return {
+            "id": "resp_stub",
+            "object": "response",
+            "created_at": 0,
+            "status": "completed",
+            "model": model,
+            "output": [message | {"content": content}],
+            "parallel_tool_calls": True,
+            "tool_choice": "auto",
+            "tools": [],
+            "usage": dict.fromkeys(("input_tokens", "output_tokens", "total_tokens"), 0)
+            | {"input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0}}
+            | {"output_tokens_details": {"reasoning_tokens": 0}},
+        }
+
     def has_answer(self, response: Object) -> bool:
         return isinstance(response.get("output"), list) and response.get("status") != "failed"
 
@@ -100,7 +110,7 @@ class OpenAIResponses(Protocol):
 
     def events(self, response: Object, body: Object) -> Iterator[Event]:
         for number, (name, data) in enumerate(_response(response)):
-            yield {"type": f"response.{name}", **data, "sequence_number": number}
+            yield {"type": f"response.{name}", "sequence_number": number, **data}
 
 
 def _is_reference(item: Object) -> bool:
@@ -111,7 +121,6 @@ def _is_reference(item: Object) -> bool:
 
 def _assemble(stream: Iterable[Event]) -> dict[str, Any]:
     items = []
-    extras: list[Event] = []
     for event in stream:
         match event.get("type"):
             case "response.output_item.done":
@@ -119,40 +128,21 @@ def _assemble(stream: Iterable[Event]) -> dict[str, Any]:
             case "response.completed" | "response.incomplete":
                 # Some providers leave the output out of the last event.
                 response: dict[str, Any] = event["response"]
-                response = response | {"output": response.get("output") or items}
-                return response | {EXTRA_EVENTS: extras} if extras else response
+                return response | {"output": response.get("output") or items}
             case "response.failed":
                 raise failed(event["response"].get("error"))
             case "error":
                 raise failed(event.get("error") or event)
-            case str(kind) if not kind.startswith(_REBUILT):
-                _keep(extras, {k: v for k, v in event.items() if k not in _NOT_KEPT})
     raise cut_short()
 
 
-def _keep(extras: list[Event], event: Event) -> None:
-    """Pieces of text are joined, so that a credential is found whole. Audio is base64."""
-    last, delta = extras[-1] if extras else {}, event.get("delta")
-    is_text = isinstance(delta, str) and not event["type"].endswith("audio.delta")
-    if is_text and "delta" in last and last | {"delta": delta} == event:
-        last["delta"] = joined(last["delta"], event["delta"])
-    else:
-        extras.append(event)
-
-
 def _response(response: dict[str, Any]) -> _Named:
-    extras = list(response.get(EXTRA_EVENTS, ()))
-    response = {key: value for key, value in response.items() if key != EXTRA_EVENTS}
     begun: dict[str, Any] = response | {"status": "in_progress", "output": [], "usage": None}
     yield "created", {"response": begun}
     yield "in_progress", {"response": begun}
     for index, item in enumerate(response["output"]):
-        own = [("", event) for event in extras if event.get("output_index") == index]
-        *opening, done = _item(item)
-        for name, data in (*opening, *own, done):
+        for name, data in _item(item):
             yield name, {"output_index": index, **data}
-    placed = range(len(response["output"]))
-    yield from (("", event) for event in extras if event.get("output_index") not in placed)
     ending = "incomplete" if response.get("status") == "incomplete" else "completed"
     yield ending, {"response": response}
 

@@ -16,8 +16,6 @@ from agentbench.trace.formats.conversation import Conversation
 from agentbench.trace.formats.shape import Object
 
 Ending = Literal["complete", "refused", "cut_off"]
-# In an assembled response: what its stream held that a plain response has no place for.
-EXTRA_EVENTS = "stream_events"
 
 
 class Protocol(ABC):
@@ -105,6 +103,13 @@ class Protocol(ABC):
 
     @abstractmethod
     def ending(self, response: Object) -> Ending: ...
+
+    @abstractmethod
+    def text_response(self, text: str, model: str) -> Object:
+        """A plain response that says `text` and used no tokens, for a stubbed model."""
+
+    def error_response(self, status: int, message: str) -> Object:
+        return {"error": {"type": "api_error", "message": message}}
 
     def has_answer(self, response: Object) -> bool:
         """False for a response that a client cannot use, although its status says it can."""
