@@ -83,3 +83,10 @@ def test_cassettes_that_an_old_run_paid_for_are_still_used(old):
     shutil.copytree(HERE / "084646b-report", old.root / "agentbench-report")
     old.edit(*EDITS[1])
     assert old.run("streams").verdicts == dict.fromkeys(CASES[:3], "rerecorded")
+
+
+def test_the_report_says_once_how_to_record_again_and_that_gives_every_feature(old):
+    assert old.cli("run").out.count("--mode record") == 1
+    assert old.accept("tickets", "--mode", "record").verdicts == {"tickets/ticket": "rerecorded"}
+    [case] = old.run("tickets").cases.values()
+    assert (case["verdict"], case.get("missingFeatures")) == ("passed", None)
