@@ -54,6 +54,7 @@ class _Detail:
 
 # Each is tried in turn, since a little of every case is worth more than all of a few.
 _CASE_DETAIL = ((40, 600), (12, 300), (8, 180), (4, 140))
+_LEAST_FOR_NESTED = 12  # with fewer differences, a case's wording is left out beside its actions
 _LEAD_DETAIL = (
     _Detail(examples=4, example_width=240, causes=6, names=4),
     _Detail(examples=2, example_width=160, causes=3, names=3),
@@ -177,7 +178,13 @@ def _block(block: Block, detail: _Detail, room: int) -> str:
 
 def _finding(finding: Finding, detail: _Detail, room: int) -> str:
     mark = f"{_MARKS[finding.label]} " if finding.label in _MARKS else ""
-    title, body = finding.heading(detail.names), [_block(b, detail, room) for b in finding.blocks]
+    title = finding.heading(detail.names)
+    body = [
+        f"<sub>{_inline(block.title)}: see the full report</sub>"
+        if isinstance(block, Finding) and detail.differences < _LEAST_FOR_NESTED
+        else _block(block, detail, room)
+        for block in finding.blocks
+    ]
     if finding.folded:
         return folded(mark + _inline_html(title), _joined(body))
     return _joined([mark + _inline(title), *body])
