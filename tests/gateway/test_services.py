@@ -3,10 +3,11 @@
 import pytest
 from yarl import URL
 
+from agentbench.gateway.agent_variables import PLACEHOLDER_KEY, agent_variables
 from agentbench.gateway.credentials import with_credentials
 from agentbench.gateway.forward import proxy_for
 from agentbench.gateway.http_messages import Incoming
-from agentbench.gateway.services import PLACEHOLDER_KEY, agent_variables, providers
+from agentbench.gateway.services import providers
 from tests.support.gateway import make_agent, play
 from tests.support.provider import Provider
 
@@ -60,9 +61,11 @@ def test_the_runners_proxy_is_used_but_not_for_loopback_or_no_proxy():
 
 
 def test_an_agent_has_the_same_variables_with_keys_and_without():
+    own = ("AGENTBENCH_NOW", "AGENTBENCH_PROXY")
+
     def settings(side):
         base = side.env["AGENTBENCH_TOOLS_URL"].removesuffix("/tools")
-        return {k: v.removeprefix(base) for k, v in side.env.items() if k != "AGENTBENCH_NOW"}
+        return {k: v.removeprefix(base) for k, v in side.env.items() if k not in own}
 
     with Provider() as provider:
         keyed = play(settings, provider.env | {"AZURE_OPENAI_ENDPOINT": provider.url})

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from agentbench.cassette.miss import Cause
-from agentbench.gateway.services import PLACEHOLDER_KEY
+from agentbench.gateway.agent_variables import PLACEHOLDER_KEY
 from tests.support.gateway import CHAT, play
 from tests.support.provider import KEY, Provider, Raw, Upstream
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import tempfile
 import threading
 import urllib.error
 import urllib.request
@@ -39,8 +40,29 @@ class RefusedError(Exception):
 class AgentSide:
     """What an agent has: its variables, and an HTTP client."""
 
-    def __init__(self, env, next_turn):
-        self.env, self.next_turn = env, next_turn
+    def __init__(self, env, next_turn, authority=None):
+        self.env, self.next_turn, self._authority = env, next_turn, authority
+
+    @property
+    def authority_pem(self):
+        return self._authority()
+
+    def by_host(self, url, body=None, *, trust=True, **options):
+        """A request through the gateway as a proxy. Redirects are not followed."""
+        import requests
+
+        with tempfile.NamedTemporaryFile("w") as bundle, requests.Session() as session:
+            session.trust_env = False
+            print(self.authority_pem, file=bundle, flush=True)
+            return session.request(
+                options.pop("method", "GET" if body is None else "POST"),
+                url,
+                json=body,
+                proxies=dict.fromkeys(("http", "https"), self.env["AGENTBENCH_PROXY"]),
+                verify=bundle.name if trust else True,
+                allow_redirects=False,
+                **options,
+            )
 
     def fetch(self, variable, path, body=None, **options):
         with self.open(variable, path, body, **options) as response:
@@ -136,7 +158,8 @@ def play(
                 loop.call_soon_threadsafe(lambda: (session.next_turn(), done.set()))
                 done.wait()
 
-            side = AgentSide(session.environment(f"http://127.0.0.1:{gateway.port}"), next_turn)
+            env = session.environment(f"http://127.0.0.1:{gateway.port}")
+            side = AgentSide(env, next_turn, lambda: gateway.authority_pem)
             session.next_turn()
             try:
                 value = await asyncio.to_thread(agent, side)

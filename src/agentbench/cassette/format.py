@@ -36,11 +36,11 @@ Instant = Annotated[AwareDatetime, Field(ge="1971-01-01T00:00:00Z", lt="9000-01-
 
 
 class Request(Record):
-    service: str  # a provider's name, `tools`, or an upstream's variable
+    service: str  # a provider's name, `tools`, or an upstream's variable or URL
     method: str = "POST"
     path: str
     query: dict[str, list[str]] = Field(default_factory=dict)
-    encoding: Encoding = "json"
+    encoding: Encoding | Literal["form"] = "json"
     body: Any
 
     @property
@@ -49,7 +49,7 @@ class Request(Record):
 
     def recognised(self) -> ModelRequest | None:
         """None unless it asks a model for a reply."""
-        if self.service == TOOLS:
+        if self.service == TOOLS or self.encoding != "json":
             return None
         return recognise(self.method, self.path, self.body, to_provider=self.service in PROVIDERS)
 
@@ -100,6 +100,7 @@ class Call(Record):
     cost_usd: float | None = Field(default=None, ge=0)  # at the prices of the day it was made
     tokens: tuple[NonNegativeInt, NonNegativeInt] | None = None  # input and output
     abandoned: bool = False  # the agent had stopped waiting, as for the loser of a race
+    group: int | None = None  # the same for writes, or equal requests, that were under way at once
 
 
 class Cassette(Record):
@@ -113,7 +114,7 @@ class Cassette(Record):
 
     @property
     def clock(self) -> Clock:
-        return Clock(self.recorded_at, self.finished_at)
+        return Clock(self.recorded_at, self.finished_at, self.now)
 
     def to_bytes(self) -> bytes:
         packer = Packer()
@@ -160,7 +161,7 @@ def parse_cassette(data: bytes, source: str) -> Cassette:
 
 def _check_encoding(message: dict[str, Any]) -> None:
     encoding, body = message.get("encoding", "json"), message["body"]
-    if encoding != "json" and not isinstance(body, str):
+    if encoding not in ("json", "form") and not isinstance(body, str):
         raise ValueError("must have a string as its body, since it is not JSON")
     if encoding == "base64" and (len(body) % 4 or not _BASE64.fullmatch(body)):
         raise ValueError("has a body that is not base64")

@@ -22,6 +22,7 @@ class Playback:
     """Requests may come in any order. Each recorded call answers one, the earliest first.
 
     With `discover`, any id may differ from the recording's, and those that do are the evidence.
+    With `reverse_equal`, equal requests that raced when recorded get the latest answer first.
     """
 
     def __init__(
@@ -31,10 +32,11 @@ class Playback:
         masks: Collection[str] = (),
         ignore: Collection[str] = (),
         discover: bool = False,
+        reverse_equal: bool = False,
     ) -> None:
         self.cassette = cassette
         self.unplayed = dict(enumerate(cassette.calls))
-        self._ignore = ignore
+        self._ignore, self._reverse_equal = ignore, reverse_equal
         volatile = None if discover else set(cassette.volatile)
         old = Run(volatile, cassette.clock, lambda: self._text, words=True)
         self._matcher = Matcher(old, Run(None, None), masks)
@@ -65,11 +67,17 @@ class Playback:
             if _kind(call.request) == _kind(request) and self._matches(
                 call.request, parts, spelled
             ):
+                if self._reverse_equal and call.group is not None:
+                    index, call = self._last_like(call)
                 del self.unplayed[index]
                 self._swaps.learn(self._matcher.ignored, clock)
                 self._matcher.ignored.clear()
                 return index, self._for_this_run(call.response, spelled)
         return None
+
+    def _last_like(self, call: Call) -> tuple[int, Call]:
+        others = reversed(self.unplayed.items())
+        return next((i, c) for i, c in others if (c.group, c.request) == (call.group, call.request))
 
     def causes(self, request: Request) -> tuple[Cause, ...]:
         """Why `request`, which `play` has just refused, is not in the cassette."""
@@ -135,6 +143,9 @@ class Playback:
     def _matches(self, recorded: Request, new: dict[str, Any], spelled: str) -> bool:
         old = self._compared(recorded)
         if not _same_outline(old["body"], new["body"]):
+            return False
+        # Encoded bytes look like one long id, which would be let through.
+        if recorded.encoding == "base64" and self.cassette.features and old["body"] != new["body"]:
             return False
         credentials = self._credentials
         if "<REDACTED:" in spelled:

@@ -32,7 +32,9 @@ class Swaps:
                 continue
             if self._names_recorded_day(old):
                 before, after = self._recorded.start.date(), clock.start.date()
-                self._days = _day_swaps(before, after) if before != after else {}
+                self._days = (
+                    _day_swaps(before, after) if before != after and not clock.shifted else {}
+                )
             else:
                 # A mask may cover more than the part that the model passes on.
                 words = ids.find(old), ids.find(new)

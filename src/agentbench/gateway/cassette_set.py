@@ -43,6 +43,7 @@ class CassetteSet:
                 masks=setup.masks,
                 ignore=setup.agent.manifest.replay.ignore_request,
                 discover=setup.confirming,
+                reverse_equal=setup.reverse_equal,
             )
 
     def play(self, request: Request, clock: Clock, number: int) -> tuple[int, Call] | None:
@@ -64,6 +65,10 @@ class CassetteSet:
         self.set_aside = next((name for name in hits if name not in agreeing), self.set_aside)
         self._playing = {name: self._playing[name] for name in agreeing}
         return index, recorded.model_copy(update={"request": request, "response": response})
+
+    @property
+    def has_abandoned_calls(self) -> bool:
+        return any(c.abandoned for p in self._playing.values() for c in p.cassette.calls)
 
     def fresh_ids(self) -> list[str]:
         """This run's ids that stand where the cassette has volatile ones."""

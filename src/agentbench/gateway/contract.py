@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from agentbench.cassette.miss import Miss
@@ -12,6 +13,9 @@ from agentbench.trace.features import ALL_FEATURES, Features
 from agentbench.trace.model import AssistantStep
 
 if TYPE_CHECKING:
+    from agentbench.gateway.actions import Writes
+    from agentbench.gateway.sent_writes import SentWrites
+    from agentbench.gateway.stubs import Stubs
     from agentbench.sampling.sampler import Sampler
 
 DEFAULT_MAX_MODEL_CALLS = 100
@@ -28,6 +32,7 @@ class Setup:
     folders: Mapping[str, str] = field(default_factory=dict)  # the checkout's, as the agent sees it
     started: datetime | None = None  # this run's start, in the agent's time zone
     now: datetime | None = None  # AGENTBENCH_NOW, unless a replayed cassette has its own
+    clock_shifted: bool = False  # the agent's own clock starts at that time
     max_model_calls: int | None = None  # None: the default cap
     # The confirming run. Fresh ids are matched without evidence, and become the evidence.
     confirming: bool = False
@@ -35,6 +40,13 @@ class Setup:
     features: Features = ALL_FEATURES
     sampler: "Sampler | None" = None
     on_miss: Callable[[Miss], None] | None = None  # told of the first as it happens
+    stubs: "Stubs | None" = None
+    reverse_equal: bool = False  # equal requests that raced get their answers in reverse order
+    sent_writes: "SentWrites | None" = None  # by the run that this one restarts
+    has_network: bool = True  # whether the agent could reach a host without the gateway
+    calls_directly: bool = False  # it is set up to call its provider itself
+    package: str = ""  # agentbench's own folder, as the agent sees it
+    cache: Path | None = None  # for downloads that no cassette holds
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,11 @@ class Traffic:
     # "POST service/path" for each POST that was not read as a model call, but may have been one.
     unread_posts: tuple[str, ...] = ()
     uncounted_calls: int = 0  # model calls whose answer did not say how many tokens they used
+    writes: Mapping[int, tuple["Writes", ...]] = field(default_factory=dict)  # by turn
+    racing: tuple[str, ...] = ()  # equal requests that were sent at once, and answered differently
+    hosts: tuple[str, ...] = ()  # those that the agent called by name, recorded or not
+    unlisted_hosts: tuple[str, ...] = ()  # the URLs of those that have no entry
+    notes: tuple[str, ...] = ()  # for the report
     replayed_tools: tuple[str, ...] = ()
     source: Literal["none", "replayed", "live"] = "none"
     spent_usd: float | None = 0.0
@@ -66,6 +83,7 @@ class Traffic:
     stale: bool = False  # a miss that no provider could answer
     remedy: str | None = None  # for `stale`: what lets the request go live, such as "Set X_KEY"
     restart: bool = False  # going live needs the provider's state: run again in `record` mode
+    sent_writes: "SentWrites | None" = field(default=None, repr=False)  # for that run's Setup
     # Another of the cassettes given, which answered an earlier request differently and so may fit
     # where the first did not: run again with that one alone, and keep this run's `miss`.
     retry: str | None = None

@@ -7,10 +7,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from urllib.parse import quote
 
+from agentbench.gateway.agent_variables import PLACEHOLDER_KEY
 from agentbench.gateway.aws_signature import signed_headers
 from agentbench.gateway.http_messages import Incoming
 from agentbench.gateway.secrets import Secrets
-from agentbench.gateway.services import PLACEHOLDER_KEY, Service
+from agentbench.gateway.services import Service
 
 _KEY_HEADERS = ("authorization", "api-key", "x-api-key", "x-goog-api-key")
 _SIGNED_BY_THE_AGENT = ("x-amz-date", "x-amz-security-token", "x-amz-content-sha256")

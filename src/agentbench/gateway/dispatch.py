@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING, Any
 from agentbench.cassette.format import TOOLS, Call, Request
 from agentbench.compare.moments import Clock
 from agentbench.errors import AgentbenchError
+from agentbench.gateway import unrecorded
+from agentbench.gateway.agent_variables import named_providers
 from agentbench.gateway.cassette_set import CassetteSet
 from agentbench.gateway.contract import DEFAULT_MAX_MODEL_CALLS, Setup
 from agentbench.gateway.faults import Faults, describe
+from agentbench.gateway.hosts import DOWNLOADS, GOOGLE_TOKEN, Hosts
 from agentbench.gateway.http_messages import Incoming, Outgoing, Reply, refusal
 from agentbench.gateway.journal import Journal
 from agentbench.gateway.live_calls import LiveCalls
+from agentbench.gateway.origins import Origin
 from agentbench.gateway.parsing import AgentRequest, as_sent, parse_request
 from agentbench.gateway.provider_state import needs_restart
 from agentbench.gateway.receiving import Fetcher
@@ -22,8 +26,10 @@ from agentbench.gateway.replayed_tools import ReplayedTools
 from agentbench.gateway.responses import write_response
 from agentbench.gateway.samples import Sampling
 from agentbench.gateway.secrets import Secrets
-from agentbench.gateway.services import provider_names, providers, upstreams
+from agentbench.gateway.services import providers, upstreams
 from agentbench.gateway.spending import Spending
+from agentbench.gateway.stubbed import stub_for, stub_response
+from agentbench.gateway.stubs import StubError
 from agentbench.protocols import ModelRequest
 from agentbench.providers import DEFAULT_PROVIDERS
 from agentbench.trace.features import Feature
@@ -56,11 +62,12 @@ class Dispatcher:
         shared: Shared,
         cassettes: CassetteSet,
         secrets: Secrets,
+        hosts: Hosts,
         clock: Callable[[], Clock],
     ) -> None:
         manifest, model = setup.agent.manifest, None if setup.judge else shared.model
         self.journal = Journal(manifest.prices, model, shared.spending)
-        self.secrets = secrets
+        self.secrets, self.stubs, self._hosts = secrets, setup.stubs, hosts
         # As in Traffic.
         self.stale = self.restart = self.runaway = False
         self.remedy: str | None = None
@@ -69,7 +76,7 @@ class Dispatcher:
         self._setup, self._shared, self._cassettes, self._clock = setup, shared, cassettes, clock
         self._faults = Faults()
         self._is_live = setup.mode in ("record", "live")
-        names = DEFAULT_PROVIDERS if setup.judge else provider_names(manifest)
+        names = DEFAULT_PROVIDERS if setup.judge else named_providers(manifest)
         self.services = providers(shared.environ, names)
         # Tools need no key, but a run with no provider is meant to have no effects.
         self.may_have_effects = self._is_live or any(s.configured for s in self.services.values())
@@ -90,12 +97,15 @@ class Dispatcher:
                 reply.send(self._tools.answer(incoming))
             elif service := self.services.get(incoming.service):
                 request = parse_request(incoming, service, self.secrets, self._setup.features)
-                await self._exchange(request, reply)
+                if not self._stubbed(request, reply):
+                    await self._exchange(request, reply)
+            elif incoming.url:
+                await self._unrecorded(incoming, reply)
             else:
                 raise AgentbenchError(
                     "The agent cut the path off a base URL. Use the URL as given."
                 )
-        except RefusedError as error:
+        except (RefusedError, StubError) as error:
             reply.send(refusal(str(error)))
         except AgentbenchError as error:
             reply.send(self.fail(str(error)))
@@ -116,7 +126,12 @@ class Dispatcher:
             raise RefusedError(self._cassettes.problem or "this case will be restarted")
 
     def replayed(
-        self, request: Request, model_call: ModelRequest | None, configured: bool, remedy: str
+        self,
+        request: Request,
+        model_call: ModelRequest | None,
+        configured: bool,
+        remedy: str,
+        action: str | None = None,
     ) -> Call | None:
         """The recorded call with this run's credentials, or None if the request is to go live."""
         may_go_live = configured and self._setup.mode != "replay" and not self.stale
@@ -132,7 +147,7 @@ class Dispatcher:
             response = self.secrets.reveal_response(call.response)
             # Redacted afresh, so that a stand-in gets the number that this run gives it.
             hidden = call.model_copy(update={"response": self.secrets.hide_response(response)})
-            self.journal.add_replayed(hidden, model_call, rank)
+            self.journal.add_replayed(hidden, model_call, rank, action)
             return call.model_copy(update={"response": response})
         if self._cassettes.set_aside and not self._is_live:
             self.retry = self._cassettes.set_aside
@@ -144,16 +159,60 @@ class Dispatcher:
         self._is_live = True
         return None
 
+    def sent_before(self, request: Request, action: str | None) -> Call | None:
+        """A write that went live before the case was restarted gets the same answer again."""
+        setup, sent = self._setup, self._setup.sent_writes
+        ignore = setup.agent.manifest.replay.ignore_request
+        call = sent.answer(request, self._clock(), setup.masks, ignore) if sent else None
+        if call:
+            hidden = call.model_copy(update={"response": self.secrets.hide_response(call.response)})
+            self.journal.add_live(hidden, None, self.journal.arrival(), action)
+        return call
+
     def check_state(self, incoming: Incoming, body: Any) -> None:
-        if needs_restart(incoming, body, [e for e in self.journal.entries if not e.live]):
+        if needs_restart(incoming, body, [e for e in self.journal.recorded if not e.live]):
             self.restart = True
             raise RefusedError("the case will run again, to rebuild the service's state")
+
+    def _stubbed(self, request: AgentRequest, reply: Reply) -> bool:
+        if not (self.stubs and (stub := stub_for(request, self.stubs))):
+            return False
+        if request.model_call:
+            self._check_cap()
+        response = stub_response(request, stub)
+        call = Call(request=request.stored, response=self.secrets.hide_response(response))
+        self.journal.add_stubbed(call, request.model_call, request.action)
+        if stub.status is None:
+            reply.drop()
+        else:
+            reply.send(write_response(response, as_sent(request), ()))
+        return True
+
+    async def _unrecorded(self, incoming: Incoming, reply: Reply) -> None:
+        service, secrets = unrecorded.service_at(incoming.url), self.secrets
+        if incoming.service == GOOGLE_TOKEN:
+            reply.send(unrecorded.google_token())
+        elif incoming.service == DOWNLOADS:
+            client, cache = self._shared.client(), self._setup.cache
+            reply.send(await unrecorded.tokenizer_table(client, incoming, secrets, cache))
+        elif self.stubs and self._stubbed(
+            parse_request(incoming, service, secrets, self._setup.features), reply
+        ):
+            return
+        elif self._hosts.treat_unlisted(Origin.of(service.url), service.url) == "pass":
+            await unrecorded.pass_on(self._shared.client(), incoming, secrets, reply)
+        else:
+            reply.send(refusal(f"{service.url} is not recorded, and may not be reached", 403))
 
     async def _exchange(self, request: AgentRequest, reply: Reply) -> None:
         service = request.service
         if request.model_call:
             self._check_cap()
-        call = self.replayed(request.stored, request.model_call, service.configured, service.remedy)
+        call = self.replayed(
+            request.stored, request.model_call, service.configured, service.remedy, request.action
+        )
+        if request.action and not call:
+            call = self.sent_before(request.stored, request.action)
         if call:
             return await self._serve(request, call, reply)
         refused = request.refusal

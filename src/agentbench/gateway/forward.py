@@ -1,10 +1,9 @@
 """Sends a request to the real service."""
 
-import ipaddress
 import re
 import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
@@ -13,6 +12,7 @@ from yarl import URL
 from agentbench.cassette.format import JSON
 from agentbench.gateway.credentials import with_credentials
 from agentbench.gateway.http_messages import Headers, Incoming, NoAnswerError
+from agentbench.gateway.origins import Origin
 from agentbench.gateway.secrets import Secrets
 from agentbench.gateway.services import Service
 
@@ -168,10 +168,7 @@ def proxy_for(url: URL, environ: Mapping[str, str]) -> str | None:
         return environ.get(name) or environ.get(name.upper()) or ""
 
     host = url.host or ""
-    with suppress(ValueError):
-        if host == "localhost" or ipaddress.ip_address(host).is_loopback:
-            return None
-    if proxy_bypass_environment(host, {"no": setting("no_proxy")}):
+    if Origin(host, 0).is_loopback or proxy_bypass_environment(host, {"no": setting("no_proxy")}):
         return None
     proxy = setting(f"{url.scheme}_proxy")
     return (proxy if "://" in proxy else f"http://{proxy}") if proxy else None

@@ -28,6 +28,7 @@ class Incoming:
     headers: Mapping[str, str] = field(default_factory=dict)  # names in lower case
     data: bytes = b""
     base: str | None = None  # the gateway's URL for the service, unless it was called by its host
+    url: str = ""  # without its query, if it was called by its host
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,13 @@ class Reply:
         return await self._head.get()
 
     async def more(self) -> bytes | Literal["end", "drop"]:
-        return await self._rest.get()
+        part = await self._rest.get()
+        self._rest.task_done()
+        return part
+
+    async def drained(self) -> None:
+        """Waits until the agent's connection has taken all that was sent."""
+        await self._rest.join()
 
 
 def json_reply(body: Any, status: int = 200) -> Outgoing:

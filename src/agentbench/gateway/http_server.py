@@ -1,16 +1,33 @@
-"""Reads agents' HTTP requests, and hands each to the session that its path names."""
+"""Reads agents' HTTP requests, and hands each to the session that it belongs to."""
 
 import asyncio
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 
 from aiohttp import web
 
 from agentbench.gateway.forward import LONGEST_LINE
 from agentbench.gateway.http_messages import MAX_BODY_BYTES, Incoming, Outgoing, Reply, refusal
+from agentbench.gateway.origins import Origin
+from agentbench.gateway.proxy import token_in
 from agentbench.gateway.session import Session
 
+_WEBSOCKET = (
+    "The agent opened a WebSocket to {}, which cannot be recorded. Use that service's HTTP API, or "
+    "make the call in a tool that is listed in [replay] tools."
+)
 _TOO_LARGE = f"The agent sent a request over the limit of {MAX_BODY_BYTES >> 20} MiB. Send less."
+
+
+class _Tunnel(NamedTuple):
+    """What a CONNECT said about the requests that follow it."""
+
+    session: Session
+    origin: Origin
+    scheme: str
 
 
 class HttpServer:
@@ -27,13 +44,25 @@ class HttpServer:
             max_line_size=LONGEST_LINE,
             max_field_size=LONGEST_LINE,
         )
+        self._tunnels: dict[object, _Tunnel] = {}  # by their connection's protocol
 
     def connection(self) -> asyncio.Protocol:
         return self._server()
 
+    def tunnel(self, session: Session, origin: Origin, scheme: str) -> asyncio.Protocol:
+        protocol = self._server()
+        self._tunnels[protocol] = _Tunnel(session, origin, scheme)
+        session.on_close(lambda: self._end_tunnel(protocol))
+        return protocol
+
     async def close(self) -> None:
         self._server.pre_shutdown()
         await self._server.shutdown(0.1)
+
+    def _end_tunnel(self, protocol: web.RequestHandler) -> None:
+        del self._tunnels[protocol]
+        if protocol.transport:
+            protocol.transport.abort()
 
     async def _serve(self, request: web.BaseRequest) -> web.StreamResponse:
         reply = await self._answer(request)
@@ -46,30 +75,58 @@ class HttpServer:
             raise
 
     async def _answer(self, request: web.BaseRequest) -> Outgoing | Reply:
-        token, _, rest = request.rel_url.raw_path.removeprefix("/").partition("/")
-        if token not in self._sessions:
+        path = request.rel_url.raw_path
+        token, _, rest = path.removeprefix("/").partition("/")
+        session = self._sessions.get(token)
+        if tunnel := None if session else self._tunnel_of(request):
+            session, origin, scheme = tunnel
+            service, within = session.hosts.route(origin, path)
+            incoming = Incoming(service, request.method, within, url=origin.url(scheme) + path)
+        elif session:
+            service, within = _by_base_url(rest)
+            incoming = Incoming(
+                service, request.method, within, base=f"{session.base_url}/{service}"
+            )
+        else:
             return refusal("this address belongs to no running case")
-        session = self._sessions[token]
         if request.headers.get("Upgrade", "").lower() == "websocket":
-            return session.fail("The agent opened a WebSocket, which cannot be recorded. Use HTTP.")
+            return session.fail(_WEBSOCKET.format(tunnel.origin.name if tunnel else service))
         try:
             data = await _body_of(request)
         except web.RequestPayloadError:
             return session.fail("The agent's request cannot be decoded. Send it plain or as gzip.")
         if data is None:
             return session.fail(_TOO_LARGE)
-        if token not in self._sessions:
+        if session.closed:
             return refusal("the case has ended")
-        service, slash, path = rest.partition("/")
-        path = slash + path
-        # Clients disagree on whether a base URL ends in /v1.
-        if service in ("openai", "anthropic") and path.startswith("/v1/"):
-            path = path.removeprefix("/v1")
-        if service == "anthropic":
-            path = f"/v1{path}"
-        headers = {name.lower(): value for name, value in request.headers.items()}
-        query, base = request.rel_url.raw_query_string, f"{session.base_url}/{service}"
-        return session.handle(Incoming(service, request.method, path, query, headers, data, base))
+        headers = {name.lower(): _joined(request, name) for name in request.headers}
+        query = request.rel_url.raw_query_string
+        return session.handle(replace(incoming, query=query, headers=headers, data=data))
+
+    def _tunnel_of(self, request: web.BaseRequest) -> _Tunnel | None:
+        """A proxy is asked for a plain URL with no CONNECT, by the whole URL."""
+        if request.protocol in self._tunnels:
+            return self._tunnels[request.protocol]
+        session = self._sessions.get(token_in(request.headers.get("Proxy-Authorization", "")))
+        with suppress(ValueError):
+            if session and request.raw_path.startswith(("http://", "https://")):
+                return _Tunnel(
+                    session, Origin.of(request.raw_path), request.raw_path.partition(":")[0]
+                )
+        return None
+
+
+def _by_base_url(path: str) -> tuple[str, str]:
+    """The service, and the path within it. Clients disagree on whether a base URL ends in /v1."""
+    service, slash, path = path.partition("/")
+    path = slash + path
+    if service in ("openai", "anthropic") and path.startswith("/v1/"):
+        path = path.removeprefix("/v1")
+    return service, f"/v1{path}" if service == "anthropic" else path
+
+
+def _joined(request: web.BaseRequest, header: str) -> str:
+    return ("; " if header.lower() == "cookie" else ", ").join(request.headers.getall(header))
 
 
 def _whole(outgoing: Outgoing) -> web.Response:

@@ -1,22 +1,19 @@
 """The calls of one run, and what is worked out from them."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any, NamedTuple
 
-from agentbench.cassette.format import TOOLS, Call
+from agentbench.cassette.format import Call
 from agentbench.compare.ids import UUID
-from agentbench.gateway.capture import steps_of
-from agentbench.gateway.contract import Traffic
 from agentbench.gateway.prices import Bill, bill_for
-from agentbench.gateway.secrets import Secrets
 from agentbench.gateway.spending import Spending
 from agentbench.protocols import ModelRequest
 from agentbench.providers import PROVIDERS
 from agentbench.registry.tables.replay import Price
-from agentbench.review.result import Span, Usage
 from agentbench.trace.redaction import strings_in
 
 
@@ -33,6 +30,9 @@ class Entry:
     bill: Bill | None
     arrival: Arrival
     live: bool
+    end_ms: float = 0
+    action: str | None = None  # its name in the trace, if it is a write
+    stubbed: bool = False
 
     @property
     def answer(self) -> Any:
@@ -47,7 +47,7 @@ class Journal:
         self.entries: list[Entry] = []
         self.turn = 1
         self._prices, self._model, self._spending = prices, model, spending
-        self._paid: list[Bill] = []
+        self.paid: list[Bill] = []
         self._arrivals = 0
         self._origin: float | None = None  # of the timeline, in ms
         self._pauses, self._paused_at = 0, 0.0
@@ -74,23 +74,67 @@ class Journal:
             self._origin = time.perf_counter() * 1000 - self._paused_at
 
     def add_live(
-        self, call: Call, model_call: ModelRequest | None, arrival: Arrival, *, paid: bool = False
+        self,
+        call: Call,
+        model_call: ModelRequest | None,
+        arrival: Arrival,
+        action: str | None = None,
+        *,
+        paid: bool = False,
     ) -> None:
-        """A sample that takes the place of an answer is `paid` already."""
+        """An answer that a sampler chose is `paid` already."""
         if bill := self._bill(call, model_call, self._model):
             tokens = bill.input_tokens, bill.output_tokens
             call = call.model_copy(update={"cost_usd": bill.cost_usd, "tokens": tokens})
-        self.entries.append(Entry(call, model_call, bill, arrival, live=True))
+        self.entries.append(
+            Entry(call, model_call, bill, arrival, True, self._elapsed_ms(), action)
+        )
         if not paid:
             self._pay(bill)
 
-    def add_replayed(self, call: Call, model_call: ModelRequest | None, rank: int) -> None:
+    def add_replayed(
+        self, call: Call, model_call: ModelRequest | None, rank: int, action: str | None
+    ) -> None:
         arrival = self.arrival()._replace(rank=rank)
         bill = self._bill(call, model_call, None)
-        self.entries.append(Entry(call, model_call, bill, arrival, live=False))
+        self.entries.append(Entry(call, model_call, bill, arrival, live=False, action=action))
 
-    def add_unused(self, call: Call, model_call: ModelRequest | None) -> None:
-        """An answer that was paid for, and that the agent did not get."""
+    def add_stubbed(self, call: Call, model_call: ModelRequest | None, action: str | None) -> None:
+        """It keeps its place after the calls that came before it."""
+        last = self.entries[-1] if self.entries else None
+        arrival = self.arrival()._replace(rank=last.arrival.rank if last else -1)
+        bill = Bill(model_call.model) if model_call else None
+        live = bool(last and last.live)
+        self.entries.append(Entry(call, model_call, bill, arrival, live, 0, action, stubbed=True))
+
+    @property
+    def recorded(self) -> list[Entry]:
+        """Those that a cassette holds, in its order."""
+        return [entry for entry in self.in_order() if not entry.stubbed]
+
+    def group_overlapping(self) -> None:
+        """Marks the live writes, and the equal requests, that were under way at once."""
+        numbers = count(1 + max((entry.call.group or 0 for entry in self.entries), default=0))
+        live = [i for i, entry in enumerate(self.entries) if entry.live and not entry.stubbed]
+        groups: list[list[int]] = []
+        under_way: list[list[int]] = []
+        for index in sorted(live, key=lambda i: self.entries[i].arrival.start_ms):
+            entry = self.entries[index]
+            start = entry.arrival.start_ms
+            under_way = [g for g in under_way if any(self.entries[i].end_ms > start for i in g)]
+            group = next((g for g in under_way if _belong_together(self.entries[g[0]], entry)), [])
+            if not group:
+                groups.append(group)
+                under_way.append(group)
+            group.append(index)
+        for group in (group for group in groups if len(group) > 1):
+            number = next(numbers)
+            for index in group:
+                call = self.entries[index].call.model_copy(update={"group": number})
+                self.entries[index] = replace(self.entries[index], call=call)
+
+    def pay_for(self, call: Call, model_call: ModelRequest | None) -> None:
+        """For an answer that the agent may never get."""
         self._pay(self._bill(call, model_call, self._model))
 
     def add_sample(self, call: Call, model_call: ModelRequest) -> float | None:
@@ -107,8 +151,8 @@ class Journal:
     def final_errors(self) -> list[Call]:
         """Model calls that a provider rejected, with no later one in their turn to make it good."""
         answered = (e for e in self.in_order() if e.model_call and not e.call.abandoned)
-        last = {entry.arrival.turn: entry.call for entry in answered}
-        return [call for call in last.values() if not call.response.ok]
+        last = {entry.arrival.turn: entry for entry in answered}
+        return [e.call for e in last.values() if not (e.call.response.ok or e.stubbed)]
 
     def uuids_from_results(self) -> list[str]:
         """Those that first appear in a tool's result count as volatile until a run confirms."""
@@ -124,58 +168,18 @@ class Journal:
             seen.update(found, _uuids(entry.call.response.body))
         return found
 
-    def summed_up(self, traffic: Traffic, secrets: Secrets) -> Traffic:
-        entries = self.in_order()
-        bills = [entry.bill for entry in entries if entry.bill]
-        model_calls = [entry for entry in entries if entry.model_call]
-        answered = [e for e in model_calls if e.answer]
-        models = [entry.bill.model for entry in answered if entry.bill and entry.bill.model]
-        offered = (name for e in entries if e.model_call for name in e.model_call.tools)
-        others = [e for e in entries if not e.bill and e.call.request.service != TOOLS]
-        unread = (e.call.request for e in others if e.call.request.method == "POST")
-        tools = (
-            e.call.request.path for e in entries if not e.live and e.call.request.service == TOOLS
-        )
-        unpriced = (bill.model or "unnamed" for bill in bills if bill.cost_usd is None)
-        live = any(entry.live for entry in entries)
-        return replace(
-            traffic,
-            usage=Usage(
-                model_calls=len(model_calls),
-                input_tokens=sum(bill.input_tokens for bill in bills),
-                output_tokens=sum(bill.output_tokens for bill in bills),
-                cost_usd=_cost(bills),
-                latency_ms=sum(e.call.latency_ms for e in entries if not e.call.abandoned),
-            ),
-            model=max(dict.fromkeys(models), key=models.count, default=None),
-            steps=steps_of(
-                [(e.arrival.turn, e.model_call, e.answer) for e in entries if e.model_call],
-                secrets.reveal,
-            ),
-            timeline=_timeline(self.entries),
-            possible_model_calls=len(model_calls)
-            + sum(entry.call.request.service not in PROVIDERS for entry in others),
-            offered_tools=tuple(dict.fromkeys(offered)),
-            unread_posts=tuple(dict.fromkeys(f"POST {r.service}{r.path}" for r in unread)),
-            uncounted_calls=sum(
-                not (e.bill and e.bill.input_tokens + e.bill.output_tokens) for e in answered
-            ),
-            replayed_tools=tuple(dict.fromkeys(tools)),
-            source="live" if live else "replayed" if entries else "none",
-            spent_usd=_cost(self._paid),
-            unpriced=tuple(dict.fromkeys(unpriced)),
-        )
-
     def _bill(self, call: Call, model_call: ModelRequest | None, model: str | None) -> Bill | None:
         if call.response.encoding == "text":
             response = call.response.model_copy(update={"body": call.response.content})
             call = call.model_copy(update={"response": response})
-        provider = call.request.service if call.request.service in PROVIDERS else None
+        request = call.request
+        priced = request.service in PROVIDERS and request.encoding == "json"
+        provider = request.service if priced else None
         return bill_for(call, self._prices, model, asked=model_call, provider=provider)
 
     def _pay(self, bill: Bill | None) -> None:
         if bill:
-            self._paid.append(bill)
+            self.paid.append(bill)
             self._spending.add(bill)
 
     def _elapsed_ms(self) -> float:
@@ -184,29 +188,8 @@ class Journal:
         return self._paused_at if self._pauses else now - self._origin
 
 
-def _cost(bills: Sequence[Bill]) -> float | None:
-    known = [bill.cost_usd for bill in bills if bill.cost_usd is not None]
-    return round(sum(known, 0.0), 9) if len(known) == len(bills) else None
-
-
-def _timeline(entries: Sequence[Entry]) -> tuple[Span, ...]:
-    """A replayed call is drawn as long as it took when recorded, and pushes the later ones on."""
-    spans, saved = [], 0
-    for entry in sorted(entries, key=lambda entry: entry.arrival.start_ms):
-        request, latency = entry.call.request, entry.call.latency_ms
-        name = request.path if request.service == TOOLS else request.target
-        spans.append(
-            Span(
-                kind="model" if entry.bill else "tool",
-                name=(entry.bill and entry.bill.model) or name,
-                turn=entry.arrival.turn,
-                start_ms=round(entry.arrival.start_ms + saved, 1),
-                duration_ms=latency,
-                live=entry.live,
-            )
-        )
-        saved += 0 if entry.live else latency
-    return tuple(spans)
+def _belong_together(first: Entry, second: Entry) -> bool:
+    return bool(first.action and second.action) or first.call.request == second.call.request
 
 
 def _uuids(value: Any) -> list[str]:

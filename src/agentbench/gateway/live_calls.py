@@ -12,6 +12,7 @@ from agentbench.gateway.parsing import AgentRequest, as_sent
 from agentbench.gateway.receiving import Answer, Fetcher, with_call
 from agentbench.gateway.responses import write_response
 from agentbench.gateway.samples import Sampling, keep_alive
+from agentbench.gateway.sent_writes import SentWrites
 from agentbench.protocols import ModelRequest
 
 # How long an answer is awaited after the agent has finished, if another call won, and if none did.
@@ -28,7 +29,6 @@ class _Pending:
     task: "asyncio.Task[Any] | None" = field(default_factory=asyncio.current_task)
     retried: bool = False
     choosing: bool = False  # its answer has come, and is held back while samples are drawn
-    replaced: bool = False
 
 
 class LiveCalls:
@@ -42,6 +42,7 @@ class LiveCalls:
     ) -> None:
         """`model` replaces the one that each model call names."""
         self.gave_up_waiting = False
+        self.sent_writes = SentWrites()
         self._fetcher, self._secrets = fetcher, fetcher.secrets
         self._journal, self._faults, self._sampling, self._model = journal, faults, sampling, model
         self._pending: list[_Pending] = []
@@ -72,7 +73,9 @@ class LiveCalls:
     async def finish(self, *, agent_finished: bool, limit_sec: float) -> None:
         """Waits for the answers that are still worth having, and accounts for the rest."""
         await self._wait([p for p in self._pending if p.choosing], None)
-        awaited = [p for p in self._pending if agent_finished and not p.retried]
+        awaited = [
+            p for p in self._pending if (agent_finished or p.request.action) and not p.retried
+        ]
         for pending in awaited:
             if not (pending.reply.started and pending.request.model_call):
                 pending.reply.abandoned.set()
@@ -108,7 +111,7 @@ class LiveCalls:
             message = describe(service, self._secrets.hide_response(answer.response))
             return self._fail(pending, message, self._rest(pending, answer, held=held))
         if pending.retried:
-            self._journal.add_unused(self._call(pending, answer), hidden)
+            self._journal.pay_for(self._call(pending, answer), hidden)
             return None
         if sampling and hidden and answer.response.ok and self._is_awaited(pending):
             answer = await self._sampled(pending, sampling, hidden, answer, held=held)
@@ -138,6 +141,7 @@ class LiveCalls:
             sampling.note(request, call, response, turn, live=True)
             return first
         pending.choosing = True
+        self._journal.pay_for(self._call(pending, first), call)
         with self._journal.off_the_timeline():
             beat = asyncio.ensure_future(keep_alive(lambda: pending.reply, call, first))
             try:
@@ -145,9 +149,6 @@ class LiveCalls:
             finally:
                 beat.cancel()
         self.gave_up_waiting |= pending.reply.abandoned.is_set()
-        if chosen:
-            self._journal.add_unused(self._call(pending, first), call)
-            pending.replaced = True
         return chosen or first
 
     def _is_awaited(self, pending: _Pending) -> bool:
@@ -174,6 +175,12 @@ class LiveCalls:
 
     def _record(self, pending: _Pending, answer: Answer) -> None:
         call = self._call(pending, answer)
+        if pending.request.action:
+            self.sent_writes.add(call.model_copy(update={"response": answer.response}))
         self._journal.add_live(
-            call, pending.request.model_call, pending.arrival, paid=pending.replaced
+            call,
+            pending.request.model_call,
+            pending.arrival,
+            pending.request.action,
+            paid=pending.choosing,
         )

@@ -5,19 +5,21 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any
-from urllib.parse import parse_qs, unquote
+from typing import Any, Literal
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from agentbench.cassette.format import Encoding, Request
 from agentbench.errors import InvalidFileError
 from agentbench.files import encode, parse_json
+from agentbench.gateway.forms import read_form
 from agentbench.gateway.http_messages import Incoming
 from agentbench.gateway.secrets import Secrets
 from agentbench.gateway.services import Service
-from agentbench.protocols import ModelRequest
+from agentbench.protocols import ModelRequest, recognise
 from agentbench.trace.features import Feature, Features
 
 _LEVELS_IN_CASSETTE = 8
+_LONG_NUMBER = re.compile(rb"[\d.]{17}")
 _STRING_OR_FRACTION = re.compile(r'"(?:[^"\\]|\\.)*+"|(-?\d++(?=[.eE])[\d.eE+-]++)')
 
 
@@ -32,19 +34,24 @@ class AgentRequest:
     @property
     def refusal(self) -> str | None:
         """Why it may not be sent."""
-        return self.service.refusal_of(self.stored)
+        return self.service.refusal_of(self.stored, is_write=self.service.is_write(self.stored))
+
+    @property
+    def action(self) -> str | None:
+        """`METHOD host/path`, if it is a write. A local service's port may differ each time."""
+        service, request = self.service, self.stored
+        if self.model_call or service.is_provider or not service.is_write(request):
+            return None
+        base = urlsplit(service.url)
+        return f"{request.method} {base.hostname}{base.path.rstrip('/') + request.path or '/'}"
 
 
 def parse_request(
     incoming: Incoming, service: Service, secrets: Secrets, features: Features
 ) -> AgentRequest:
-    data = incoming.data
-    # Clients draw a new boundary for every upload.
-    if boundary := re.search(r'boundary="?([^";]+)', incoming.headers.get("content-type", "")):
-        data = data.replace(b"--" + encode(boundary[1]), b"--boundary")
-    encoding, body = read_body(data)
+    encoding, body = _request_body(incoming, secrets, exact=Feature.HOSTS in features)
     request = Request(
-        service=incoming.service,
+        service=service.name,
         method=incoming.method,
         path=unquote(incoming.path),
         query=parse_qs(incoming.query, keep_blank_values=True),
@@ -56,6 +63,35 @@ def parse_request(
     if call and not (Feature.HOSTS in features or call.protocol.in_every_baseline):
         call = call if service.is_provider else None
     return AgentRequest(service, incoming, body, stored, call)
+
+
+def _request_body(
+    incoming: Incoming, secrets: Secrets, *, exact: bool
+) -> tuple[Encoding | Literal["form"], Any]:
+    """Unless `exact`, it is read as for the cassettes of earlier versions."""
+    data, content_type = incoming.data, incoming.headers.get("content-type", "")
+    if (
+        exact
+        and "form" in content_type
+        and (form := read_form(content_type, data, secrets.hide_bytes))
+    ):
+        return "form", form
+    # Clients draw a new boundary for every upload.
+    if boundary := re.search(r'boundary="?([^";]+)', content_type):
+        data = data.replace(b"--" + encode(boundary[1]), b"--boundary")
+    encoding, body = read_body(data)
+    if (
+        exact
+        and encoding == "json"
+        and _LONG_NUMBER.search(data)
+        and not _is_model_call(incoming, body)
+    ):
+        return ("text", data.decode()) if _loses_digits(data.decode()) else (encoding, body)
+    return encoding, body
+
+
+def _is_model_call(incoming: Incoming, body: Any) -> bool:
+    return recognise(incoming.method, unquote(incoming.path), body, to_provider=True) is not None
 
 
 def as_sent(request: AgentRequest) -> ModelRequest | None:
@@ -84,7 +120,7 @@ def respelled_numbers(text: str) -> list[str]:
     return [n for n in _STRING_OR_FRACTION.findall(text) if n and repr(float(n)) != n]
 
 
-def loses_digits(text: str) -> bool:
+def _loses_digits(text: str) -> bool:
     """Whether some JSON has a number with more digits than a float holds."""
     return any(
         Decimal(number) != Decimal(repr(float(number))) for number in respelled_numbers(text)

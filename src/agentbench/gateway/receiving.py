@@ -91,7 +91,7 @@ class Fetcher:
                 stream = _Stream(head, framing, self.secrets, call, reply, held)
                 data = await stream.run(received, data)
             else:
-                data = self.secrets.bytes_without_keys(await _whole_body(received, data))
+                data = self.secrets.bytes_without_keys(await whole_body(received, data))
         if call and streamed:
             response = responses.read_stream(call, head.status, data)
         elif call:
@@ -185,7 +185,7 @@ async def _first_bytes(received: "Received") -> bytes:
     return data
 
 
-async def _whole_body(received: "Received", first: bytes) -> bytes:
+async def whole_body(received: "Received", first: bytes) -> bytes:
     data = bytearray(first)
     _check_size(len(data))
     while chunk := await received.read():

@@ -30,8 +30,16 @@ class ReplayedTools:
 
     def _call(self, incoming: Incoming, request: Request) -> dict[str, object]:
         run = self._dispatcher
+        if run.stubs and (stub := run.stubs.for_tool(request.path, request.body)):
+            failed = stub.error is not None
+            return {
+                "replayed": True,
+                "result": stub.error if failed else stub.body,
+                "error": failed,
+            }
         stored = run.secrets.hide_request(request)
-        if call := run.replayed(stored, None, run.may_have_effects, "Use --mode record"):
+        call = run.replayed(stored, None, run.may_have_effects, "Use --mode record")
+        if call := call or run.sent_before(stored, None):
             return {"replayed": True, "result": call.response.body, "error": not call.response.ok}
         run.check_state(incoming, request.body)
         arrival = run.journal.arrival()
@@ -41,6 +49,7 @@ class ReplayedTools:
     def _record(self, ticket: str, response: Response) -> None:
         run = self._dispatcher
         request, arrival = self._running.pop(ticket)
+        run.live.sent_writes.add(Call(request=request, response=response))
         hidden, latency = run.secrets.hide_response(response), run.journal.ms_since(arrival)
         run.journal.add_live(
             Call(request=request, response=hidden, latency_ms=latency), None, arrival

@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 from agentbench.cassette.format import Request, Response
 from agentbench.cassette.placeholders import NUMBERED, STAND_IN
+from agentbench.gateway.agent_variables import PLACEHOLDER_KEY
 from agentbench.gateway.logins import tokens_in
-from agentbench.gateway.services import PLACEHOLDER_KEY
 from agentbench.trace.features import Features
 from agentbench.trace.redaction import Redactor, map_strings, strings_in
 

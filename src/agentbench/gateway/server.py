@@ -1,20 +1,27 @@
-"""The gateway of a whole run: one loopback port, with a secret path for each open session."""
+"""The gateway of a whole run: one loopback port, with a secret token for each open session."""
 
 import asyncio
 import os
 import socket
+import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Self
 
-from agentbench.gateway import services
+from agentbench.gateway.agent_variables import named_providers
 from agentbench.gateway.contract import Setup
 from agentbench.gateway.dispatch import Shared
+from agentbench.gateway.proxy import Proxy
+from agentbench.gateway.services import providers
 from agentbench.gateway.session import Session
 from agentbench.gateway.spending import Spending
+from agentbench.registry.agent import Agent
 
 if TYPE_CHECKING:
+    from agentbench.gateway.authority import Authority
     from agentbench.gateway.forward import Client
     from agentbench.gateway.http_server import HttpServer
+
+_OUT_OF_FILES_SEC = 0.1
 
 
 class Gateway:
@@ -25,27 +32,43 @@ class Gateway:
     ) -> None:
         self._shared = Shared(environ, model, Spending(max_cost), self._connect)
         self._sessions: dict[str, Session] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
         self._server: HttpServer | None = None
         self._client: Client | None = None
+        self._authority: Authority | None = None
+        self._authority_lock = threading.Lock()
 
     @property
     def has_provider(self) -> bool:
-        return any(found.configured for found in services.providers(self._shared.environ).values())
+        return any(found.configured for found in providers(self._shared.environ).values())
+
+    def has_provider_for(self, agent: Agent) -> bool:
+        named = providers(self._shared.environ, named_providers(agent.manifest))
+        return any(provider.configured for provider in named.values())
 
     @property
     def spent_usd(self) -> float | None:
         """So far, samples included. None if a model has no known price."""
         return self._shared.spending.total
 
+    @property
+    def authority_pem(self) -> str:
+        """The certificate that the agents must trust. It may be asked for in another thread."""
+        return self._own_authority().pem
+
     async def __aenter__(self) -> Self:
-        listening = socket.create_server(("127.0.0.1", 0), backlog=1024)
-        self.port: int = listening.getsockname()[1]
-        loop = asyncio.get_running_loop()
-        self._listener = await loop.create_server(self._accept, sock=listening, backlog=1024)
+        self._listening = socket.create_server(("127.0.0.1", 0), backlog=1024)
+        self._listening.setblocking(False)
+        self.port: int = self._listening.getsockname()[1]
+        self._accepting = asyncio.create_task(self._accept())
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._listener.close()
+        tasks = [self._accepting, *self._tasks]
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        self._listening.close()
         if self._server:
             await self._server.close()
         if self._client:
@@ -57,12 +80,31 @@ class Gateway:
         self._sessions[token] = session
         return session
 
-    def _accept(self) -> asyncio.Protocol:
+    async def _accept(self) -> None:
+        proxy = Proxy(self._sessions, self._http_server, self._own_authority)
+        while True:
+            try:
+                connection, _ = await asyncio.get_running_loop().sock_accept(self._listening)
+            except OSError:
+                await asyncio.sleep(_OUT_OF_FILES_SEC)
+                continue
+            self._tasks.add(task := asyncio.create_task(proxy.take(connection)))
+            task.add_done_callback(self._tasks.discard)
+
+    def _own_authority(self) -> "Authority":
+        with self._authority_lock:
+            if self._authority is None:
+                from agentbench.gateway.authority import Authority
+
+                self._authority = Authority()
+            return self._authority
+
+    def _http_server(self) -> "HttpServer":
         if self._server is None:
             from agentbench.gateway.http_server import HttpServer
 
             self._server = HttpServer(self._sessions)
-        return self._server.connection()
+        return self._server
 
     def _connect(self) -> "Client":
         if self._client is None:

@@ -5,14 +5,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
-from agentbench.cassette.format import TOOLS, Request
+from agentbench.cassette.format import Request
+from agentbench.gateway.agent_variables import (
+    AWS_KEYS,
+    PLACEHOLDER_KEY,
+    agent_variables,
+    provider_keys,
+)
 from agentbench.gateway.aws_signature import AwsCredentials
 from agentbench.gateway.http_messages import Incoming
 from agentbench.providers import DEFAULT_PROVIDERS, PROVIDERS, Provider
 from agentbench.registry.manifest import Manifest
+from agentbench.registry.matching import matches
+from agentbench.registry.tables.replay import Upstream
 
-PLACEHOLDER_KEY = "agentbench-placeholder-key"
-AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+__all__ = ["PLACEHOLDER_KEY", "Service", "agent_variables", "providers", "real_keys", "upstreams"]
 
 _REGION = re.compile(r"[a-z]{2,}(-[a-z]+)+-?\d+|us|eu")
 # A cloud's credentials can do much more than call a model, so they go with these paths alone.
@@ -36,6 +43,7 @@ class Service:
     aws: AwsCredentials | None = None
     model_paths: str | None = None  # a regular expression for all that may be sent
     allow_writes: bool = True
+    reads: tuple[str, ...] = ()  # globs of requests that change nothing, whatever their method
     refusal: str | None = None  # why it must never be called
 
     @property
@@ -58,25 +66,29 @@ class Service:
         starts = rf"(?:^|(?<=<))(?:{re.escape(url)}(?=[/?>]|$)|{relative}(?=/(?!/)))"
         return re.sub(starts, lambda _: base, links)
 
-    def refusal_of(self, request: Request) -> str | None:
+    def is_write(self, request: Request) -> bool:
+        """A read may be listed by its path within the base URL, or by its whole path."""
+        whole = f"{request.method} {urlsplit(self.url).path.rstrip('/')}{request.path}"
+        targets = (request.target if request.path else f"{request.method} /", whole)
+        listed = any(matches(read, target) for read in self.reads for target in targets)
+        return not (listed or request.method in ("GET", "HEAD"))
+
+    def refusal_of(self, request: Request, *, is_write: bool) -> str | None:
         """Why `request` may not be sent."""
-        if ".." in request.path.split("/"):
+        if ".." in re.split(r"[/\\;]", request.path):
             return f"The agent asked for {request.path}, which leaves the base URL. Correct it."
         if self.model_paths and not re.fullmatch(f"POST ({self.model_paths})", request.target):
             return (
                 f"{request.target} is not a model call, and the credentials for {self.name} are "
                 "added to model calls only. Make it in a tool that is listed in [replay] tools."
             )
-        if not (self.allow_writes or request.method in ("GET", "HEAD")):
+        if is_write and not self.allow_writes:
             return (
                 f"{request.target} to the upstream {self.name} may change something there. "
-                "To send it when recording, add allow_writes = true to its [[upstreams]] entry."
+                "To send it when recording, add allow_writes = true to its [[upstreams]] entry, "
+                f'or reads = ["{request.method} {request.path or "/"}"] if it changes nothing.'
             )
         return self.refusal
-
-
-def provider_names(manifest: Manifest) -> tuple[str, ...]:
-    return DEFAULT_PROVIDERS
 
 
 def providers(
@@ -146,29 +158,22 @@ def upstreams(
     for upstream in manifest.upstreams:
         key = environ.get(upstream.key_env or "", "").strip() or None
         refusal = None
-        if upstream.key_env in provider_keys(manifest):
+        if _belongs_elsewhere(upstream, manifest):
             refusal = (
-                f"The upstream {upstream.env} asks for {upstream.key_env}, which goes only to its "
+                f"The upstream {upstream.name} asks for {upstream.key_env}, which goes only to its "
                 "own provider. Give key_env a variable of its own in agent.toml."
             )
-        found[upstream.env] = Service(
-            name=upstream.env,
+        found[upstream.name] = Service(
+            name=upstream.name,
             url=upstream.url.rstrip("/"),
             configured=bool(key) if upstream.key_env else may_go_live,
             remedy=f"Set {upstream.key_env}" if upstream.key_env else "Use --mode record",
             key=key,
             allow_writes=upstream.allow_writes,
+            reads=upstream.reads,
             refusal=refusal,
         )
     return found
-
-
-def provider_keys(manifest: Manifest) -> list[str]:
-    """The variables whose values the agent never gets, even if its manifest asks for them."""
-    names = dict.fromkeys((*DEFAULT_PROVIDERS, *provider_names(manifest)))
-    return [key for name in names for key in PROVIDERS[name].keys] + [*AWS_KEYS] * (
-        "bedrock" in names
-    )
 
 
 def real_keys(manifest: Manifest, environ: Mapping[str, str]) -> list[str]:
@@ -176,33 +181,10 @@ def real_keys(manifest: Manifest, environ: Mapping[str, str]) -> list[str]:
     return [key for name in names if (key := environ.get(name or "", "").strip())]
 
 
-def agent_variables(manifest: Manifest, base: str) -> dict[str, str]:
-    """They depend on the manifest alone, so an agent behaves the same with keys and without."""
-    variables = {
-        "AZURE_OPENAI_ENDPOINT": f"{base}/azure",
-        "AZURE_OPENAI_API_KEY": PLACEHOLDER_KEY,
-        "ANTHROPIC_BASE_URL": f"{base}/anthropic",
-        "ANTHROPIC_API_KEY": PLACEHOLDER_KEY,
-        "AGENTBENCH_TOOLS_URL": f"{base}/{TOOLS}",
-    }
-    # Some Azure clients refuse to start beside an OpenAI base URL.
-    if manifest.runtime.env.get("OPENAI_API_TYPE") != "azure":
-        variables |= {
-            "OPENAI_BASE_URL": f"{base}/openai/v1",
-            "OPENAI_API_BASE": f"{base}/openai/v1",
-            "OPENAI_API_KEY": PLACEHOLDER_KEY,
-            # The openai module's own client will not choose between two sets of credentials.
-            "OPENAI_API_TYPE": "openai",
-        }
-    runtime = manifest.runtime
-    named = (*runtime.env_keys, *runtime.secret_env_keys, *runtime.optional_secret_env_keys)
-    variables |= {
-        name: PLACEHOLDER_KEY
-        for name in (*named, *manifest.adapter.env_keys)
-        if name in provider_keys(manifest)
-    }
-    for upstream in manifest.upstreams:
-        variables[upstream.env] = f"{base}/{upstream.env}"
-        if upstream.key_env:
-            variables[upstream.key_env] = PLACEHOLDER_KEY
-    return variables
+def _belongs_elsewhere(upstream: Upstream, manifest: Manifest) -> bool:
+    """Whether its key is a provider's, and it is not that provider."""
+    if upstream.key_env in provider_keys(manifest):
+        return True
+    owners = [p.url for p in PROVIDERS.values() if upstream.key_env in p.keys]
+    hosts = {urlsplit(url).hostname for url in owners}
+    return bool(owners and not upstream.env and urlsplit(upstream.url).hostname not in hosts)

@@ -1,7 +1,7 @@
 """One run of one case, from the variables that it is given to the record of its traffic."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -10,14 +10,18 @@ from agentbench.cassette.format import Cassette
 from agentbench.compare.moments import Clock
 from agentbench.files import MAX_FILE_BYTES
 from agentbench.gateway import services
+from agentbench.gateway.actions import writes_of
+from agentbench.gateway.agent_variables import agent_variables
 from agentbench.gateway.cassette_set import CassetteSet
 from agentbench.gateway.contract import Setup, Traffic
 from agentbench.gateway.dispatch import Dispatcher, Shared
+from agentbench.gateway.hosts import Hosts
 from agentbench.gateway.http_messages import Incoming, Outgoing, Reply
 from agentbench.gateway.journal import Journal
 from agentbench.gateway.secrets import Secrets
+from agentbench.gateway.summing_up import summed_up
 from agentbench.review.result import Usage
-from agentbench.trace.features import list_features
+from agentbench.trace.features import Feature, list_features
 
 _TOO_LARGE = f"The cassette is over the limit of {MAX_FILE_BYTES >> 20} MiB. Split the case."
 
@@ -28,8 +32,11 @@ class Session:
     ) -> None:
         if shared.model and setup.mode == "auto" and not setup.judge:
             setup = replace(setup, mode="live")
-        self._setup, self._shared, self._token, self._forget = setup, shared, token, forget
+        self._setup, self._shared, self._token = setup, shared, token
+        self.closed = False
+        self._closers = [forget]
         self._cassettes = CassetteSet(setup)
+        self.hosts = Hosts(setup)
         self._started = setup.started or datetime.now(UTC)
         self._now = self._cassettes.now or (setup.now or self._started).replace(microsecond=0)
         self._addresses: dict[str, str] = {}
@@ -42,11 +49,20 @@ class Session:
     def base_url(self) -> str:
         return self._addresses.get("AGENTBENCH_GATEWAY", "")
 
+    @property
+    def proxy_settings(self) -> Mapping[str, str]:
+        """The variables that name the proxy which the agent would use without the gateway."""
+        return {**self._shared.environ, **self._setup.agent.manifest.runtime.env}
+
     def environment(self, origin: str) -> dict[str, str]:
         """The agent's variables, for a gateway that it finds at `origin`."""
         base = self._addresses["AGENTBENCH_GATEWAY"] = f"{origin}/{self._token}"
-        variables = services.agent_variables(self._setup.agent.manifest, base)
-        return variables | {"AGENTBENCH_NOW": self._now.isoformat()}
+        proxy = self._addresses["AGENTBENCH_PROXY"] = origin.replace("//", f"//{self._token}:x@")
+        return agent_variables(self._setup.agent.manifest, base, self._setup.package) | {
+            "AGENTBENCH_NOW": self._now.isoformat(),
+            "AGENTBENCH_PROXY": proxy,
+            "AGENTBENCH_HOSTS": ",".join(self.hosts.addresses),
+        }
 
     def set_home(self, folder: str) -> None:
         self._addresses["HOME"] = folder
@@ -66,6 +82,9 @@ class Session:
         task.add_done_callback(lambda _: reply.drop())
         return reply
 
+    def on_close(self, close: Callable[[], object]) -> None:
+        self._closers.append(close)
+
     def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """It runs until the session closes, whatever becomes of the agent's connection."""
         task = asyncio.create_task(work)
@@ -75,7 +94,9 @@ class Session:
 
     async def close(self, *, agent_finished: bool = False) -> Traffic:
         """If the agent finished without an error, the calls that it left behind are recorded."""
-        self._forget()
+        self.closed = True
+        for close in self._closers:
+            close()
         try:
             if self._dispatcher:
                 limit = self._setup.agent.manifest.runtime.timeout_sec
@@ -91,10 +112,17 @@ class Session:
             usage=Usage(cost_usd=0.0, latency_ms=0),
             now=self._now,
             miss=self._cassettes.miss,
-            failure=self._cassettes.problem,
+            failure=self._cassettes.problem or self.hosts.failure() or self._never_asked(),
+            hosts=tuple(self.hosts.tried),
+            unlisted_hosts=tuple(self.hosts.unlisted),
+            notes=self.hosts.notes(),
             addresses=self._addresses,
         )
         return self._with_calls(traffic, self._dispatcher) if self._dispatcher else traffic
+
+    def _never_asked(self) -> str | None:
+        """The loser of a race may be cancelled before it has sent its request."""
+        return None if self._cassettes.has_abandoned_calls else self.hosts.never_asked()
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
@@ -108,22 +136,30 @@ class Session:
             keys = services.real_keys(setup.agent.manifest, shared.environ)
             variables = {**setup.secrets, **self._addresses}
             secrets = Secrets(keys, variables, setup.folders, setup.features)
-            self._dispatcher = Dispatcher(setup, shared, self._cassettes, secrets, self._clock)
+            self._dispatcher = Dispatcher(
+                setup, shared, self._cassettes, secrets, self.hosts, self._clock
+            )
             # A call made while the agent loads belongs to its first turn.
             self._dispatcher.journal.turn = max(self._turn, 1)
         return self._dispatcher
 
     def _clock(self) -> Clock:
-        return Clock(self._started, max(self._started, datetime.now(self._started.tzinfo)))
+        end = max(self._started, datetime.now(self._started.tzinfo))
+        return Clock(self._started, end, self._now, self._setup.clock_shifted)
 
     def _with_calls(self, traffic: Traffic, run: Dispatcher) -> Traffic:
         failure, cassette = traffic.failure or run.failure(), None
-        if run.journal.entries and not (failure or run.stale or run.restart or run.retry):
+        run.journal.group_overlapping()
+        if run.journal.recorded and not (failure or run.stale or run.restart or run.retry):
             cassette = self._cassette(run.journal)
             if len(cassette) > MAX_FILE_BYTES:
                 failure, cassette = _TOO_LARGE, None
+        ignore = self._setup.agent.manifest.replay.ignore_request
+        written = run.journal.entries if Feature.WRITES in self._setup.features else []
         return replace(
-            run.journal.summed_up(traffic, run.secrets),
+            summed_up(run.journal, traffic, run.secrets),
+            writes=writes_of(written, ignore, run.secrets.reveal),
+            sent_writes=run.live.sent_writes if run.restart else None,
             cassette=cassette,
             failure=failure,
             stale=run.stale,
@@ -136,7 +172,7 @@ class Session:
         )
 
     def _cassette(self, journal: Journal) -> bytes:
-        if not any(entry.live for entry in journal.entries):
+        if not any(entry.live for entry in journal.recorded):
             return self._cassettes.as_played()
         volatile = dict.fromkeys(self._cassettes.fresh_ids() + journal.uuids_from_results())
         return Cassette(
@@ -145,5 +181,5 @@ class Session:
             now=self._now,
             features=tuple(list_features(self._setup.features)),
             volatile=tuple(volatile),
-            calls=tuple(entry.call for entry in journal.in_order()),
+            calls=tuple(entry.call for entry in journal.recorded),
         ).to_bytes()

@@ -1,8 +1,8 @@
 """Removes keys from a stream as it passes, even where a key is split over several events."""
 
 from agentbench.cassette.fragments import Place, fragments, rewritten
+from agentbench.gateway.agent_variables import PLACEHOLDER_KEY
 from agentbench.gateway.secrets import Secrets
-from agentbench.gateway.services import PLACEHOLDER_KEY
 from agentbench.protocols.framing import Event, Framing
 from agentbench.trace.redaction import map_strings
 

@@ -1,12 +1,15 @@
 """`[replay]`, `[[upstreams]]` and `[prices]`: what is recorded, and its cost."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Self
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, StrictBool
+from pydantic import AfterValidator, StrictBool, model_validator
 
 from agentbench.compare.policy import JsonPath
+from agentbench.errors import suggestion
 from agentbench.models import Table
+from agentbench.providers import PROVIDERS
 from agentbench.registry.fields import Text
 from agentbench.registry.tables.values import Amount, Variable
 
@@ -17,9 +20,36 @@ def _url(url: str) -> str:
     return url
 
 
+def _read(target: str) -> str:
+    if not re.fullmatch(r"[A-Z]+ [/*]\S*", target):
+        raise ValueError(f'must be a method and a path, such as "POST /search", got {target!r}')
+    return target
+
+
+def _host(host: str) -> str:
+    if not re.fullmatch(r"[\w.*-]+", host.strip()):
+        raise ValueError(
+            f'must be a host name with no scheme or port, such as "*.example.com", got {host!r}'
+        )
+    return host.strip().lower()
+
+
+def _provider(name: str) -> str:
+    if name not in PROVIDERS:
+        known = f" Use one of {', '.join(PROVIDERS)}, or add an [[upstreams]] entry."
+        raise ValueError(
+            f"is not a known provider: {name!r}.{suggestion(name, PROVIDERS) or known}"
+        )
+    return name
+
+
+ProviderName = Annotated[str, AfterValidator(_provider)]
+
+
 class Replay(Table):
     ignore_request: tuple[JsonPath, ...] = ()
     tools: tuple[Text, ...] = ()
+    blocked_hosts: tuple[Annotated[str, AfterValidator(_host)], ...] = ()
 
 
 class Price(Table):
@@ -30,9 +60,29 @@ class Price(Table):
 
 
 class Upstream(Table):
-    """Another HTTP service to record, which the agent finds through the variable `env`."""
+    """Another HTTP service to record. The agent calls it by its host, or finds it in `env`."""
 
-    env: Variable
+    env: Variable | None = None
     url: Annotated[str, AfterValidator(_url)]
     key_env: Variable | None = None
     allow_writes: StrictBool = False
+    reads: tuple[Annotated[str, AfterValidator(_read)], ...] = ()
+
+    @model_validator(mode="after")
+    def _one_host(self) -> Self:
+        if not (
+            self.env
+            or re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d{1,5})?(/[^?#*]*)?", self.url)
+        ):
+            raise ValueError(
+                "has no env, so its url must name one host, with no *, login or query. "
+                "Add an entry for each host."
+            )
+        if not self.env:
+            urlsplit(self.url).port  # noqa: B018 (raises if it is out of range)
+        return self
+
+    @property
+    def name(self) -> str:
+        """What a cassette calls it."""
+        return self.env or self.url.rstrip("/")

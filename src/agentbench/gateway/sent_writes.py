@@ -1,0 +1,45 @@
+"""What a run has done for real, so that a restart of its case does not do it again."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+from agentbench.cassette.format import TOOLS, Call, Cassette, Request
+from agentbench.cassette.playback import Playback
+from agentbench.compare.moments import Clock
+from agentbench.errors import AgentbenchError
+
+
+class SentWrites:
+    """The responses have their credentials, which the restarted run may need."""
+
+    def __init__(self) -> None:
+        self._start = datetime.now(UTC)
+        self._calls: list[Call] = []
+        self._playback: Playback | None = None
+
+    def add(self, call: Call) -> None:
+        self._calls.append(call)
+
+    def answer(
+        self, request: Request, clock: Clock, masks: Collection[str], ignore: Collection[str]
+    ) -> Call | None:
+        """The call of the earlier run that `request` repeats."""
+        if not self._calls:
+            return None
+        if self._playback is None:
+            start, calls = self._start, tuple(self._calls)
+            sent = Cassette(recorded_at=start, finished_at=clock.start, now=start, calls=calls)
+            self._playback = Playback(sent, masks=masks, ignore=ignore, discover=True)
+        if hit := self._playback.play(request, clock):
+            index, response = hit
+            return self._calls[index].model_copy(update={"request": request, "response": response})
+        earlier = (call.request for call in self._playback.unplayed.values())
+        if request.service != TOOLS and any(
+            (old.service, old.target) == (request.service, request.target) for old in earlier
+        ):
+            raise AgentbenchError(
+                f"The case had to start again after {request.target} was sent, and would now send "
+                "it a second time with other content. Check what the first did, and run with "
+                "--mode record."
+            )
+        return None
