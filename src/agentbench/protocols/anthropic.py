@@ -9,7 +9,7 @@ from agentbench.files import parse_json
 from agentbench.models import table
 from agentbench.protocols.framing import Event, cut_short, failed, joined
 from agentbench.protocols.protocol import Ending, Protocol, ids, objects
-from agentbench.trace.formats import anthropic
+from agentbench.trace.formats import anthropic_messages
 from agentbench.trace.formats.shape import Object
 
 # By a block's type: the keys whose text comes in deltas named after them.
@@ -28,7 +28,7 @@ class Anthropic(Protocol):
     state_keys = ("container", "thread")
     format_keys = ("output_format", "output_config")
     in_every_baseline = True
-    read_message = staticmethod(anthropic.read_message)
+    read_message = staticmethod(anthropic_messages.read_message)
 
     def recognises(self, path: str, body: Object, *, to_provider: bool) -> bool:
         return path.endswith("/messages") and "model" in body and "messages" in body

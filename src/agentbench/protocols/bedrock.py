@@ -12,7 +12,7 @@ from agentbench.models import table
 from agentbench.protocols.aws_events import AwsEvents
 from agentbench.protocols.framing import Event, cut_short, failed, joined
 from agentbench.protocols.protocol import Ending, Protocol, objects
-from agentbench.trace.formats import bedrock
+from agentbench.trace.formats import bedrock_messages
 from agentbench.trace.formats.shape import Object
 
 # A model's id may be an ARN, which holds slashes.
@@ -35,7 +35,7 @@ class Bedrock(Protocol):
     system_keys = ("system",)
     tools_key = "toolConfig"
     seed_places = (("additionalModelRequestFields", "seed"),)
-    read_message = staticmethod(bedrock.read_message)
+    read_message = staticmethod(bedrock_messages.read_message)
 
     def recognises(self, path: str, body: Object, *, to_provider: bool) -> bool:
         return _MODEL.search(path) is not None

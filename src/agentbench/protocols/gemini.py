@@ -9,8 +9,8 @@ from agentbench.models import table
 from agentbench.protocols.framing import Event, cut_short, failed, joined
 from agentbench.protocols.protocol import Ending, Protocol, objects
 from agentbench.protocols.sse import ServerSentEvents
-from agentbench.trace.formats import gemini
-from agentbench.trace.formats.gemini import fields
+from agentbench.trace.formats import gemini_contents
+from agentbench.trace.formats.gemini_contents import fields
 from agentbench.trace.formats.shape import Object
 
 _MODEL = re.compile(r"(?<=/)[^/:]+(?=:(?:streamG|g)enerateContent/?$)")
@@ -46,7 +46,7 @@ class Gemini(Protocol):
     seed_places = (("generationConfig", "seed"), ("generation_config", "seed"))
     response_id_key = "responseId"
     response_model_key = "modelVersion"
-    read_message = staticmethod(gemini.read_message)
+    read_message = staticmethod(gemini_contents.read_message)
 
     def recognises(self, path: str, body: Object, *, to_provider: bool) -> bool:
         return "contents" in body and _MODEL.search(path) is not None

@@ -8,11 +8,11 @@ from agentbench.models import table
 from agentbench.protocols.framing import Event, cut_short, failed, joined
 from agentbench.protocols.protocol import Ending, Protocol, objects
 from agentbench.protocols.sse import DONE
-from agentbench.trace.formats import openai_chat
+from agentbench.trace.formats import chat_messages
 from agentbench.trace.formats.shape import Object
 
 # Some providers repeat these in every chunk. All other text comes in pieces.
-_WHOLE = ("role", "id", "type", "name", "format")
+_NOT_IN_PIECES = ("role", "id", "type", "name", "format")
 # These turn on a search by OpenAI, Azure, OpenRouter and xAI.
 _SEARCH_KEYS = ("web_search_options", "data_sources", "plugins", "search_parameters")
 
@@ -22,7 +22,7 @@ class OpenAIChat(Protocol):
     usage_format = ("openai", "chat")
     format_keys = ("response_format",)
     in_every_baseline = True
-    read_message = staticmethod(openai_chat.read_message)
+    read_message = staticmethod(chat_messages.read_message)
 
     def recognises(self, path: str, body: Object, *, to_provider: bool) -> bool:
         return path.endswith("/chat/completions")
@@ -143,7 +143,7 @@ def _merge(whole: dict[str, Any], delta: dict[str, Any]) -> None:
             whole[key] = held or {}
             _merge(whole[key], value)
         elif isinstance(value, str) and held:
-            if key not in _WHOLE or (key == "name" and value != held):
+            if key not in _NOT_IN_PIECES or (key == "name" and value != held):
                 whole[key] = joined(held, value)
         else:
             whole[key] = value

@@ -6,7 +6,7 @@ from typing import Any
 from agentbench.models import table
 from agentbench.protocols.framing import Event, cut_short, failed
 from agentbench.protocols.protocol import Ending, Protocol, ids, objects
-from agentbench.trace.formats import openai_responses
+from agentbench.trace.formats import responses_items
 from agentbench.trace.formats.shape import Object
 
 _Named = Iterator[tuple[str, dict[str, Any]]]
@@ -39,7 +39,7 @@ class OpenAIResponses(Protocol):
     state_keys = ("conversation", "previous_response_id")
     format_keys = ("text",)
     in_every_baseline = True
-    read_message = staticmethod(openai_responses.read_message)
+    read_message = staticmethod(responses_items.read_message)
 
     def recognises(self, path: str, body: Object, *, to_provider: bool) -> bool:
         # Other services have a resource of this name too.

@@ -11,8 +11,8 @@ from agentbench.errors import AgentbenchError
 from agentbench.models import table
 from agentbench.protocols.framing import BrokenStreamError, Event
 from agentbench.protocols.protocol import Protocol, objects, text_or_none
-from agentbench.trace.formats.content import is_instruction
-from agentbench.trace.formats.messages import read_steps
+from agentbench.trace.formats.message_parts import is_instruction
+from agentbench.trace.formats.readers import read_steps
 from agentbench.trace.formats.shape import Object
 from agentbench.trace.model import AssistantStep, ToolCall
 

@@ -1,7 +1,7 @@
 import pytest
 
 from agentbench.errors import InvalidFileError
-from agentbench.trace.formats.messages import parse_messages
+from agentbench.trace.formats.readers import parse_messages
 from tests.support.dialects import DOCUMENTS, REPLY, STEPS, TAGGED, USER, chat_call, text
 from tests.support.toolbox import imported, refusal
 

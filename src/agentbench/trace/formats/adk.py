@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from agentbench.trace.formats import gemini
+from agentbench.trace.formats import gemini_contents
 from agentbench.trace.formats.conversation import Conversation, answer
-from agentbench.trace.formats.gemini import fields
+from agentbench.trace.formats.gemini_contents import fields
 from agentbench.trace.formats.shape import FormatError, Object, each, optional, required
 
 
@@ -63,7 +63,7 @@ def _is_turn(item: Object) -> bool:
 
 
 class _Session(Conversation):
-    """A tool that runs for long answers at once, and again when it has finished."""
+    """A long-running tool gives a provisional result, which its final result replaces."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -89,10 +89,10 @@ def _read_events(conversation: Conversation, events: list[Any], place: str) -> N
     def read(event: Object) -> None:
         # The pieces of a streamed reply are followed by the whole of it.
         if (content := optional(event, "content", dict)) and not event.get("partial"):
-            conversation.saw_model(fields(event).get("modelVersion"))
+            conversation.note_model(fields(event).get("modelVersion"))
             session.end_response()
             role = content.get("role") or ("user" if event.get("author") == "user" else "model")
-            gemini.read_message(session, content | {"role": role})
+            gemini_contents.read_message(session, content | {"role": role})
 
     each(events, place, read)
     conversation.steps += session.steps

@@ -2,9 +2,14 @@
 
 from typing import Any
 
-from agentbench.trace.formats import openai_chat
-from agentbench.trace.formats.content import is_instruction, part_types, read_content, result_value
+from agentbench.trace.formats import chat_messages
 from agentbench.trace.formats.conversation import Conversation, answer
+from agentbench.trace.formats.message_parts import (
+    is_instruction,
+    part_types,
+    read_content,
+    result_value,
+)
 from agentbench.trace.formats.shape import Object, each, first_of, optional, required
 
 _FAILURES = ("error-text", "error-json", "execution-denied")
@@ -32,7 +37,7 @@ def read_message(conversation: Conversation, message: Object) -> None:
     if "tool-invocation" not in part_types(parts):
         calls = optional(body, "toolInvocations", list)
         each(calls, "toolInvocations", lambda call: _read_invocation(conversation, call))
-    openai_chat.read_unrepeated_calls(conversation, message)
+    chat_messages.read_calls_if_none(conversation, message)
 
 
 def _read_part(conversation: Conversation, part: Object) -> bool:

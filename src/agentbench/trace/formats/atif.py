@@ -1,7 +1,7 @@
 """The Agent Trajectory Interchange Format (ATIF), version 1."""
 
-from agentbench.trace.formats.content import read_content, result_value
 from agentbench.trace.formats.conversation import Conversation, answer
+from agentbench.trace.formats.message_parts import read_content, result_value
 from agentbench.trace.formats.shape import (
     FormatError,
     Object,
@@ -26,33 +26,33 @@ def read_trajectory(conversation: Conversation, trajectory: Object) -> None:
             f"says that the run goes on in {brief(following)}. Remove the key to import this "
             "part alone, and join the parts with `agentbench merge`."
         ).within("continued_trajectory_ref")
-    conversation.saw_model(optional(trajectory, "agent", dict).get("model_name"))
-    delegates: dict[str, list[Object]] = {}
+    conversation.note_model(optional(trajectory, "agent", dict).get("model_name"))
+    sub_agents: dict[str, list[Object]] = {}
 
-    def read_delegate(inner: Object) -> None:
+    def read_sub_agent(inner: Object) -> None:
         own = Conversation()
         read_trajectory(own, {"schema_version": version} | inner)
         # What a sub-agent says is already the result of the call that ran it.
-        acts = [step | {"content": ""} for step in own.steps if step.get("toolCalls")]
-        delegates.setdefault(str(inner.get("trajectory_id")), []).extend(acts)
+        steps = [step | {"content": ""} for step in own.steps if step.get("toolCalls")]
+        sub_agents.setdefault(str(inner.get("trajectory_id")), []).extend(steps)
 
     def read_step(step: Object) -> None:
         _read_step(conversation, step)
-        for name in _delegates_of(step):
-            conversation.steps += delegates.pop(name, [])
+        for name in _sub_agents_of(step):
+            conversation.steps += sub_agents.pop(name, [])
 
     embedded = optional(trajectory, "subagent_trajectories", list)
-    each(embedded, "subagent_trajectories", read_delegate)
+    each(embedded, "subagent_trajectories", read_sub_agent)
     each(required(trajectory, "steps", list), "steps", read_step)
-    for unclaimed in delegates.values():
-        conversation.steps += unclaimed
+    for unreferenced in sub_agents.values():
+        conversation.steps += unreferenced
 
 
 def _results_of(step: Object) -> list[Object]:
     return optional(optional(step, "observation", dict), "results", list)
 
 
-def _delegates_of(step: Object) -> list[str]:
+def _sub_agents_of(step: Object) -> list[str]:
     return [
         str(expect(reference, dict, "subagent_trajectory_ref").get("trajectory_id"))
         for result in _results_of(step)
@@ -71,7 +71,7 @@ def _read_step(conversation: Conversation, step: Object) -> None:
         read_content(conversation, "user", step.get("message"))
         return
     conversation.begin_response()
-    conversation.saw_model(step.get("model_name"))
+    conversation.note_model(step.get("model_name"))
     read_content(conversation, "assistant", step.get("message"))
     each(
         optional(step, "tool_calls", list),
@@ -100,7 +100,7 @@ def _read_observation(conversation: Conversation, results: list[Object]) -> None
         for call, content in zip(waiting, unnamed, strict=True):
             answer(call, content)
     elif len(unnamed) == 1 and waiting:
-        # One view of the terminal, say, after several commands.
+        # Several calls may share one observation, such as the terminal after some commands.
         answer(waiting[-1], unnamed[0])
     elif unnamed:
         step["observations"] = unnamed

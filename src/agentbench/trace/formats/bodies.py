@@ -7,7 +7,7 @@ from agentbench.files import unwrapped
 from agentbench.models import table
 from agentbench.trace.formats.shape import FormatError, Object, each, expect, first_of, required
 
-# The keys that hold messages, in the order spoken.
+# The keys that hold messages, in conversation order.
 _MESSAGE_LISTS = ("messages", "traj", "contents", "input", "output")
 _STATES = ("values", "channel_values")
 # Bedrock's batch jobs and invocation logs have their own names for a request and its response.
@@ -26,14 +26,14 @@ def holds_messages(body: Any) -> bool:
 
 
 def read_body(
-    body: Object, read: Callable[[Object], None], saw_model: Callable[[Any], None]
+    body: Object, read: Callable[[Object], None], note_model: Callable[[Any], None]
 ) -> None:
     """Calls `read` on every message. Raises FormatError rather than leave a response out."""
     if body.get("previous_response_id"):
         raise FormatError(
             "continues a conversation that only OpenAI holds. Export all of its items."
         ).within("previous_response_id")
-    saw_model(first_of(body, "model", "modelId", "modelVersion", "model_version"))
+    note_model(first_of(body, "model", "modelId", "modelVersion", "model_version"))
     if "inputBodyJson" in table(body, "input"):
         body = body["input"] | {"outputBodyJson": "not logged"} | table(body, "output")
     _read_own_messages(body, read)
@@ -46,7 +46,7 @@ def read_body(
             elif "role" in table(inner, "content"):  # ADK's form of Gemini's response
                 read(table(inner, "content"))
             elif holds_messages(inner):
-                read_body(table(inner), read, saw_model)
+                read_body(table(inner), read, note_model)
             elif inner and is_exchange and key in _RESPONSES and not _is_failure(inner):
                 raise FormatError("is not a response that import knows. Save its whole JSON body.")
         except FormatError as error:

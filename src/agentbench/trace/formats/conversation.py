@@ -47,19 +47,19 @@ class Conversation:
         """More of the same reply, as a stream divides it."""
         self._open()["content"] += text
 
-    def saw_model(self, name: Any) -> None:
+    def note_model(self, name: Any) -> None:
         if self.model is None and name and isinstance(name, str):
             self.model = name
 
     def call(self, call_id: Any, name: Any, arguments: Any) -> Object:
         """A call whose result, if it has one, comes later through `result`."""
-        return self._await(call_id, self.settled_call(name, arguments))
+        return self._expect_result(call_id, self.add_call(name, arguments))
 
-    def others_call(self, call_id: Any) -> None:
-        """A call that the agent did not make. Its result is expected, and left out."""
-        self._await(call_id, {"name": ""})
+    def users_call(self, call_id: Any) -> None:
+        """A call by a simulated user. Both it and its result are left out of the trace."""
+        self._expect_result(call_id, {"name": ""})
 
-    def settled_call(self, name: Any, arguments: Any) -> Object:
+    def add_call(self, name: Any, arguments: Any) -> Object:
         """A call that no later message answers."""
         if not name or not isinstance(name, str):
             raise FormatError(f"needs the name of its tool, got {brief(name)}")
@@ -93,7 +93,7 @@ class Conversation:
             if not by_step:
                 del self._waiting[key]
 
-    def _await(self, call_id: Any, call: Object) -> Object:
+    def _expect_result(self, call_id: Any, call: Object) -> Object:
         by_step = self._waiting.setdefault(_key(call_id), {})
         by_step.setdefault(len(self.steps), []).append(call)
         return call

@@ -1,16 +1,16 @@
-"""Tells which format a file is in, and converts it to ours."""
+"""Detects a file's format, and converts it to ours."""
 
 from itertools import pairwise
 from typing import Any
 
-from agentbench.trace.formats import adk, atif, pydantic_ai
+from agentbench.trace.formats import adk, atif, pydantic_ai_messages
 from agentbench.trace.formats.bodies import holds_messages, read_body
 from agentbench.trace.formats.conversation import Conversation
-from agentbench.trace.formats.messages import read_any_message
 from agentbench.trace.formats.otel import langfuse, spans
+from agentbench.trace.formats.readers import read_any_message
 from agentbench.trace.formats.shape import FormatError, Object, each
 
-# A file with a name, and no other keys than these, is a trace of ours that has lost its steps.
+# A file with a name and only these keys is taken for a trace whose `steps` is missing.
 _OUR_KEYS = frozenset(("$schema", "schema", "name", "model", "meta"))
 _UNKNOWN = (
     "is not a trace: it has no steps. It is also not a format that import knows, and "
@@ -19,7 +19,7 @@ _UNKNOWN = (
 
 
 def is_ours(document: Any) -> bool:
-    """Also true of a broken trace, so that its faults are named as those of a trace."""
+    """Also true of an invalid trace, so that its errors come from the trace's validation."""
     if not isinstance(document, dict) or atif.recognises(document):
         return False
     if "steps" in document:
@@ -69,14 +69,16 @@ def _read(conversation: Conversation, document: Any) -> None:
 
 
 def _read_body(conversation: Conversation, body: Object) -> None:
-    read_body(body, lambda message: read_any_message(conversation, message), conversation.saw_model)
+    read_body(
+        body, lambda message: read_any_message(conversation, message), conversation.note_model
+    )
 
 
 def _read_list(conversation: Conversation, items: list[Any]) -> None:
     first = items[0] if items and isinstance(items[0], dict) else {}
     if first.get("kind") in ("user", "assistant"):
         conversation.steps += items
-    elif "role" in first or "type" in first or pydantic_ai.recognises(first) or not items:
+    elif "role" in first or "type" in first or pydantic_ai_messages.recognises(first) or not items:
         each(items, "", lambda message: read_any_message(conversation, message))
     elif "steps" in first:
         raise _several()

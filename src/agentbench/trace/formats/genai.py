@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from agentbench.trace.formats import anthropic, openai_chat
-from agentbench.trace.formats.content import is_instruction, read_content, result_value
+from agentbench.trace.formats import anthropic_messages, chat_messages
 from agentbench.trace.formats.conversation import Conversation
+from agentbench.trace.formats.message_parts import is_instruction, read_content, result_value
 from agentbench.trace.formats.shape import Object, expect, first_of
 
 _CALL_TYPES = ("tool_call", "server_tool_call")
@@ -43,7 +43,7 @@ def read_message(conversation: Conversation, message: Object) -> None:
     if role == "assistant":
         conversation.begin_response()
     read_content(conversation, role, first_of(message, "parts", "content"), _read_part)
-    openai_chat.read_unrepeated_calls(conversation, message)
+    chat_messages.read_calls_if_none(conversation, message)
 
 
 def _read_part(conversation: Conversation, part: Object) -> bool:
@@ -65,5 +65,5 @@ def _read_part(conversation: Conversation, part: Object) -> bool:
             name=result.get("name"),
         )
     else:
-        return _is_thought(part) or anthropic.read_block(conversation, part)
+        return _is_thought(part) or anthropic_messages.read_block(conversation, part)
     return True

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from agentbench.trace.formats import anthropic, openai_chat, openai_responses
-from agentbench.trace.formats.content import is_instruction, read_content, result_value
+from agentbench.trace.formats import anthropic_messages, chat_messages, responses_items
 from agentbench.trace.formats.conversation import Conversation
+from agentbench.trace.formats.message_parts import is_instruction, read_content, result_value
 from agentbench.trace.formats.shape import Object, each, first_of, optional, required
 
 _ROLES = {
@@ -53,7 +53,7 @@ def _kind(name: Any) -> str:
 
 def _read_response(conversation: Conversation, fields: Object) -> None:
     conversation.begin_response()
-    conversation.saw_model(
+    conversation.note_model(
         first_of(optional(fields, "response_metadata", dict), "model_name", "model")
     )
     extra = optional(fields, "additional_kwargs", dict)
@@ -69,7 +69,7 @@ def _read_response(conversation: Conversation, fields: Object) -> None:
     if parsed:
         each(parsed, "tool_calls", lambda call: _read_call(conversation, call))
     else:
-        openai_chat.read_calls(conversation, extra)
+        chat_messages.read_calls(conversation, extra)
 
 
 def _read_call(conversation: Conversation, call: Object) -> None:
@@ -83,8 +83,8 @@ def _read_block(conversation: Conversation, block: Object) -> bool:
     elif kind == "server_tool_result":
         failed = block.get("status") == "error"
         conversation.result(block.get("tool_call_id"), block.get("output"), error=failed)
-    elif openai_responses.recognises(block):
-        openai_responses.read_message(conversation, block)
+    elif responses_items.recognises(block):
+        responses_items.read_message(conversation, block)
     else:
-        return anthropic.read_block(conversation, block)
+        return anthropic_messages.read_block(conversation, block)
     return True

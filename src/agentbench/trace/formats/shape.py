@@ -1,4 +1,4 @@
-"""Reads others' JSON without trusting its shape."""
+"""Reads other tools' JSON, checking its shape on the way."""
 
 import json
 from collections.abc import Callable, Iterable

@@ -1,4 +1,4 @@
-"""Picks the spans that make up a conversation, each event once."""
+"""Picks the spans that make up a conversation, leaving out duplicates."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class Exchange:
     time: int
     sent: list[Object]
     received: list[Object]
-    delegated: bool = False  # made by an agent that another uses as a tool
+    by_sub_agent: bool = False  # made by an agent that another uses as a tool
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,9 @@ def activities(spans: list[Span]) -> list[Exchange | ToolRun]:
     tree = _Tree(spans)
     tools = list(_tool_runs(tree))
     exchanges = list(_model_calls(tree, tools))
-    with_models = {call.span.trace for call in exchanges if not call.delegated}
+    with_models = {call.span.trace for call in exchanges if not call.by_sub_agent}
     exchanges += _agent_turns(tree, tools, skip=with_models)
-    # Where a coarse clock gives a tie, a request precedes its tools and a final reply follows.
+    # At equal timestamps, a request comes before its tools, and a final reply after them.
     return sorted(
         [*exchanges, *tools],
         key=lambda item: (item.time, 1 if isinstance(item, ToolRun) else 0 if item.sent else 2),
@@ -67,7 +67,7 @@ class _Tree:
         raise span.problem("is its own ancestor, or nested too deep. Correct the parents' ids.")
 
     def wrappers(self, span: Span) -> Iterator[Span]:
-        """Spans of the same role around this one, as two instrumentations of one call leave."""
+        """Enclosing spans with the same role. They appear when a call is instrumented twice."""
         for outer in self.above(span):
             if self.roles[outer] == self.roles[span]:
                 yield outer
@@ -76,7 +76,7 @@ class _Tree:
 
 
 class _Periods:
-    """Nesting in time, since instrumentations often fail to make an inner span a child."""
+    """Finds nesting by time, since instrumentations often omit an inner span's parent."""
 
     def __init__(self, spans: list[Span]) -> None:
         self._starts = [span.start for span in spans]
@@ -115,7 +115,7 @@ def _model_calls(tree: _Tree, tools: list[ToolRun]) -> Iterator[Exchange]:
         )
         if span in wrappers or is_duplicate:
             continue
-        if span.is_cut:
+        if span.is_truncated:
             raise span.problem("has dropped attributes. Raise the SDK's limits, and record again.")
         if not received and span.failure is None:
             raise span.problem(f"does not hold the model's reply. {NO_CONTENT}")

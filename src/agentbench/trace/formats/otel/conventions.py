@@ -6,7 +6,7 @@ from typing import Any, Literal
 from agentbench.files import unwrapped
 from agentbench.models import table
 from agentbench.trace.formats import genai
-from agentbench.trace.formats.content import result_value
+from agentbench.trace.formats.message_parts import result_value
 from agentbench.trace.formats.otel.spans import Span
 from agentbench.trace.formats.shape import Object, expect, first_of, optional
 
@@ -32,8 +32,8 @@ _RESULT = (
     *("gen_ai.tool.call.result", "gen_ai.tool.output", "tool_response"),
     *("gcp.vertex.agent.tool_response", "output.value", "traceloop.entity.output"),
 )
-_SPEAKERS = {"human": "user", "ai": "assistant", "chatbot": "assistant", "model": "assistant"}
-_CUT = "Raise the SDK's limits on span attributes, and record the run again."
+_ROLE_NAMES = {"human": "user", "ai": "assistant", "chatbot": "assistant", "model": "assistant"}
+_RAISE_LIMITS = "Raise the SDK's limits on span attributes, and record the run again."
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def _listed(span: Span, *keys: str) -> list[Any]:
             value = [{"content": value}]
         value = unwrapped(value)
         if isinstance(value, str):
-            raise span.problem(f"has a {key} that is not whole JSON. {_CUT}")
+            raise span.problem(f"has a {key} that is not whole JSON. {_RAISE_LIMITS}")
         if isinstance(value, dict):
             value = value.get("messages", [value])
         if value:
@@ -162,7 +162,7 @@ def _nested(span: Span, place: str, flat: Object) -> Any:
     # Number 0 is left out for a system prompt, or a model's reasoning, that was not recorded.
     first = 1 if indexes[0] == "1" else 0
     if indexes != [str(first + n) for n in range(len(indexes))]:
-        raise span.problem(f"lacks some of the numbers of {place}. {_CUT}")
+        raise span.problem(f"lacks some of the numbers of {place}. {_RAISE_LIMITS}")
     return [nested[index] for index in indexes]
 
 
@@ -172,7 +172,7 @@ def _adk_messages(span: Span) -> tuple[list[Object], list[Object]]:
     for key in ("gcp.vertex.agent.llm_request", "gcp.vertex.agent.llm_response"):
         bodies.append(unwrapped(_attribute(span, key)) or {})
         if not isinstance(bodies[-1], dict):
-            raise span.problem(f"has a {key} that is not whole JSON. {_CUT}")
+            raise span.problem(f"has a {key} that is not whole JSON. {_RAISE_LIMITS}")
     contents, reply = optional(bodies[0], "contents", list), bodies[1].get("content")
     return [each for each in contents if not _is_adk_context(each)], [reply] if reply else []
 
@@ -208,7 +208,7 @@ def _message(message: Any, default_role: str) -> Object:
     parts = [_part(part) for part in optional(fields, "contents", list)]
     calls = expect(unwrapped(fields.get("tool_calls")) or [], list, "tool_calls")
     return fields | {
-        "role": _SPEAKERS.get(role, role),
+        "role": _ROLE_NAMES.get(role, role),
         "content": parts or _content(fields.get("content")),
         "tool_calls": [_call(expect(call, dict, "tool_calls")) for call in calls],
         "function_call": fields.get("function_call") or _group(fields, "function_call_"),
@@ -216,7 +216,7 @@ def _message(message: Any, default_role: str) -> Object:
 
 
 def _without(fields: Object, prefix: str) -> Object:
-    """OpenInference puts a noun before each field, as in `message.role`."""
+    """Removes the prefix that OpenInference gives each field, as in `message.role`."""
     inner = fields.get(prefix)
     return inner if isinstance(inner, dict) else _group(fields, f"{prefix}.") or fields
 
@@ -238,7 +238,7 @@ def _call(call: Object) -> Object:
 
 
 def _content(content: Any) -> Any:
-    """A list of parts that was written as JSON text is those parts. Other JSON is the text."""
+    """Parses JSON text that holds a list of parts. Any other text stays as it is."""
     parts = unwrapped(content)
     return parts if isinstance(parts, list) and any(map(_is_part, parts)) else content
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentbench.trace.formats.conversation import Conversation, answer
-from agentbench.trace.formats.messages import read_any_message
+from agentbench.trace.formats.readers import read_any_message
 from agentbench.trace.formats.shape import FormatError, Object, each
 
 
@@ -16,7 +16,7 @@ class Requested:
 
 
 class Excerpt(Conversation):
-    """A result's call may be in an earlier span alone."""
+    """A result whose call is only in an earlier span goes into `unmatched`."""
 
     def __init__(self, messages: list[Object]) -> None:
         super().__init__()
@@ -39,5 +39,5 @@ class Excerpt(Conversation):
                 self.unmatched.append((call_id, value, error))
 
     def latest_calls(self) -> list[Object]:
-        """Those of the last response first, so that a repeated call gets its own result."""
+        """The calls, the last response's first, so that a repeated call gets its own result."""
         return [call for step in reversed(self.steps) for call in step.get("toolCalls", ())]

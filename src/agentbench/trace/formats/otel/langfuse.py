@@ -8,8 +8,8 @@ from typing import Any
 from agentbench.files import unwrapped
 from agentbench.models import table
 from agentbench.trace.formats.bodies import holds_messages, read_body
-from agentbench.trace.formats.content import part_types
-from agentbench.trace.formats.gemini import fields
+from agentbench.trace.formats.gemini_contents import fields
+from agentbench.trace.formats.message_parts import part_types
 from agentbench.trace.formats.otel.spans import Span, nanoseconds
 from agentbench.trace.formats.shape import FormatError, Object, brief, each, expect, first_of
 
@@ -23,7 +23,7 @@ _ROLES = (
 )
 _KIND = "openinference.span.kind"
 _REPLY = "gen_ai.output.messages"
-_WHOLE = "Download the trace from its page, or get it from /api/public/traces/ID."
+_HOW_TO_EXPORT = "Download the trace from its page, or get it from /api/public/traces/ID."
 
 
 def recognises(document: Any) -> bool:
@@ -61,7 +61,7 @@ def read_spans(document: Any) -> list[Span]:
         trace = table(item, "trace") or item
         listed = expect(first_of(item, "observations") or trace.get("observations") or [], list)
         if "observations" not in item | trace or any(isinstance(each, str) for each in listed):
-            raise FormatError(f"is a Langfuse trace without its observations. {_WHOLE}")
+            raise FormatError(f"is a Langfuse trace without its observations. {_HOW_TO_EXPORT}")
         own: list[Span] = []
         each(listed, "observations", lambda observation: own.append(add(observation)))
         times = (
@@ -135,7 +135,7 @@ def _span(observation: Object) -> Span:
         attributes=attributes,
         events=[],
         failure=str(observation.get("statusMessage") or "") if failed else None,
-        is_cut=False,
+        is_truncated=False,
     )
 
 
@@ -173,7 +173,7 @@ def _without_duplicates(spans: list[Span]) -> list[Span]:
 
 
 def _names_in(value: Any) -> set[str]:
-    """Among them are the tools that these messages call, in whichever format."""
+    """Every `name` in some messages. That includes the tools they call, in any format."""
     if isinstance(value, list):
         return set().union(*map(_names_in, value))
     names = {name for key in ("name", "toolName") if isinstance(name := table(value).get(key), str)}

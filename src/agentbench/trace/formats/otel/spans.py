@@ -1,4 +1,4 @@
-"""Spans out of their envelopes: OTLP JSON, Tempo, Jaeger, or a flat list as SDKs print it."""
+"""Reads spans from OTLP JSON, Tempo, Jaeger, or a flat list as SDKs print it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class Span:
     attributes: Object
     events: list[tuple[str, Object]]
     failure: str | None  # the status message of a span that failed
-    is_cut: bool  # the SDK dropped attributes or events
+    is_truncated: bool  # the SDK dropped attributes or events
 
     def problem(self, message: str) -> FormatError:
         return FormatError(message).within(f"the span {brief(self.name)} ({self.id})")
@@ -118,7 +118,7 @@ def _span(node: Object) -> Span:
         attributes=attributes,
         events=events,
         failure=_failure(node, attributes),
-        is_cut=any(count not in (0, "0", None) for count in counts),
+        is_truncated=any(count not in (0, "0", None) for count in counts),
     )
 
 

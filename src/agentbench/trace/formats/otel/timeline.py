@@ -77,11 +77,11 @@ class _Timeline:
     def add_exchange(self, exchange: Exchange) -> None:
         history, reply = Excerpt(exchange.sent), Excerpt(exchange.received)
         self._take_results(history)
-        if exchange.delegated:
+        if exchange.by_sub_agent:
             # What a sub-agent says is already the result of the tool that ran it.
             made = [step | {"content": ""} for step in reply.steps if step.get("toolCalls")]
         else:
-            self._conversation.saw_model(model_of(exchange.span))
+            self._conversation.note_model(model_of(exchange.span))
             self._take_inputs(history, exchange.span.trace)
             made = reply.steps
         if made:
@@ -119,7 +119,7 @@ class _Timeline:
         if self._unrequested_end is None or span.start >= self._unrequested_end:
             self._conversation.begin_response()
             self._unrequested_end = span.end
-        return self._conversation.settled_call(execution.name or span.name, execution.arguments)
+        return self._conversation.add_call(execution.name or span.name, execution.arguments)
 
     def _take_results(self, history: Excerpt) -> None:
         """Results as the model was shown them, for the calls whose tools left no span."""
@@ -132,7 +132,7 @@ class _Timeline:
                 answer(call.data, shown["result"], error="error" in shown)
 
     def _take_inputs(self, history: Excerpt, trace: str) -> None:
-        """The first request brings all that came before it; a later one, what the user added."""
+        """Adds the whole history of the first request, and the new user messages of a later one."""
         if self._steps:
             new = list(self._new_inputs(history.steps, trace))
         elif history.unmatched:
@@ -148,10 +148,10 @@ class _Timeline:
             self._unrequested_end = None
 
     def _new_inputs(self, history: list[Object], trace: str) -> Iterator[Object]:
-        """A user may say the same again, which is told from a repeat of the history in three ways.
+        """The user's new messages. The history repeats the old ones, but so may the user.
 
-        The words come more often than they have so far, or straight after the latest reply, or
-        at the start of another trace.
+        A message is new if it occurs more often than it has so far, directly follows the latest
+        reply, or starts another trace.
         """
         last = self._steps[-1]
         tail = max((n for n, step in enumerate(history, 1) if step["kind"] != "user"), default=0)

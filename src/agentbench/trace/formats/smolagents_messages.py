@@ -3,9 +3,9 @@
 import ast
 import json
 
-from agentbench.trace.formats import openai_chat
-from agentbench.trace.formats.content import result_value
+from agentbench.trace.formats import chat_messages
 from agentbench.trace.formats.conversation import Conversation, answer
+from agentbench.trace.formats.message_parts import result_value
 from agentbench.trace.formats.shape import FormatError, Object
 
 
@@ -30,4 +30,4 @@ def read_message(conversation: Conversation, message: Object) -> None:
             calls = json.loads(json.dumps(listed, allow_nan=False))
         except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
             raise FormatError("does not list its calls whole. Export it uncut.") from None
-        openai_chat.read_calls(conversation, {"tool_calls": calls})
+        chat_messages.read_calls(conversation, {"tool_calls": calls})

@@ -1,8 +1,13 @@
 """Anthropic messages."""
 
-from agentbench.trace.formats import openai_chat
-from agentbench.trace.formats.content import is_instruction, part_types, read_content, result_value
+from agentbench.trace.formats import chat_messages
 from agentbench.trace.formats.conversation import Conversation
+from agentbench.trace.formats.message_parts import (
+    is_instruction,
+    part_types,
+    read_content,
+    result_value,
+)
 from agentbench.trace.formats.shape import Object
 
 
@@ -15,10 +20,10 @@ def read_message(conversation: Conversation, message: Object) -> None:
     role = message.get("role")
     if role == "assistant":
         conversation.begin_response()
-        conversation.saw_model(message.get("model"))
+        conversation.note_model(message.get("model"))
     if not is_instruction(role):
         read_content(conversation, role, message.get("content"), read_block)
-    openai_chat.read_unrepeated_calls(conversation, message)
+    chat_messages.read_calls_if_none(conversation, message)
 
 
 def read_block(conversation: Conversation, block: Object) -> bool:

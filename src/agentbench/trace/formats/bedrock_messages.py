@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from agentbench.trace.formats.content import is_instruction, read_content, result_value
 from agentbench.trace.formats.conversation import Conversation
+from agentbench.trace.formats.message_parts import is_instruction, read_content, result_value
 from agentbench.trace.formats.shape import Object, optional, required
 
-_SILENT = ("reasoningContent", "cachePoint")
+_LEFT_OUT = ("reasoningContent", "cachePoint")
 _MEDIA = ("image", "document", "video", "audio")
 
 
@@ -26,7 +26,7 @@ def _typed(block: Any) -> list[Any]:
             return [part for text in texts for part in _typed(text)]
         case {"guardContent": {"text": {"text": text}}} | {"text": text}:
             return [{"type": "text", "text": text}]
-        case dict() if block.keys() & _SILENT:
+        case dict() if block.keys() & _LEFT_OUT:
             return []
         case dict() if kinds := block.keys() & _MEDIA:
             return [block | {"type": min(kinds)}]

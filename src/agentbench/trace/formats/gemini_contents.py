@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from agentbench.trace.formats.content import text_of
 from agentbench.trace.formats.conversation import Conversation, answer
+from agentbench.trace.formats.message_parts import text_of
 from agentbench.trace.formats.shape import Object, each, expect, first_of, optional
 
 _MEDIA = ("inlineData", "fileData")
@@ -55,7 +55,7 @@ def _read_tool_part(conversation: Conversation, part: Object) -> bool:
         conversation.end_response()
     elif "executableCode" in part:
         code = expect(part["executableCode"], dict, "executableCode")
-        conversation.settled_call(_CODE_TOOL, {"code": code.get("code")})
+        conversation.add_call(_CODE_TOOL, {"code": code.get("code")})
     elif "codeExecutionResult" in part and (call := conversation.last_call):
         ran = expect(part["codeExecutionResult"], dict, "codeExecutionResult")
         answer(call, ran.get("output") or "", error=ran.get("outcome") != "OUTCOME_OK")

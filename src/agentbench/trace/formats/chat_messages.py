@@ -1,7 +1,7 @@
 """OpenAI chat messages, and the variant in which a call is flat and a result names it in `id`."""
 
-from agentbench.trace.formats.content import is_instruction, read_content, result_value
 from agentbench.trace.formats.conversation import Conversation
+from agentbench.trace.formats.message_parts import is_instruction, read_content, result_value
 from agentbench.trace.formats.shape import Object, each, first_of, optional, required
 
 
@@ -28,7 +28,7 @@ def read_message(conversation: Conversation, message: Object) -> None:
             each(
                 required(message, "tool_calls", list),
                 "tool_calls",
-                lambda call: conversation.others_call(call.get("id")),
+                lambda call: conversation.users_call(call.get("id")),
             )
 
 
@@ -40,8 +40,8 @@ def read_calls(conversation: Conversation, message: Object) -> None:
         _read_call(conversation, required(message, "function_call", dict))
 
 
-def read_unrepeated_calls(conversation: Conversation, message: Object) -> None:
-    """A proxy may give another format's message its calls in this form, alone or as well."""
+def read_calls_if_none(conversation: Conversation, message: Object) -> None:
+    """Reads `tool_calls` that a proxy added to another format, unless they are duplicates."""
     if message.get("role") == "assistant" and not conversation.has_open_calls:
         read_calls(conversation, message)
 

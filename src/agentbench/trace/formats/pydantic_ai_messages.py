@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from agentbench.trace.formats.content import text_of
 from agentbench.trace.formats.conversation import Conversation
+from agentbench.trace.formats.message_parts import text_of
 from agentbench.trace.formats.shape import Object, each, required
 
 _MEDIA = ("image-url", "audio-url", "video-url", "document-url", "binary", "uploaded-file")
-# Neither the user's words nor the agent's actions. A retry that names no tool is the framework's.
-_SILENT = ("system-prompt", "thinking", "compaction", "retry-prompt", "retry-feedback")
+# Left out of a trace. That includes a retry prompt, unless it is a tool's result.
+_LEFT_OUT = ("system-prompt", "thinking", "compaction", "retry-prompt", "retry-feedback")
 
 
 def recognises(message: Object) -> bool:
@@ -19,7 +19,7 @@ def read_message(conversation: Conversation, message: Object) -> None:
     is_response = message["kind"] == "response"
     if is_response:
         conversation.begin_response()
-        conversation.saw_model(message.get("model_name"))
+        conversation.note_model(message.get("model_name"))
     parts = required(message, "parts", list)
     each(parts, "parts", lambda part: _read_part(conversation, part, is_response=is_response))
 
@@ -34,7 +34,7 @@ def _read_part(conversation: Conversation, part: Object, *, is_response: bool) -
     elif kind == "user-prompt":
         items = content if isinstance(content, list) else [content]
         conversation.user(text_of([each for item in items for each in _typed(item)], "\n"))
-    elif is_response and kind not in _SILENT:
+    elif is_response and kind not in _LEFT_OUT:
         conversation.say(text_of(_typed(content) if kind in ("text", "file") else [part], ""))
 
 
