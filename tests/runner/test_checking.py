@@ -100,3 +100,25 @@ def test_the_report_says_when_a_model_may_have_been_called_directly(project, thr
         [case] = project.run().cases.values()
     said = any("were not checked" in note for note in case.get("notes", []))
     assert (case["verdict"], said) == ("passed", not through_gateway)
+
+
+def test_a_call_that_the_code_never_makes_does_not_meet_calls_but_breaks_never_calls(project):
+    source = CLERK.replace("globals()[name](**arguments)", '"ok"')
+    cases = {
+        key: {"inputs": ["A gift"], "expect": {key: ["send_gift"]}}
+        for key in ("calls", "never_calls")
+    }
+    project.agent("shop", source, cases=cases)
+    with Provider(clerk_model) as provider:
+        found = problems(project.run(env=provider.env))
+    assert "The model asked for that, but it never ran" in found["calls"]
+    assert "It called send_gift" in found["never_calls"]
+
+
+@pytest.mark.parametrize(("name", "noted"), [("send_gift", False), ("give", True)])
+def test_the_report_and_certify_say_where_calls_are_known_only_from_the_model(project, name, noted):
+    source = CLERK.replace("def send_gift", f"def {name}").replace("[name]", f"[{name!r}]")
+    project.agent("shop", source, cases={"a": ["A gift"]}, status="adapting")
+    with Provider(clerk_model) as provider:
+        ran = project.cli("certify", "shop", "--json", env=provider.env)
+    assert ["the model's side" in text for text in (ran.out, ran.err)] == [noted] * 2

@@ -24,9 +24,10 @@ Rules = tuple[
 
 
 def _test(rules: Rules, run: CheckedRun) -> Iterator[str]:
-    rest, previous, in_order = iter(run.calls), None, not run.partial
+    made = list(filter(run.was_run, run.calls))
+    rest, previous, in_order = iter(made), None, not run.partial
     for rule in rules:
-        count = None if rule.times is None else sum(map(rule.fits, run.calls))
+        count = None if rule.times is None else sum(map(rule.fits, made))
         if rule.times != 0 and in_order:
             if not any(map(rule.fits, rest)):
                 in_order = False  # what follows a missing call has no place to be looked for
@@ -45,7 +46,10 @@ def _missing(rule: CallRule, previous: CallRule | None, run: CheckedRun) -> str:
         return cannot_check("expect.calls", run.unseen_calls)
     names = [call.name for call in run.calls]
     made = ", ".join(names[:_MOST_LISTED]) + ", …" * (len(names) > _MOST_LISTED) or "no tool"
-    if any(map(rule.fits, run.calls)):
+    fitting = list(filter(rule.fits, run.calls))
+    if fitting and not any(map(run.was_run, fitting)):
+        return f"It was expected to call {rule}. The model asked for that, but it never ran."
+    if fitting:
         return f"It was expected to call {rule} after {previous}, but called {made}."
     alike = [
         (list(mismatches(call.arguments, rule.arguments)), call.name)

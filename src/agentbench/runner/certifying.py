@@ -6,6 +6,7 @@ from agentbench.review.report import Report
 from agentbench.review.verdict import Verdict
 from agentbench.runner.findings import error_of
 from agentbench.runner.run import NO_MODEL_SEEN
+from agentbench.runner.tracing import MODEL_SIDE_ONLY
 from agentbench.trace.model import parse_trace
 
 _MOST_ERRORS = 10
@@ -32,4 +33,6 @@ def certificate_of(report: Report) -> Certificate:
     notes = [f"{len(errors)} of {len(calls)} tool calls failed:", *listed] if errors else []
     if not any(case.usage and case.usage.model_calls for case in cases):
         notes.append(NO_MODEL_SEEN)
+    if any(MODEL_SIDE_ONLY in case.notes for case in cases):
+        notes.append(MODEL_SIDE_ONLY)
     return Certificate(None, tuple(notes))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from agentbench.adapters.observed import was_run
 from agentbench.checks import max_model_calls
 from agentbench.checks.check import CheckedRun, cannot_check
 from agentbench.checks.table import (
@@ -38,6 +39,7 @@ def checked(
         uncounted=traffic.uncounted_calls,
         unseen_model=unseen_model(task, traffic),
         reports_calls=all(reports_calls(task.agent, reply) for reply in outcome.replies),
+        was_run=was_run,
         capped=traffic.runaway,
         partial=task.cut_short or traffic.runaway,
     )

@@ -21,7 +21,7 @@ from agentbench.runner.execution.job import Job
 from agentbench.runner.execution.pool import Pool
 from agentbench.runner.options import RunOptions
 from agentbench.runner.selection import Task
-from agentbench.runner.tracing import trace_of
+from agentbench.runner.tracing import notes_on_calls, trace_of
 from agentbench.runner.variables import Variables, variables_for
 from agentbench.sampling.sampler import Sampler
 from agentbench.trace.redaction import Redactor
@@ -115,6 +115,7 @@ class Recorder:
                     on_turn=session.next_turn,
                     on_home=session.set_home,
                     features=task.features,
+                    case_id=task.case.id,
                     paused_sec=lambda: sampler.held_sec if sampler else 0.0,
                 )
                 outcome = await slot.run(job)
@@ -130,9 +131,8 @@ class Recorder:
             redactor.secret(token)
         trace = for_trace.trace(unredacted)
         error = agent_error(task, outcome, traffic, redactor, tuple(variables.missing))
-        run = CaseRun(
-            trace, usage, traffic, started, redactor.text(outcome.log), error, sampler=sampler
-        )
+        log, notes = redactor.text(outcome.log), notes_on_calls(task, outcome, traffic)
+        run = CaseRun(trace, usage, traffic, started, log, error, notes=notes, sampler=sampler)
         return run if setup.confirming else checked(task, run, outcome, unredacted, redactor)
 
 

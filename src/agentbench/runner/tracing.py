@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from agentbench.adapters.observed import merge
 from agentbench.compare.moments import Clock
 from agentbench.gateway.contract import Traffic
 from agentbench.registry.agent import Agent
@@ -9,8 +10,13 @@ from agentbench.registry.cases import input_text
 from agentbench.review.result import Usage
 from agentbench.runner.execution.job import Outcome
 from agentbench.runner.selection import Task
-from agentbench.trace.features import list_features
+from agentbench.trace.features import Feature, list_features
 from agentbench.trace.model import SCHEMA, AssistantStep, Step, Trace, UserStep
+
+MODEL_SIDE_ONLY = (
+    "Some tool calls are known only from the model's side, so whether the agent's code made them "
+    "as asked was not checked. To check that, have the agent report its own `toolCalls`."
+)
 
 
 def trace_of(task: Task, outcome: Outcome, traffic: Traffic, clock: Clock) -> tuple[Trace, Usage]:
@@ -30,6 +36,17 @@ def reports_calls(agent: Agent, reply: str | tuple[AssistantStep, ...]) -> bool:
     )
 
 
+def notes_on_calls(task: Task, outcome: Outcome, traffic: Traffic) -> tuple[str, ...]:
+    if task.agent.traits.language == "python" and Feature.OBSERVED_CALLS not in task.features:
+        return ()  # the report says already that its baseline lacks them
+    for turn, reply in enumerate(outcome.replies, 1):
+        if not reports_calls(task.agent, reply):
+            asked = (call for step in traffic.steps.get(turn, ()) for call in step.tool_calls)
+            if not all(c.is_write or outcome.observed_in(turn).knows(c.name) for c in asked):
+                return (MODEL_SIDE_ONLY,)
+    return ()
+
+
 def _steps(task: Task, outcome: Outcome, traffic: Traffic) -> tuple[Step, ...]:
     steps: list[Step] = []
     # The input that went unanswered is kept, with whatever the agent did about it.
@@ -37,11 +54,12 @@ def _steps(task: Task, outcome: Outcome, traffic: Traffic) -> tuple[Step, ...]:
         steps.append(UserStep(content=input_text(given)))
         from_model = traffic.steps.get(turn, ())
         if turn > len(outcome.replies):
-            return (*steps, *from_model)
+            return (*steps, *merge(from_model, outcome.observed_in(turn)))
         reply = outcome.replies[turn - 1]
+        said = (AssistantStep(content=reply),) if isinstance(reply, str) else reply
         if not reports_calls(task.agent, reply):
-            steps += (step for step in from_model if step.tool_calls)
-        steps += (AssistantStep(content=reply),) if isinstance(reply, str) else reply
+            said = (*(step for step in from_model if step.tool_calls), *said)
+        steps += merge(said, outcome.observed_in(turn))
     return tuple(steps)
 
 
