@@ -30,6 +30,8 @@ inputs:
     default: "1"
   max-cost:
     description: The most that this step may spend on model calls, in USD.
+  max-samples:
+    description: The most samples a side to tell chance from change in one decision. 0 turns sampling off. By default, each agent's own setting.
   shard:
     description: I/N. Runs that share of the cases and posts nothing.
   reports:

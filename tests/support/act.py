@@ -47,7 +47,7 @@ def copy_action(folder: Path):
 @dataclass
 class WorkflowRun:
     code: int
-    lines: list  # of act's log, as (seconds since the start, its fields)
+    lines: list  # of act's log, as (its time, its fields)
     steps: Steps
 
     @property
@@ -116,7 +116,6 @@ class Act:
         # act names a container after its workflow and job, so two runs at once would collide.
         with open(Path(tempfile.gettempdir(), "agentbench-tests-act.lock"), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            start = time.monotonic()
             with subprocess.Popen(
                 command,
                 cwd=self._folder,
@@ -128,7 +127,7 @@ class Act:
             ) as process:
                 lines = [
                     (
-                        time.monotonic() - start,
+                        time.time(),
                         json.loads(line) if line[0] == "{" else {"msg": line},
                     )
                     for line in process.stdout

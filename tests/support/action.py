@@ -22,6 +22,19 @@ CASES = {"refund": ["I want a refund"], "hours": ["When do you open?"], "greet":
 # `refund` now acts differently and `hours` says something else.
 DRIFTED_AGENT = AGENT.replace("50", "500").replace("nine", "ten")
 DRIFTED_FILES = [f"{SHOP}/baselines/hours.json", f"{SHOP}/baselines/refund.json"]
+CHAT_AGENT = """
+import json, os, urllib.request
+
+def respond(message):
+    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": message}]
+    request = urllib.request.Request(
+        os.environ["OPENAI_BASE_URL"] + "/chat/completions",
+        json.dumps({"model": "gpt-4o-mini", "messages": messages}).encode(),
+        {"Content-Type": "application/json"},
+    )
+    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"]
+"""
+NEW_PROMPT = {"agents/chat/agent.py": CHAT_AGENT.replace("Be brief.", "Be kind.")}
 _MACHINE = ("PATH", "LANG", "TMPDIR")
 
 
@@ -71,6 +84,13 @@ def perform(job, *, env=None, upload=True, timeout=60, on_sleep=None, **inputs):
     done = Done(job, code, log.getvalue(), job.hub.requests[start:], slept)
     done.artifact = job.finish(code) if upload else None
     return done
+
+
+def in_shards(job, **options):
+    """Run two shards, and return the job that merges them."""
+    shards = [perform(job.sibling(), shard=f"{index}/2", **options) for index in (1, 2)]
+    reports = "\n".join(str(done.job.workspace / "agentbench-report") for done in shards)
+    return perform(job.sibling(checkout=False), reports=reports)
 
 
 def say(hub, pull, body, login="writer", **inputs):

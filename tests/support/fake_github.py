@@ -64,6 +64,7 @@ class FakeGitHub:
         # Time is counted, not taken: a request adds its cost, and a test's client its pauses.
         self.seconds, self.slowness = 0.0, 1
         self.slow_commits_land = False  # whether a commit that timed out is made all the same
+        self.busy_seconds = 0.0  # the real time that it has spent on the API's requests
         self.runner = None  # under act, the `Steps` that stand in for GitHub's own actions
         self._counter = itertools.count(1000)
         self._server = Server(self, listener)

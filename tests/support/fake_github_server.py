@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -114,6 +115,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.command, path, dict(parse_qsl(url.query)), body, token)
         with self.server.lock:
             hub.requests.append(request)
+            start = time.monotonic()
             kind = next((fault.kind for fault in hub.faults if fault.strikes(request)), "")
             if callable(kind):
                 kind()
@@ -123,6 +125,8 @@ class _Handler(BaseHTTPRequestHandler):
                 if hub.is_too_slow(request):
                     reply = Reply(502, {"message": "We couldn't respond to your request in time."})
                 hub.seconds += min(request.seconds * hub.slowness, hub.TIME_LIMIT)
+            if not path.startswith("/runner/"):
+                hub.busy_seconds += time.monotonic() - start
         if kind.startswith("time-out"):
             self.close_connection = True
             with suppress(OSError):

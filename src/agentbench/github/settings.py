@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 from agentbench.errors import AgentbenchError
 from agentbench.models import Table, validate
 from agentbench.registry.fields import Identifier
+from agentbench.registry.manifest import MAX_SAMPLES
 from agentbench.review.result import Hex, Mode, Shard
 
 
@@ -55,6 +56,7 @@ class Inputs(Table):
     runtime: Literal["auto", "docker", "process"] = "docker"
     repeat: int = Field(default=1, ge=1)
     max_cost: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    max_samples: int | None = Field(default=None, ge=0, le=MAX_SAMPLES)
     shard: Annotated[Shard, BeforeValidator(_shard)] | None = None
     reports: Annotated[tuple[str, ...], BeforeValidator(_lines)] = ()
     changed_only: bool = False

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.action import SHOP, perform
+from tests.support.action import SHOP, in_shards, perform
 from tests.support.fake_github_jobs import on_branch, pushed
 
 CASES = f"{SHOP}/cases.toml"
@@ -28,11 +28,7 @@ def test_the_merge_queue_is_red_too_and_a_push_is_not(hub, pull):
 
 
 def test_merged_shards_are_red(hub, pull):
-    first = pushed(hub, pull)
-    shards = [perform(first.sibling(), shard=f"{index}/2") for index in (1, 2)]
-    assert [done.code for done in shards] == [0, 0]
-    reports = "\n".join(str(done.job.workspace / "agentbench-report") for done in shards)
-    assert perform(first.sibling(checkout=False), reports=reports).code == 2
+    assert in_shards(pushed(hub, pull)).code == 2
     assert "Set case = 4" in pull.posted[0]
 
 

@@ -4,24 +4,11 @@ import itertools
 
 import pytest
 
-from tests.support.action import perform, say
+from tests.support.action import CHAT_AGENT, NEW_PROMPT, perform, say
 from tests.support.fake_github_jobs import CHECK, completed, on_branch, pushed
 from tests.support.project import Project
 from tests.support.provider import KEY, Provider
 
-AGENT = """
-import json, os, urllib.request
-
-def respond(message):
-    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": message}]
-    request = urllib.request.Request(
-        os.environ["OPENAI_BASE_URL"] + "/chat/completions",
-        json.dumps({"model": "gpt-4o-mini", "messages": messages}).encode(),
-        {"Content-Type": "application/json"},
-    )
-    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"]
-"""
-NEW_PROMPT = {"agents/chat/agent.py": AGENT.replace("Be brief.", "Be kind.")}
 CASSETTE = "agents/chat/cassettes/hello.json"
 
 
@@ -35,7 +22,7 @@ def provider():
 @pytest.fixture(scope="module")
 def chat_files(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("chat") / "project")
-    project.agent("chat", AGENT)
+    project.agent("chat", CHAT_AGENT)
     with Provider() as provider:
         project.accept(env=provider.env)
     return project.snapshot()
@@ -54,10 +41,10 @@ def pull(hub):
 
 
 def test_pushes_before_the_bless_pay_nothing_and_keep_the_diff(hub, pull, provider):
-    perform(pushed(hub, pull), env=provider.env)
+    perform(pushed(hub, pull), env=provider.env, max_samples=0)
     for push in range(2):
         hub.repository.commit("feature", {"README.md": f"Push {push}"})
-        done = perform(pushed(hub, pull), env=provider.env)
+        done = perform(pushed(hub, pull), env=provider.env, max_samples=0)
         assert len(provider.requests) == 1 and len(done.requests) <= 15
         assert b"Answer 0" in done.files["chat/recordings/hello.json"]
     assert "agentbench resolve" in pull.posted[0]
@@ -72,14 +59,14 @@ def test_the_judge_is_not_paid_again_either(hub, pull, chat_files):
     manifest = "agents/chat/agent.toml"
     hub.repository.commit("feature", {manifest: chat_files[manifest] + b"[judge]\n"})
     with Provider(lambda request: '{"answer": "pass", "reason": "It answers."}') as provider:
-        runs = [perform(pushed(hub, pull), env=provider.env) for _ in range(2)]
+        runs = [perform(pushed(hub, pull), env=provider.env, max_samples=0) for _ in range(2)]
     assert [done.outputs["blessable"] for done in runs] == ["1", "1"]
     assert len(provider.requests) == 2, "one for the agent and one for the judge"
 
 
 @pytest.mark.parametrize("spoil", ["altered", "expired", "a fork's"])
 def test_cassettes_that_do_not_validate_are_not_reused(hub, pull, provider, spoil):
-    first = perform(pushed(hub, pull), env=provider.env)
+    first = perform(pushed(hub, pull), env=provider.env, max_samples=0)
     if spoil == "altered":
         first.alter(
             lambda files: {
@@ -91,7 +78,7 @@ def test_cassettes_that_do_not_validate_are_not_reused(hub, pull, provider, spoi
         first.artifact["expired"] = True
     else:
         first.artifact["workflow_run"]["head_repository_id"] = 1
-    second = perform(pushed(hub, pull), env=provider.env)
+    second = perform(pushed(hub, pull), env=provider.env, max_samples=0)
     assert second.code == 1 and b"Answer 1" in second.files["chat/recordings/hello.json"]
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agentbench.github.check import changed_only
-from tests.support.action import DRIFTED_AGENT, SHOP, perform
+from tests.support.action import DRIFTED_AGENT, SHOP, in_shards, perform
 from tests.support.fake_github_jobs import WORKFLOW, completed, on_branch, pushed
 from tests.support.fake_github_server import Fault
 
@@ -118,11 +118,6 @@ def test_a_pull_requests_own_status_vouches_for_nothing(hub):
 
 
 def test_shards_record_and_leave_out_together(hub):
-    def in_shards(job):
-        shards = [check(job.sibling(), shard=f"{index}/2") for index in (1, 2)]
-        reports = "\n".join(str(done.job.workspace / "agentbench-report") for done in shards)
-        return perform(job.sibling(checkout=False), reports=reports)
-
-    assert in_shards(on_branch(hub, "push")).code == 0
-    done = in_shards(opened(hub, {f"{SHOP}/data.txt": ""}))
+    assert in_shards(on_branch(hub, "push"), changed_only=True).code == 0
+    done = in_shards(opened(hub, {f"{SHOP}/data.txt": ""}), changed_only=True)
     assert (done.code, left_out(done)) == (0, {"mall"})

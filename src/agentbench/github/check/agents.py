@@ -81,6 +81,7 @@ class Agents:
                 repeat=inputs.repeat,
                 shard=inputs.shard,
                 max_cost=inputs.max_cost,
+                max_samples=inputs.max_samples,
                 unaffected=frozenset(agent.id for agent in left_out),
             )
             result = run(self.registry, options, self._progress)
