@@ -97,7 +97,7 @@ class Clock:
         return any(moment <= last and moment + length >= first for first, last in self._spans)
 
     def epoch_unit(self, number: float) -> float | None:
-        """Ticks a second, if `number` is a Unix time within the run in s, ms, µs or ns."""
+        """Units per second, if `number` is a Unix time within the run in s, ms, µs or ns."""
         spans = [(first.timestamp(), last.timestamp()) for first, last in self._spans]
         return next((n for n in _UNITS for a, b in spans if a * n <= number <= b * n), None)
 
@@ -210,17 +210,17 @@ def may_follow(text: str, clock: Clock) -> bool:
     if clock.shifted:
         return False
     seconds = range(int(clock.start.timestamp()), int((clock.end or clock.start).timestamp()) + 1)
-    ticks = {second % _ROUND_SECONDS for second in seconds}
+    phases = {second % _ROUND_SECONDS for second in seconds}
     for moment in find(text, clock):
         if written := re.match(r"\d+:(\d\d):(\d\d)", moment.time_of_day):
-            tick = int(written[1]) * 60 + int(written[2])
+            phase = int(written[1]) * 60 + int(written[2])
             near = moment.own_day or moment.spelling == "clock"
         elif moment.spelling == "epoch":
-            tick = int(moment.text[:10])
-            near = abs(tick - seconds.start) < _NEAR_SECONDS
+            phase = int(moment.text[:10])
+            near = abs(phase - seconds.start) < _NEAR_SECONDS
         else:
             continue
-        if not moment.own_time and (near or tick % _ROUND_SECONDS in ticks):
+        if not moment.own_time and (near or phase % _ROUND_SECONDS in phases):
             return True
     return False
 

@@ -11,7 +11,7 @@ from agentbench.compare.ignored_calls import pair_ids_of_ignored_calls
 from agentbench.compare.moves import with_moves
 from agentbench.compare.pairs import PairComparer, call_difference
 from agentbench.compare.policy import Policy
-from agentbench.compare.renames import apply_renames
+from agentbench.compare.renamed_tools import apply_renames
 from agentbench.compare.view import CallView, StepView, view
 from agentbench.compare.volatile import Matcher, Run
 from agentbench.errors import AgentbenchError

@@ -12,16 +12,16 @@ from urllib.parse import quote
 from pydantic_core import SchemaValidator, core_schema
 
 from agentbench.files import encode
-from agentbench.trace import credentials
+from agentbench.trace import credential_shapes
 from agentbench.trace.features import ALL_FEATURES, Feature, Features
 from agentbench.trace.model import AssistantStep, ToolCall, Trace, UserStep
 
-CREDENTIAL_SHAPES = credentials.SHAPES
+CREDENTIAL_SHAPES = credential_shapes.SHAPES
 # pydantic's engine looks for all of these at once, fifty times as fast as `re` or `in`.
-_HINTED = SchemaValidator(core_schema.str_schema(pattern=credentials.HINT))
+_HINTED = SchemaValidator(core_schema.str_schema(pattern=credential_shapes.HINT))
 # In JSON, these escapes could spell a hint.
 _HINTED_JSON = SchemaValidator(
-    core_schema.str_schema(pattern=rf"{credentials.HINT}|\\u00[2-7]|\\/")
+    core_schema.str_schema(pattern=rf"{credential_shapes.HINT}|\\u00[2-7]|\\/")
 )
 _PLACEHOLDER = re.compile(r"(<REDACTED:[\w.-]+>)")
 NUMBERED = re.compile(rf"<REDACTED:({'|'.join(CREDENTIAL_SHAPES)})-([0-9]{{1,9}})>")
@@ -131,7 +131,7 @@ class Redactor:
     @cached_property
     def _rules(self) -> list[Callable[[str], str]]:
         """Compiled on first need, since most cases hold no credential."""
-        known = credentials.SHAPES if self._narrow else credentials.WIDE_SHAPES
+        known = credential_shapes.SHAPES if self._narrow else credential_shapes.WIDE_SHAPES
         shapes: list[Callable[[str], str]] = [
             partial(re.compile(shape, re.ASCII).sub, partial(self._hide, kind))
             for kind, shape in known.items()
@@ -200,7 +200,7 @@ class Redactor:
             self._counts[kind] = max(self._counts[kind], int(number))
 
     def _hide(self, kind: str, match: re.Match[str]) -> str:
-        if self._narrow and credentials.is_lookalike(kind, match):
+        if self._narrow and credential_shapes.is_lookalike(kind, match):
             return match[0]
         secret = match.groupdict().get("secret", match[0])
         return match[0].removesuffix(secret) + self._number(kind, secret)

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field
 from agentbench.files import unwrapped
 from agentbench.models import Table
 from agentbench.patterns import checked, substitute
-from agentbench.trace.credentials import WIDE_SHAPES
+from agentbench.trace.credential_shapes import WIDE_SHAPES
 from agentbench.trace.model import Trace
 from agentbench.trace.redaction import apply_rules, map_content
 
