@@ -34,7 +34,7 @@ jobs:
         include:
           - { python: "3.11", target: test-all }
           - { python: "3.11", target: test-lowest }
-          - { python: "3.13", target: test }
+          - { python: "3.14", target: test }
     permissions:
       contents: read
     steps:

@@ -41,6 +41,7 @@ def keys(found):
         ("budget.max_cost_usd", "0.1", "0.2"),
         ("replay.ignore_request", "[]", "['$.messages']"),
         ("replay.tools", "[]", "['refund']"),
+        ("replay.blocked_hosts", "[]", "['*.shop.test']"),
         ("runtime.confirm", "true", "false"),
         ("runtime.network", "false", "true"),
     ],
@@ -77,6 +78,14 @@ def test_dropping_a_limit_is_reported_and_adding_one_is_not(key, setting):
 def test_a_change_to_one_case_names_it(key, old, new):
     [change] = of_agent(agent(first=old), agent(first=new))
     assert (change.what, change.cases) == (f"`{key}`", ("one",))
+
+
+@pytest.mark.parametrize(("key", "value"), [("allow_writes", "true"), ("reads", "['POST /pay']")])
+def test_a_second_host_that_may_be_written_to_is_reported(key, value):
+    first = f"[[upstreams]]\nurl = 'https://one.test'\n{key} = {value}\n"
+    both = first + first.replace("one", "two")
+    assert keys(of_agent(agent(first), agent(both))) == [f"upstreams.{key}"]
+    assert of_agent(agent(both), agent(first)) == []
 
 
 def test_changed_inputs_are_reported():

@@ -64,7 +64,9 @@ def _replaced(old: Any, new: Any) -> bool:
 _LOOSER: dict[str, Callable[[Any, Any], bool]] = {
     "policy": lambda old, new: _LOOSENESS.index(new) > _LOOSENESS.index(old),
     **dict.fromkeys(("ignore_tools", "ignore_arguments", "free_text_arguments", "masks"), _grew),
-    **dict.fromkeys(("ignore_request", "tools", "allow_writes"), _grew),
+    **dict.fromkeys(
+        ("ignore_request", "tools", "mcp", "blocked_hosts", "allow_writes", "reads"), _grew
+    ),
     **dict.fromkeys(("ignore_failed_calls", "network", "extraFrames", "missingFrames"), _rose),
     **dict.fromkeys(("results", "min_pass", "confirm"), _fell),
     "judge": _replaced,
@@ -102,7 +104,8 @@ def _agent_settings(manifest: Manifest) -> Settings:
         **_prefixed("replay", manifest.replay.model_dump()),
         "runtime.confirm": manifest.runtime.confirm,
         "runtime.network": manifest.runtime.network,
-        "upstreams.allow_writes": [up.env for up in manifest.upstreams if up.allow_writes],
+        "upstreams.allow_writes": [up.name for up in manifest.upstreams if up.allow_writes],
+        "upstreams.reads": [(up.name, read) for up in manifest.upstreams for read in up.reads],
         "judge": manifest.judge and manifest.judge.model,
         "prices": [(model, price.input, price.output) for model, price in manifest.prices.items()],
     }
