@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Postfix, Prefix
 
+from agentbench.cassette import mcp
 from agentbench.cassette.format import TOOLS, Request
 from agentbench.cassette.miss import Cause, Subject
 from agentbench.cassette.swaps import swapped
@@ -16,6 +17,7 @@ from agentbench.compare.paths import Location, spell
 from agentbench.compare.values import ABSENT, Change, changes, same, spelled
 from agentbench.compare.volatile import Matcher
 from agentbench.files import unwrapped
+from agentbench.models import table
 from agentbench.protocols import ModelRequest
 
 _MOST_CAUSES = 10
@@ -40,6 +42,13 @@ def explain(
     candidates = [old for old in unplayed if _same_endpoint(old, new)]
     if request.service == TOOLS and not candidates:
         return (Cause(subject="tool_call", name=request.path, after=_text(request.body)),)
+    if mcp.method_of(request) == mcp.CALL_TOOL:
+        params = table(request.body, "params")
+        name = params.get("name")
+        candidates = [c for c in candidates if table(c.request.body, "params").get("name") == name]
+        if not candidates:
+            arguments = _text(params.get("arguments", {}))
+            return (Cause(subject="tool_call", name=str(name), after=arguments),)
     found = []
     for old in sorted(candidates, key=lambda old: _gap(old, new))[:_MOST_CANDIDATES]:
         with matcher.attempt():
@@ -62,6 +71,8 @@ def tool_changes(old: dict[str, Any], new: dict[str, Any], matcher: Matcher) -> 
 def _same_endpoint(old: Compared, new: Compared) -> bool:
     before, after = old.request, new.request
     if (before.service, before.method) != (after.service, after.method):
+        return False
+    if mcp.method_of(before) != mcp.method_of(after):
         return False
     if after.service == TOOLS:
         return before.path == after.path
@@ -109,6 +120,12 @@ class _Explainer:
         if new.service == TOOLS:
             yield from self._within("tool_call", new.path, old.body, new.body)
             return
+        if mcp.method_of(new) == mcp.CALL_TOOL:
+            arguments = [table(request.body, "params", "arguments") for request in (old, new)]
+            if arguments[0] != arguments[1]:
+                name = table(new.body, "params").get("name")
+                yield from self._within("tool_call", str(name), arguments[0], arguments[1])
+                return
         path = old.path
         if old_call and new_call and new_call.model and old_call.model != new_call.model:
             path = old_call.with_model(new_call.model).path  # the model is a cause of its own

@@ -100,6 +100,7 @@ class Call(Record):
     cost_usd: float | None = Field(default=None, ge=0)  # at the prices of the day it was made
     tokens: tuple[NonNegativeInt, NonNegativeInt] | None = None  # input and output
     abandoned: bool = False  # the agent had stopped waiting, as for the loser of a race
+    in_tool: bool = False  # made by a replayed tool, and so not again while that is replayed
     group: int | None = None  # the same for writes, or equal requests, that were under way at once
 
 

@@ -99,7 +99,7 @@ class Playback:
     @property
     def unused(self) -> set[int]:
         """The calls that this run had no use for. One that loses a race may never be sent."""
-        return {index for index, call in self.unplayed.items() if not call.abandoned}
+        return {i for i, call in self.unplayed.items() if not (call.abandoned or call.in_tool)}
 
     def trimmed(self) -> Cassette:
         """The cassette less the unused calls."""

@@ -1,5 +1,6 @@
 """The cassettes that a run may replay, played side by side until one is left."""
 
+from contextlib import suppress
 from datetime import datetime
 
 from agentbench.cassette.format import Call, Cassette, Request, parse_cassette
@@ -69,6 +70,14 @@ class CassetteSet:
     @property
     def has_abandoned_calls(self) -> bool:
         return any(c.abandoned for p in self._playing.values() for c in p.cassette.calls)
+
+    def committed(self) -> Cassette | None:
+        """The first, in any mode."""
+        with suppress(InvalidFileError):
+            return next(
+                (parse_cassette(data, name) for name, data in self._setup.cassettes.items()), None
+            )
+        return None
 
     def fresh_ids(self) -> list[str]:
         """This run's ids that stand where the cassette has volatile ones."""

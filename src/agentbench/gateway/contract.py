@@ -10,7 +10,7 @@ from agentbench.cassette.miss import Miss
 from agentbench.registry.agent import Agent
 from agentbench.review.result import Mode, Span, Usage
 from agentbench.trace.features import ALL_FEATURES, Features
-from agentbench.trace.model import AssistantStep
+from agentbench.trace.model import AssistantStep, ToolCall
 
 if TYPE_CHECKING:
     from agentbench.gateway.actions import Writes
@@ -66,6 +66,7 @@ class Traffic:
     unread_posts: tuple[str, ...] = ()
     uncounted_calls: int = 0  # model calls whose answer did not say how many tokens they used
     writes: Mapping[int, tuple["Writes", ...]] = field(default_factory=dict)  # by turn
+    mcp_calls: Mapping[int, tuple[ToolCall, ...]] = field(default_factory=dict)  # by turn
     racing: tuple[str, ...] = ()  # equal requests that were sent at once, and answered differently
     hosts: tuple[str, ...] = ()  # those that the agent called by name, recorded or not
     unlisted_hosts: tuple[str, ...] = ()  # the URLs of those that have no entry

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
+from agentbench.cassette import mcp
 from agentbench.cassette.format import TOOLS, Call, Request
 from agentbench.compare.moments import Clock
 from agentbench.errors import AgentbenchError
@@ -15,9 +16,10 @@ from agentbench.gateway.cassette_set import CassetteSet
 from agentbench.gateway.contract import DEFAULT_MAX_MODEL_CALLS, Setup
 from agentbench.gateway.faults import Faults, describe
 from agentbench.gateway.hosts import DOWNLOADS, GOOGLE_TOKEN, Hosts
-from agentbench.gateway.http_messages import Incoming, Outgoing, Reply, refusal
+from agentbench.gateway.http_messages import Incoming, NoAnswerError, Outgoing, Reply, refusal
 from agentbench.gateway.journal import Journal
 from agentbench.gateway.live_calls import LiveCalls
+from agentbench.gateway.mcp_http import HttpServers
 from agentbench.gateway.origins import Origin
 from agentbench.gateway.parsing import AgentRequest, as_sent, parse_request
 from agentbench.gateway.provider_state import needs_restart
@@ -82,13 +84,17 @@ class Dispatcher:
         self.may_have_effects = self._is_live or any(s.configured for s in self.services.values())
         if not setup.judge:
             self.services |= upstreams(manifest, shared.environ, may_go_live=self.may_have_effects)
-        fetcher = Fetcher(shared.client, secrets, exact=Feature.HOSTS in setup.features)
+        self._fetcher = fetcher = Fetcher(
+            shared.client, secrets, exact=Feature.HOSTS in setup.features
+        )
         self._sampling: Sampling | None = None
         if setup.sampler:
             may_send = setup.mode != "replay"
             self._sampling = Sampling(setup.sampler, fetcher, self.journal, may_go_live=may_send)
         self.live = LiveCalls(fetcher, self.journal, self._faults, self._sampling, model)
-        self._tools = ReplayedTools(self)
+        self._tools, self._mcp = ReplayedTools(self), HttpServers(self.journal)
+        self.shows_writes = Feature.WRITES in setup.features
+        self.may_start_again = not self._is_live
 
     async def answer(self, incoming: Incoming, reply: Reply) -> None:
         try:
@@ -171,8 +177,11 @@ class Dispatcher:
 
     def check_state(self, incoming: Incoming, body: Any) -> None:
         if needs_restart(incoming, body, [e for e in self.journal.recorded if not e.live]):
-            self.restart = True
-            raise RefusedError("the case will run again, to rebuild the service's state")
+            self.start_again()
+
+    def start_again(self) -> NoReturn:
+        self.restart = True
+        raise RefusedError("the case will run again, to rebuild the service's state")
 
     def _stubbed(self, request: AgentRequest, reply: Reply) -> bool:
         if not (self.stubs and (stub := stub_for(request, self.stubs))):
@@ -206,12 +215,18 @@ class Dispatcher:
 
     async def _exchange(self, request: AgentRequest, reply: Reply) -> None:
         service = request.service
+        if Feature.HOSTS in self._setup.features and (own := self._mcp.own_answer(request)):
+            leaves = service.refusal_of(request.stored, is_write=False)
+            if own.status < 400 and self._mcp.has_live_session(request) and not leaves:
+                with suppress(NoAnswerError):
+                    await self._fetcher.fetch(service, request.incoming)
+            return reply.send(own)
         if request.model_call:
             self._check_cap()
         call = self.replayed(
             request.stored, request.model_call, service.configured, service.remedy, request.action
         )
-        if request.action and not call:
+        if not call and request.has_effects:
             call = self.sent_before(request.stored, request.action)
         if call:
             return await self._serve(request, call, reply)
@@ -220,10 +235,14 @@ class Dispatcher:
             refused = self._shared.spending.refusal()
         if refused:
             raise AgentbenchError(refused)
+        if self.may_start_again and self._mcp.has_replayed_session(request):
+            self.start_again()
         self.check_state(request.incoming, request.body)
         return await self.live.send(request, reply)
 
     async def _serve(self, request: AgentRequest, call: Call, reply: Reply) -> None:
+        if request.stored.method == mcp.METHOD:
+            return await self._mcp.replay(request, call, reply)
         if call.abandoned:
             # It has to lose its race again.
             with suppress(TimeoutError):
@@ -232,7 +251,7 @@ class Dispatcher:
         elif self._sampling and request.model_call and call.response.ok:
             hidden, turn = self.journal.entries[-1].call.response, self.journal.turn
             self._sampling.note(request, request.model_call, hidden, turn, live=False)
-        reply.send(write_response(call.response, as_sent(request), call.response.headers))
+        return reply.send(write_response(call.response, as_sent(request), call.response.headers))
 
     def _check_cap(self) -> None:
         cap = self._setup.max_model_calls

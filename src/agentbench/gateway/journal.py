@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, NamedTuple
 
-from agentbench.cassette.format import Call
+from agentbench.cassette.format import TOOLS, Call
 from agentbench.compare.ids import UUID
 from agentbench.gateway.prices import Bill, bill_for
 from agentbench.gateway.spending import Spending
@@ -106,6 +106,15 @@ class Journal:
         bill = Bill(model_call.model) if model_call else None
         live = bool(last and last.live)
         self.entries.append(Entry(call, model_call, bill, arrival, live, 0, action, stubbed=True))
+
+    def mark_within(self, tool: Arrival) -> None:
+        """For a replayed tool that has just run: the calls that began and ended meanwhile."""
+        for index, entry in enumerate(self.entries):
+            if entry.live and entry.arrival.start_ms > tool.start_ms:
+                # Tools that run side by side are each replayed by themselves.
+                inner = entry.call.request.service != TOOLS
+                call = entry.call.model_copy(update={"in_tool": inner})
+                self.entries[index] = replace(entry, call=call)
 
     @property
     def recorded(self) -> list[Entry]:

@@ -74,7 +74,7 @@ class LiveCalls:
         """Waits for the answers that are still worth having, and accounts for the rest."""
         await self._wait([p for p in self._pending if p.choosing], None)
         awaited = [
-            p for p in self._pending if (agent_finished or p.request.action) and not p.retried
+            p for p in self._pending if (agent_finished or p.request.has_effects) and not p.retried
         ]
         for pending in awaited:
             if not (pending.reply.started and pending.request.model_call):
@@ -175,7 +175,7 @@ class LiveCalls:
 
     def _record(self, pending: _Pending, answer: Answer) -> None:
         call = self._call(pending, answer)
-        if pending.request.action:
+        if pending.request.has_effects:
             self.sent_writes.add(call.model_copy(update={"response": answer.response}))
         self._journal.add_live(
             call,

@@ -12,7 +12,9 @@ _FIELD = re.compile(
     r"|(secret[_-]?)?(api|access|secret)[_-]?key",
     re.IGNORECASE,
 )
-_HEADER = re.compile(r"authorization|.*(auth|access|session|csrf|xsrf|subject)-?token", re.I)
+_HEADER = re.compile(
+    r"authorization|.*(auth|access|session|csrf|xsrf|subject)-?token|mcp-session-id", re.I
+)
 _SESSION_COOKIE = re.compile(r"sess|token|auth|sid|key|[cx]srf|jwt|login", re.IGNORECASE)
 # A shorter value would be found in ordinary text.
 _TOKEN = re.compile(r"[!-~]{8,}")

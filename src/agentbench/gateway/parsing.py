@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any, Literal
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from agentbench.cassette import mcp
 from agentbench.cassette.format import Encoding, Request
 from agentbench.errors import InvalidFileError
 from agentbench.files import encode, parse_json
@@ -34,13 +35,28 @@ class AgentRequest:
     @property
     def refusal(self) -> str | None:
         """Why it may not be sent."""
-        return self.service.refusal_of(self.stored, is_write=self.service.is_write(self.stored))
+        return self.service.refusal_of(self._as_http, is_write=self._is_write)
+
+    @property
+    def has_effects(self) -> bool:
+        """Whether it must never be sent twice."""
+        return not (self.model_call or self.service.is_provider) and self._is_write
+
+    @property
+    def _as_http(self) -> Request:
+        return self.stored.model_copy(update={"method": self.incoming.method})
+
+    @property
+    def _is_write(self) -> bool:
+        if self.stored.method == mcp.METHOD and mcp.method_of(self.stored) != mcp.CALL_TOOL:
+            return False
+        return self.service.is_write(self._as_http)
 
     @property
     def action(self) -> str | None:
         """`METHOD host/path`, if it is a write. A local service's port may differ each time."""
         service, request = self.service, self.stored
-        if self.model_call or service.is_provider or not service.is_write(request):
+        if request.method == mcp.METHOD or not self.has_effects:
             return None
         base = urlsplit(service.url)
         return f"{request.method} {base.hostname}{base.path.rstrip('/') + request.path or '/'}"
@@ -58,6 +74,8 @@ def parse_request(
         encoding=encoding,
         body=body,
     )
+    if Feature.HOSTS in features and _is_mcp(incoming, body):
+        request = request.model_copy(update={"method": mcp.METHOD, "body": mcp.stored_body(body)})
     stored = secrets.hide_request(request)
     call = stored.recognised()
     if call and not (Feature.HOSTS in features or call.protocol.in_every_baseline):
@@ -88,6 +106,14 @@ def _request_body(
     ):
         return ("text", data.decode()) if _loses_digits(data.decode()) else (encoding, body)
     return encoding, body
+
+
+def _is_mcp(incoming: Incoming, body: Any) -> bool:
+    """Other users of JSON-RPC do not ask for a stream."""
+    if not (isinstance(body, dict) and body.get("jsonrpc") == "2.0"):
+        return False
+    is_message = "method" in body or mcp.is_response(body)
+    return is_message and "text/event-stream" in incoming.headers.get("accept", "")
 
 
 def _is_model_call(incoming: Incoming, body: Any) -> bool:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from agentbench.gateway.http_messages import MAX_BODY_BYTES
 from agentbench.gateway.origins import Origin
 from agentbench.gateway.session import Session
 
@@ -61,6 +62,10 @@ class Proxy:
             return await _answer(
                 connection, '407 Login Needed\r\nProxy-Authenticate: Basic realm=""'
             )
+        if number := headers.get("agentbench-mcp"):
+            await _answer(connection, "200 Connected")
+            streams = await asyncio.open_connection(sock=connection.dup(), limit=MAX_BODY_BYTES)
+            return session.serve_mcp(number, *streams)
         origin = Origin.of(f"//{target}")
         # Some clients ask a proxy even for the base URLs, which are the gateway's own.
         if origin == Origin.of(session.base_url):

@@ -3,10 +3,17 @@
 from collections.abc import Collection
 from datetime import UTC, datetime
 
+from agentbench.cassette import mcp
 from agentbench.cassette.format import TOOLS, Call, Cassette, Request
 from agentbench.cassette.playback import Playback
 from agentbench.compare.moments import Clock
 from agentbench.errors import AgentbenchError
+from agentbench.models import table
+
+
+def _kind(request: Request) -> tuple[object, ...]:
+    tool = mcp.method_of(request) and table(request.body, "params").get("name")
+    return request.service, request.target, mcp.method_of(request), tool
 
 
 class SentWrites:
@@ -34,9 +41,7 @@ class SentWrites:
             index, response = hit
             return self._calls[index].model_copy(update={"request": request, "response": response})
         earlier = (call.request for call in self._playback.unplayed.values())
-        if request.service != TOOLS and any(
-            (old.service, old.target) == (request.service, request.target) for old in earlier
-        ):
+        if request.service != TOOLS and _kind(request) in map(_kind, earlier):
             raise AgentbenchError(
                 f"The case had to start again after {request.target} was sent, and would now send "
                 "it a second time with other content. Check what the first did, and run with "

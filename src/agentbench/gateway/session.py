@@ -1,6 +1,7 @@
 """One run of one case, from the variables that it is given to the record of its traffic."""
 
 import asyncio
+import json
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -18,11 +19,17 @@ from agentbench.gateway.dispatch import Dispatcher, Shared
 from agentbench.gateway.hosts import Hosts
 from agentbench.gateway.http_messages import Incoming, Outgoing, Reply
 from agentbench.gateway.journal import Journal
+from agentbench.gateway.mcp_stdio import StdioServer
+from agentbench.gateway.mcp_tools import changed_tool_list, mcp_calls
 from agentbench.gateway.secrets import Secrets
 from agentbench.gateway.summing_up import summed_up
 from agentbench.review.result import Usage
-from agentbench.trace.features import Feature, list_features
+from agentbench.trace.features import list_features
 
+_NO_MCP = (
+    "No MCP server of `[replay] mcp` was started from Python or Node.js, so none was recorded. "
+    "If one did run, check that each entry is a word of its command."
+)
 _TOO_LARGE = f"The cassette is over the limit of {MAX_FILE_BYTES >> 20} MiB. Split the case."
 
 
@@ -40,7 +47,7 @@ class Session:
         self._started = setup.started or datetime.now(UTC)
         self._now = self._cassettes.now or (setup.now or self._started).replace(microsecond=0)
         self._addresses: dict[str, str] = {}
-        self._turn = 0
+        self._turn, self._mcp_started = 0, False
         self._dispatcher: Dispatcher | None = None  # made at the first request
         self._tasks: set[asyncio.Task[None]] = set()
         self._bug: BaseException | None = None
@@ -58,7 +65,11 @@ class Session:
         """The agent's variables, for a gateway that it finds at `origin`."""
         base = self._addresses["AGENTBENCH_GATEWAY"] = f"{origin}/{self._token}"
         proxy = self._addresses["AGENTBENCH_PROXY"] = origin.replace("//", f"//{self._token}:x@")
-        return agent_variables(self._setup.agent.manifest, base, self._setup.package) | {
+        manifest = self._setup.agent.manifest
+        variables = agent_variables(manifest, base, self._setup.package)
+        if manifest.replay.mcp:
+            variables["AGENTBENCH_MCP"] = json.dumps(manifest.replay.mcp)
+        return variables | {
             "AGENTBENCH_NOW": self._now.isoformat(),
             "AGENTBENCH_PROXY": proxy,
             "AGENTBENCH_HOSTS": ",".join(self.hosts.addresses),
@@ -81,6 +92,19 @@ class Session:
         task = self.start(self._dispatch().answer(incoming, reply))
         task.add_done_callback(lambda _: reply.drop())
         return reply
+
+    def serve_mcp(
+        self, number: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        """`number` is a place in `[replay] mcp`."""
+        words = {str(n): word for n, word in enumerate(self._setup.agent.manifest.replay.mcp)}
+        if self.closed or number not in words:
+            writer.close()
+        else:
+            self.start(
+                StdioServer(words[number], self._dispatch(), writer, self.start).serve(reader)
+            )
+            self._mcp_started = True
 
     def on_close(self, close: Callable[[], object]) -> None:
         self._closers.append(close)
@@ -108,6 +132,7 @@ class Session:
             await asyncio.wait(self._tasks)
         if self._bug:
             raise self._bug
+        unused_mcp = bool(self._setup.agent.manifest.replay.mcp) and not self._mcp_started
         traffic = Traffic(
             usage=Usage(cost_usd=0.0, latency_ms=0),
             now=self._now,
@@ -115,7 +140,7 @@ class Session:
             failure=self._cassettes.problem or self.hosts.failure() or self._never_asked(),
             hosts=tuple(self.hosts.tried),
             unlisted_hosts=tuple(self.hosts.unlisted),
-            notes=self.hosts.notes(),
+            notes=(*self.hosts.notes(), *[_NO_MCP] * unused_mcp),
             addresses=self._addresses,
         )
         return self._with_calls(traffic, self._dispatcher) if self._dispatcher else traffic
@@ -155,10 +180,13 @@ class Session:
             if len(cassette) > MAX_FILE_BYTES:
                 failure, cassette = _TOO_LARGE, None
         ignore = self._setup.agent.manifest.replay.ignore_request
-        written = run.journal.entries if Feature.WRITES in self._setup.features else []
+        shown = [e for e in run.journal.entries if run.shows_writes and not e.call.in_tool]
+        traffic = summed_up(run.journal, traffic, run.secrets)
         return replace(
-            summed_up(run.journal, traffic, run.secrets),
-            writes=writes_of(written, ignore, run.secrets.reveal),
+            traffic,
+            miss=traffic.miss or changed_tool_list(run.journal.recorded, self._cassettes.committed),
+            writes=writes_of(shown, ignore, run.secrets.reveal),
+            mcp_calls=mcp_calls(shown, traffic.offered_tools, run.secrets.reveal),
             sent_writes=run.live.sent_writes if run.restart else None,
             cassette=cassette,
             failure=failure,

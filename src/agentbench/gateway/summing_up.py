@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
+from agentbench.cassette import mcp
 from agentbench.cassette.format import TOOLS
 from agentbench.gateway.capture import steps_of
 from agentbench.gateway.contract import Traffic
@@ -21,7 +22,11 @@ def summed_up(journal: Journal, traffic: Traffic, secrets: Secrets) -> Traffic:
     answered = [e for e in model_calls if e.answer]
     models = [entry.bill.model for entry in answered if entry.bill and entry.bill.model]
     offered = (name for e in entries if e.model_call for name in e.model_call.tools)
-    others = [e for e in entries if not e.bill and e.call.request.service != TOOLS]
+    others = [
+        e
+        for e in entries
+        if not e.bill and e.call.request.service != TOOLS and e.call.request.method != mcp.METHOD
+    ]
     unread = (e.call.request for e in others if not e.stubbed and e.call.request.method == "POST")
     tools = (e.call.request.path for e in entries if not e.live and e.call.request.service == TOOLS)
     unpriced = (bill.model or "unnamed" for bill in bills if bill.cost_usd is None)
@@ -38,7 +43,11 @@ def summed_up(journal: Journal, traffic: Traffic, secrets: Secrets) -> Traffic:
         ),
         model=max(dict.fromkeys(models), key=models.count, default=None),
         steps=steps_of(
-            [(e.arrival.turn, e.model_call, e.answer) for e in entries if e.model_call],
+            [
+                (e.arrival.turn, e.model_call, e.answer)
+                for e in entries
+                if e.model_call and not e.call.in_tool
+            ],
             secrets.reveal,
         ),
         timeline=_timeline(journal.entries),

@@ -49,6 +49,7 @@ ProviderName = Annotated[str, AfterValidator(_provider)]
 class Replay(Table):
     ignore_request: tuple[JsonPath, ...] = ()
     tools: tuple[Text, ...] = ()
+    mcp: tuple[Text, ...] = ()  # servers on stdio, each by a word of its command
     blocked_hosts: tuple[Annotated[str, AfterValidator(_host)], ...] = ()
 
 

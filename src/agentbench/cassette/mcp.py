@@ -1,0 +1,68 @@
+"""MCP's messages as a cassette holds them: by method and parameters, with no ids."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from agentbench.cassette.format import Call, Request, Response
+from agentbench.cassette.lines import LINES
+from agentbench.models import table
+from agentbench.protocols.protocol import objects
+
+METHOD = "MCP"  # in place of an HTTP method
+CALL_TOOL, LIST_TOOLS = "tools/call", "tools/list"
+
+Message = dict[str, Any]
+
+
+def is_request(message: Message) -> bool:
+    return "method" in message and "id" in message
+
+
+def is_response(message: Message) -> bool:
+    return "method" not in message and ("result" in message or "error" in message)
+
+
+def stored_body(message: Message) -> Message:
+    """Of a client's request, or of its response to one of the server's."""
+    if is_response(message):
+        return {key: message[key] for key in ("result", "error") if key in message}
+    params = {k: v for k, v in table(message, "params").items() if k not in ("_meta", "clientInfo")}
+    return {"method": message["method"], "params": params}
+
+
+def method_of(request: Request) -> Any:
+    return table(request.body).get("method") if request.method == METHOD else None
+
+
+def messages_in(response: Response) -> Iterator[Message]:
+    """What the server sent for one request. Its response is the last."""
+    if response.encoding == "text" and LINES.is_stream(response.content_type, b""):
+        events = LINES.read(response.body.encode(errors="replace"))
+        yield from objects([event.get("data") for event in events])
+    else:
+        content = response.content
+        yield from objects(content if isinstance(content, list) else [content])
+
+
+def for_request(message: Message, request: Message) -> Message:
+    """A recorded message of the server's, with the id and progress token of this run's request."""
+    if is_response(message):
+        return message | {"id": request.get("id")}
+    token = table(request, "params", "_meta").get("progressToken")
+    if token is not None and "progressToken" in table(message, "params"):
+        return message | {"params": message["params"] | {"progressToken": token}}
+    return message
+
+
+def outcome(response: Response) -> Message:
+    return next(filter(is_response, messages_in(response)), {})
+
+
+def listed_tools(call: Call) -> dict[str, Any]:
+    tools = objects(table(outcome(call.response), "result").get("tools"))
+    return {str(tool.get("name")): tool for tool in tools}
+
+
+def line(message: Message) -> bytes:
+    return json.dumps(message, separators=(",", ":")).encode() + b"\n"
