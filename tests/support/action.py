@@ -5,8 +5,8 @@ import os
 from contextlib import chdir
 from dataclasses import dataclass, field
 
-from agentbench.github.client.api import Patience
-from agentbench.github.main import act
+from agentbench.github.client.http_api import Waiting
+from agentbench.github.main import run_step
 from tests.support.fake_github import stored, unzipped, zipped
 from tests.support.fake_github_jobs import Job, commented
 
@@ -79,7 +79,9 @@ def perform(job, *, env=None, upload=True, timeout=60, on_sleep=None, **inputs):
         (on_sleep or slept.append)(seconds)
 
     with chdir(job.workspace):
-        code = act(machine | job.environment(given) | (env or {}), log, Patience(timeout, sleep))
+        code = run_step(
+            machine | job.environment(given) | (env or {}), log, Waiting(timeout, sleep)
+        )
     assert "This is a bug in agentbench" not in log.getvalue(), log.getvalue()
     done = Done(job, code, log.getvalue(), job.hub.requests[start:], slept)
     done.artifact = job.finish(code) if upload else None

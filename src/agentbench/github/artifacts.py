@@ -1,4 +1,4 @@
-"""Fetches a run's report, and believes it only as far as GitHub's own records agree."""
+"""Downloads a run's report, and checks it against GitHub's own records."""
 
 from collections.abc import Collection
 
@@ -6,7 +6,7 @@ from agentbench.errors import AgentbenchError
 from agentbench.files import sha256
 from agentbench.github.client.payloads import Artifact, Run, workflow_file
 from agentbench.github.comment.marker import Marker, artifact_name
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 from agentbench.review.report import Report, report_from_zip
 
 MAX_ARTIFACT_BYTES = 256 << 20
@@ -21,7 +21,7 @@ def from_trusted_workflow(job: Job, run: Run) -> bool:
 
 
 def reports_by_attempt(artifacts: list[Artifact], name: str) -> dict[int, Artifact]:
-    """The artifacts that hold the check `name`'s reports. Of two with one name, the later."""
+    """The artifacts with the check's reports. If two share a name, the later one counts."""
     found = {}
     for artifact in sorted(artifacts, key=lambda artifact: artifact.id):
         attempt = artifact.name.rpartition("-")[2]
@@ -33,7 +33,7 @@ def reports_by_attempt(artifacts: list[Artifact], name: str) -> dict[int, Artifa
 def download_report(
     job: Job, artifact: Artifact, *, pulls: Collection[int], run_id: int, head_sha: str
 ) -> Report:
-    """The report, read in memory, if it says of itself what GitHub says of its run."""
+    """Reads the report in memory. Its origin must match what GitHub says about the run."""
     source = f"artifact {artifact.name}"
     if artifact.expired:
         raise AgentbenchError(f"{source} has expired.")
@@ -60,7 +60,7 @@ def download_report(
 
 
 def download_shown_report(job: Job, artifact: Artifact, pull: int, marker: Marker) -> Report:
-    """Likewise, and it must be the very report that the comment was rendered from."""
+    """Like `download_report`, but it must also be the report that the comment shows."""
     report = download_report(
         job, artifact, pulls=[pull], run_id=marker.run_id, head_sha=marker.head_sha
     )

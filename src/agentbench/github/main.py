@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import TextIO
 
 from agentbench.errors import AgentbenchError
-from agentbench.github.check.cache import use_cached_models
+from agentbench.github.check.actions_cache import use_cached_models
 from agentbench.github.check.packages import install_requirements, install_uv
-from agentbench.github.check.workspace import give_back_report
-from agentbench.github.client.api import Api, Patience
+from agentbench.github.check.workspace import chown_report
+from agentbench.github.client.http_api import Api, Waiting
 from agentbench.github.client.repository import Client
-from agentbench.github.events import branch, issue_comment, plan, pull_request, workflow_run
-from agentbench.github.job import Job
+from agentbench.github.events import branch, cache_plan, issue_comment, pull_request, workflow_run
 from agentbench.github.settings import parse_settings
 from agentbench.github.step import Step
+from agentbench.github.workflow_job import Job
 from agentbench.semantic.meaning import use_installer
 
 _HANDLERS: dict[str, Callable[[Job], int]] = {
@@ -44,13 +44,13 @@ def main(arguments: list[str], environ: Mapping[str, str], log: TextIO, source: 
             install_uv(source / "requirements/runtime.txt")
         except AgentbenchError as error:  # an agent with no dependencies runs without it
             Step(environ, log).warning(str(error))
-    return act(environ, log, Patience())
+    return run_step(environ, log, Waiting())
 
 
-def act(environ: Mapping[str, str], log: TextIO, patience: Patience) -> int:
+def run_step(environ: Mapping[str, str], log: TextIO, waiting: Waiting) -> int:
     step = Step(environ, log)
     try:
-        return _dispatch(environ, step, patience)
+        return _dispatch(environ, step, waiting)
     except KeyboardInterrupt:
         step.say("Interrupted.")
         return 130
@@ -62,7 +62,7 @@ def act(environ: Mapping[str, str], log: TextIO, patience: Patience) -> int:
     return 2
 
 
-def _dispatch(environ: Mapping[str, str], step: Step, patience: Patience) -> int:
+def _dispatch(environ: Mapping[str, str], step: Step, waiting: Waiting) -> int:
     settings = parse_settings(environ)
     if settings.event_name not in _HANDLERS:
         raise AgentbenchError(
@@ -71,18 +71,18 @@ def _dispatch(environ: Mapping[str, str], step: Step, patience: Patience) -> int
         )
 
     def client(token: str) -> Client:
-        return Client(Api(settings.api_url, token, patience), settings.repository)
+        return Client(Api(settings.api_url, token, waiting), settings.repository)
 
     token, commit_token = settings.inputs.github_token, settings.inputs.commit_token
     job = Job(settings, environ, step, client(token), client(commit_token or token))
-    return plan.handle(job) if settings.inputs.plan else _HANDLERS[settings.event_name](job)
+    return cache_plan.handle(job) if settings.inputs.plan else _HANDLERS[settings.event_name](job)
 
 
 def clean_up(environ: Mapping[str, str], log: TextIO) -> int:
-    """Does what a killed main step could not. It never fails the job."""
+    """Cleans up after a main step that was killed. It never fails the job."""
     try:
         if environ.get("STATE_report"):
-            give_back_report(Path(environ["GITHUB_WORKSPACE"]))
+            chown_report(Path(environ["GITHUB_WORKSPACE"]))
         if environ.get("STATE_containers"):
             from agentbench.sandbox.docker.engine import remove_leftovers
 

@@ -92,7 +92,7 @@ def _waiver(action: str) -> str:
 
 
 def _default_branch(root: Path) -> str:
-    """What the clone knows of it; `main` where it knows nothing."""
+    """The branch that origin/HEAD points at, or else `main`."""
     pointer = root / ".git/refs/remotes/origin/HEAD"
     text = pointer.read_text(errors="replace") if pointer.is_file() else ""
     return text.strip().partition("ref: refs/remotes/origin/")[2] or "main"

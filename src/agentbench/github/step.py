@@ -15,7 +15,7 @@ _COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 _LONGEST_ANNOTATION = 4000
 
 
-def defused(text: str) -> str:
+def without_commands(text: str) -> str:
     """`text` with nothing in it that the runner would take for a workflow command."""
     return _COMMAND.sub(lambda match: f"{match[0]} ", visible(text))
 
@@ -28,7 +28,7 @@ class Step:
         self.redact = Redactor({name: environ.get(name, "") for name in names}).text
 
     def say(self, text: str) -> None:
-        self._print(defused(self.redact(text)))
+        self._print(without_commands(self.redact(text)))
 
     @contextmanager
     def folded(self, title: str) -> Iterator[None]:
@@ -59,7 +59,7 @@ class Step:
         self._append("GITHUB_STEP_SUMMARY", markdown + "\n")
 
     def _command(self, name: str, text: str) -> None:
-        message = defused(self.redact(text))[:_LONGEST_ANNOTATION]
+        message = without_commands(self.redact(text))[:_LONGEST_ANNOTATION]
         self._print(f"::{name}::" + message.replace("%", "%25").replace("\n", "%0A"))
 
     def _print(self, line: str) -> None:

@@ -177,5 +177,5 @@ def test_a_cancelled_rerun_withdraws_the_earlier_green(hub, monkeypatch):
 
     pull = fresh_pull(hub, {"README.md": "Hello"})
     green = run(pushed(hub, pull))
-    monkeypatch.setattr("agentbench.github.check.checking.check_bench", cancelled)
+    monkeypatch.setattr("agentbench.github.check.check_job.check_bench", cancelled)
     assert (green.code, run(green.job.again()).code, hub.state(pull)) == (0, 130, "pending")

@@ -1,4 +1,4 @@
-"""Decides whether a request to bless stands, and finds the report that it is about."""
+"""Decides whether a request to bless is allowed, and finds the report that it refers to."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,14 +9,14 @@ from agentbench.github.artifacts import (
     from_trusted_workflow,
     reports_by_attempt,
 )
-from agentbench.github.bless.command import Command
 from agentbench.github.bless.local import local_bless
-from agentbench.github.client.api import GitHubError
+from agentbench.github.bless.slash_command import Command
+from agentbench.github.client.http_api import GitHubError
 from agentbench.github.client.payloads import Artifact, Pull, Run
 from agentbench.github.comment.marker import Marker
 from agentbench.github.comment.status import CommitStatus
 from agentbench.github.comment.thread import Sticky, Thread
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 from agentbench.report.markup import code, fence
 from agentbench.review.report import Report
 
@@ -57,7 +57,7 @@ def approve(job: Job, request: Request) -> Approval:
         raise RefusalError("this pull request is closed. Reopen it, or open another.")
     stickies = Thread(job.client, pull.number).stickies()
     if pull.from_fork:
-        raise RefusalError(_for_a_fork(job, request.command, stickies))
+        raise RefusalError(_fork_refusal(job, request.command, stickies))
     if not job.client.may_write(request.login):
         raise RefusalError(
             f"{code(request.login)} has no write permission in this repository. "
@@ -87,7 +87,7 @@ def _named(job: Job, command: Command, stickies: dict[str, Sticky]) -> Sticky | 
     return next(by_id, None) or stickies.get(job.inputs.name)
 
 
-def _for_a_fork(job: Job, command: Command, stickies: dict[str, Sticky]) -> str:
+def _fork_refusal(job: Job, command: Command, stickies: dict[str, Sticky]) -> str:
     start = "this pull request comes from a fork, to which a workflow cannot commit."
     if sticky := _named(job, command, stickies):
         commands = fence(local_bless(job.settings, sticky.marker, command), "sh")
@@ -127,14 +127,14 @@ def _check_run(job: Job, pull: Pull, run: Run, marker: Marker) -> None:
             "of a workflow that the bless step's `workflow` input lists can be blessed."
         )
     if CommitStatus.of(job, marker, pull.number).superseded():
-        raise _checked_again()
+        raise _newer_run_refusal()
 
 
 def _uploaded(job: Job, run: Run, marker: Marker) -> Artifact:
     for _ in range(_UPLOAD_POLLS):
         reports = reports_by_attempt(job.client.artifacts(run.id), marker.context)
         if max(reports, default=0) > marker.attempt:
-            raise _checked_again()
+            raise _newer_run_refusal()
         if marker.attempt in reports:
             return reports[marker.attempt]
         if run.status == "completed":
@@ -142,12 +142,12 @@ def _uploaded(job: Job, run: Run, marker: Marker) -> Artifact:
                 "the run's report was deleted or never uploaded. The workflow needs an "
                 f"`actions/upload-artifact` step after the check. {_RERUN}"
             )
-        job.client.api.patience.sleep(_UPLOAD_POLL_SECONDS)
+        job.client.api.waiting.sleep(_UPLOAD_POLL_SECONDS)
         run = job.client.run(run.id)
     raise RefusalError("the run has not uploaded its report yet. Try again when it has finished.")
 
 
-def _checked_again() -> RefusalError:
+def _newer_run_refusal() -> RefusalError:
     return RefusalError(
         "a newer run has started on this commit. Bless the report that it posts, "
         "or re-run it if it was cancelled."

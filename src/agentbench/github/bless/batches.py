@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 
 from agentbench.files import git_blob_id
 from agentbench.github.bless.approval import RefusalError
-from agentbench.github.client.api import ATTEMPTS, ForbiddenError, GitHubError, UnansweredError
+from agentbench.github.client.http_api import ATTEMPTS, ForbiddenError, GitHubError, UnansweredError
 from agentbench.github.client.tree import Tree
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 
 # GitHub ends a request after 10 s, and writes of about 200 files are reported to take that long.
 FILES_PER_COMMIT = 100
@@ -92,7 +92,9 @@ def _commit(job: Job, branch: str, parent: str, batch: Sequence[CaseFiles], mess
 
 
 def holds_all(tree: Tree, files: BlobIds) -> bool:
-    return all(tree.obstacle(p) is None and tree.blob_id(p) == blob for p, blob in files.items())
+    return all(
+        tree.blocking_path(p) is None and tree.blob_id(p) == blob for p, blob in files.items()
+    )
 
 
 def differs_only_by(job: Job, old: Tree, new: Tree, files: BlobIds) -> bool:

@@ -16,12 +16,12 @@ from agentbench.github.bless.batches import (
     differs_only_by,
     holds_all,
 )
-from agentbench.github.bless.command import Command
 from agentbench.github.bless.local import local_bless
-from agentbench.github.client.api import GitHubError
-from agentbench.github.client.layout import Layout, read_layout, source_of
+from agentbench.github.bless.slash_command import Command
+from agentbench.github.client.file_layout import Layout, read_layout, source_of
+from agentbench.github.client.http_api import GitHubError
 from agentbench.github.client.tree import Contents, Tree
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 from agentbench.registry.fields import is_identifier
 from agentbench.report.markup import code, fence
 from agentbench.report.text import one_line, plural
@@ -56,7 +56,7 @@ def commit_approved(job: Job, approval: Approval) -> Blessed:
         layout = read_layout(Contents(job.client, job.settings.workspace), reviewed, source)
         offered = _offered(report, layout)
         everything = {path: blob for files in offered.values() for path, blob in files.items()}
-        # What the label's event saw must be the reviewed code too, or the report came after it.
+        # The label must have been added to the reviewed code, not to an earlier commit.
         seen = {request.head_sha or tip} - {tip, reviewed.commit}
         for tree in (head, *(Tree(job.client, sha) for sha in seen)):
             if not differs_only_by(job, reviewed, tree, everything):
@@ -131,9 +131,9 @@ def _check_path(head: Tree, path: PurePosixPath) -> None:
             f"{code(str(path))} is not a place for a baseline or cassette. "
             "Keep them in a folder of the repository, outside `.git` and `.github`."
         )
-    if obstacle := head.obstacle(path):
+    if blocker := head.blocking_path(path):
         raise RefusalError(
-            f"{code(str(obstacle))} is a symlink, a submodule or otherwise in the way, and a "
+            f"{code(str(blocker))} is a symlink, a submodule or otherwise in the way, and a "
             "bless writes only plain files in plain folders. Replace it, or bless locally."
         )
 

@@ -1,31 +1,31 @@
-"""A request to bless, from the decision to the answer on the pull request."""
+"""Handles a request to bless: approves it, commits, and replies on the pull request."""
 
 from contextlib import suppress
 from dataclasses import replace
 
 from agentbench.github.bless.approval import Approval, RefusalError, Request, approve
 from agentbench.github.bless.commit import Blessed, commit_approved
-from agentbench.github.client.api import GitHubError
+from agentbench.github.client.http_api import GitHubError
 from agentbench.github.client.revisions import Revisions
-from agentbench.github.comment.delivery import deliver
 from agentbench.github.comment.edits import find_edits
+from agentbench.github.comment.posting import post_results
 from agentbench.github.comment.review_page import COMMENT_LIMIT, Page
 from agentbench.github.comment.reviewed import reviewed_in
 from agentbench.github.comment.status import CommitStatus
 from agentbench.github.comment.thread import Thread
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 from agentbench.report.markup import fence, size
 from agentbench.report.text import plural
 
 
 def bless(job: Job, request: Request, reply_key: str) -> bool:
-    """Whether it was done. A refusal is answered here, and so is a fault before it is raised."""
+    """Returns whether it blessed. A refusal gets a reply, and so does an error from GitHub."""
     thread = Thread(job.client, request.pull)
     try:
         approval = approve(job, request)
         blessed = commit_approved(job, approval)
         job.step.output("commit", blessed.sha)
-        _announce(job, approval, blessed)
+        _post_result(job, approval, blessed)
     except RefusalError as refusal:
         partly = f"The bless stopped after {plural(refusal.committed, 'case')}:"
         heading = partly if refusal.committed else "Nothing was blessed:"
@@ -53,7 +53,7 @@ def bless(job: Job, request: Request, reply_key: str) -> bool:
     return True
 
 
-def _announce(job: Job, approval: Approval, blessed: Blessed) -> None:
+def _post_result(job: Job, approval: Approval, blessed: Blessed) -> None:
     report, pull, sticky = approval.report, approval.pull, approval.sticky
     revisions = Revisions(job, pull.base.ref, blessed.sha)
     edits = find_edits(revisions, report.result, approval.run.path, lambda: reviewed_in(report))
@@ -61,4 +61,4 @@ def _announce(job: Job, approval: Approval, blessed: Blessed) -> None:
     job.step.output("ok", report.result.ok_after_blessing(blessed.cases))
     job.step.output("review-id", report.review_id)
     status = replace(CommitStatus.of(job, sticky.marker, pull.number), sha=blessed.sha)
-    deliver(page, status, replace(sticky.marker, shown=sticky.shown))
+    post_results(page, status, replace(sticky.marker, shown=sticky.shown))

@@ -2,7 +2,7 @@
 
 import shlex
 
-from agentbench.github.bless.command import Command
+from agentbench.github.bless.slash_command import Command
 from agentbench.github.comment.marker import Marker, artifact_name
 from agentbench.github.settings import Settings
 

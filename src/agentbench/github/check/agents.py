@@ -6,12 +6,12 @@ from pathlib import Path
 
 from agentbench.errors import AgentbenchError
 from agentbench.github.check import changed_only
-from agentbench.github.check.cache import cache_of
+from agentbench.github.check.actions_cache import cache_of
 from agentbench.github.check.changed_only import Decision
 from agentbench.github.check.workspace import in_checkout, path_in_repository
-from agentbench.github.client.layout import REGISTRY_PLACES
+from agentbench.github.client.file_layout import REGISTRY_PLACES
 from agentbench.github.client.revisions import Revisions
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 from agentbench.registry.load import Registry
 from agentbench.review.report import ReportFolder
 from agentbench.review.result import Mode, Result

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from agentbench.errors import InvalidFileError
-from agentbench.github.client.api import GitHubError
-from agentbench.github.client.layout import RegistryLayout, read_layout, source_of
+from agentbench.github.client.file_layout import RegistryLayout, read_layout, source_of
+from agentbench.github.client.http_api import GitHubError
 from agentbench.github.client.revisions import Revisions
 from agentbench.review.result import CaseResult, Result
 

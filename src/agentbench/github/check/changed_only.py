@@ -13,11 +13,11 @@ from pathlib import Path, PurePosixPath
 import agentbench
 from agentbench.errors import AgentbenchError
 from agentbench.github.check.workspace import path_in_repository
-from agentbench.github.client.api import GitHubError
+from agentbench.github.client.http_api import GitHubError
 from agentbench.github.client.payloads import workflow_file
 from agentbench.github.client.revisions import Revisions
 from agentbench.github.comment.status import green_digests
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 from agentbench.registry.agent import Agent
 from agentbench.registry.load import Registry
 from agentbench.review.report import Report

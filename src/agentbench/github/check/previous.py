@@ -1,4 +1,4 @@
-"""The report that is on show in the pull request, so that a further push pays nothing again."""
+"""The report that the pull request's comment shows, which the next push reuses."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -9,7 +9,7 @@ from agentbench.github.artifacts import download_shown_report, reports_by_attemp
 from agentbench.github.check.agents import Unblessed
 from agentbench.github.comment.reviewed import Reviewed, reviewed_in
 from agentbench.github.comment.thread import Thread
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 from agentbench.review.plan import verified_bytes
 from agentbench.review.report import Report
 

@@ -47,7 +47,7 @@ def path_in_repository(workspace: Path, path: Path) -> str:
     return path.relative_to(root).as_posix()
 
 
-def made_uploadable(result: Result, report: Path) -> Result:
+def with_uploadable_names(result: Result, report: Path) -> Result:
     """Renames the files of the report folder that could not be uploaded. Cases keep their names."""
 
     def moved(name: str | None) -> str | None:
@@ -68,14 +68,14 @@ def made_uploadable(result: Result, report: Path) -> Result:
 
 def add_to_report(workspace: Path, name: str, data: bytes) -> None:
     write_atomic(workspace / DEFAULT_FOLDER / name, data)
-    give_back_report(workspace)
+    chown_report(workspace)
 
 
-def give_back_report(workspace: Path) -> None:
-    give_to_runner(workspace / DEFAULT_FOLDER, workspace)
+def chown_report(workspace: Path) -> None:
+    chown_to_runner(workspace / DEFAULT_FOLDER, workspace)
 
 
-def give_to_runner(folder: Path, workspace: Path) -> None:
+def chown_to_runner(folder: Path, workspace: Path) -> None:
     """The Action runs as root, and later steps may be unable to read or delete root's files."""
     owner = workspace.stat()
     if os.geteuid() != 0 or folder.is_symlink() or not folder.is_dir():

@@ -109,7 +109,7 @@ class TreeEntry(Payload):
 
     @property
     def is_file(self) -> bool:
-        """As against a folder, a symlink or a submodule."""
+        """Not a folder, a symlink or a submodule."""
         return self.mode.startswith("100")
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from agentbench.files import encode, git_blob_id
-from agentbench.github.client.api import Api, GitHubError, Purpose, UnansweredError
+from agentbench.github.client.http_api import Api, GitHubError, Purpose, UnansweredError
 from agentbench.github.client.payloads import (
     Artifact,
     Comment,
@@ -42,7 +42,7 @@ class Client:
 
     @cached_property
     def login(self) -> str:
-        """Whose token this is. REST refuses to tell an App's token; GraphQL tells any."""
+        """The token's user. REST refuses this request for an App's token, so it uses GraphQL."""
         purpose = Purpose("ask whose token this is", "contents: read")
         return str(self.api.graphql(purpose, "query { viewer { login } }", {})["viewer"]["login"])
 
@@ -129,7 +129,7 @@ class Client:
         return _parse(TreeListing, answer)
 
     def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
-        """One request gets many files. GraphQL cuts long ones, which then take one each."""
+        """Gets many files in one request. GraphQL truncates long ones, which are then refetched."""
         found, remaining = {}, iter(ids)
         while batch := list(islice(remaining, _BLOBS_A_QUERY)):
             for blob, text in zip(batch, self._texts(batch), strict=True):

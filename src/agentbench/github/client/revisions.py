@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from agentbench.files import parse_toml
-from agentbench.github.client.layout import REGISTRY_PLACES, RegistryLayout
+from agentbench.github.client.file_layout import REGISTRY_PLACES, RegistryLayout
 from agentbench.github.client.tree import Contents, Tree
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 from agentbench.registry.agent import CASE_FILES
 from agentbench.registry.cases import Case
 from agentbench.registry.entries import Entry
@@ -54,7 +54,7 @@ class Revisions:
         return Tree(self._client, self._head_sha)
 
     def source_on_base(self, source: PurePosixPath) -> PurePosixPath | None:
-        """What the same step reads there. A registry that no input names may have moved."""
+        """The file that this step would read on the base. A default registry may have moved."""
         found = source == self._first(self.head, REGISTRY_PLACES)
         return self._first(self.base, REGISTRY_PLACES if found else [source])
 

@@ -14,7 +14,7 @@ _MOST_LINKS = 10
 
 
 class Tree:
-    """One request lists it all, unless the repository is too large: then one lists each folder."""
+    """Listed in one request, or in one for each folder if the repository is too large."""
 
     def __init__(self, client: Client, commit: str) -> None:
         self.commit = commit
@@ -45,7 +45,7 @@ class Tree:
         for name, entry in self.children(folder).items():
             yield from self.files(folder / name) if entry.is_folder else [folder / name]
 
-    def obstacle(self, path: PurePosixPath) -> PurePosixPath | None:
+    def blocking_path(self, path: PurePosixPath) -> PurePosixPath | None:
         """The symlink, submodule or the like that keeps `path` from being a plain file."""
         for part in (*reversed(path.parents), path):
             entry = self.entry(part)
@@ -67,7 +67,7 @@ class Tree:
 
 
 class Contents:
-    """Reads files in as few requests as it can. A copy in the checkout serves if its id fits."""
+    """Reads files in as few requests as it can. It uses the checkout's copy if that matches."""
 
     def __init__(self, client: Client, workspace: Path) -> None:
         self._client = client
@@ -101,7 +101,7 @@ class Contents:
     def resolve(self, tree: Tree, path: PurePosixPath) -> PurePosixPath:
         """`path` with symlinks followed, as a run follows them."""
         for _ in range(_MOST_LINKS):
-            place = tree.obstacle(path)
+            place = tree.blocking_path(path)
             link = place and tree.entry(place)
             if not (place and link and link.is_link):
                 break

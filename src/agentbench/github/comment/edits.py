@@ -10,8 +10,8 @@ from pathlib import PurePosixPath
 from agentbench.compare.policy import Policy, resolve
 from agentbench.compare.traces import compare
 from agentbench.errors import InvalidFileError
-from agentbench.github.client.api import GitHubError
-from agentbench.github.client.layout import BenchLayout, RegistryLayout, read_layout, source_of
+from agentbench.github.client.file_layout import BenchLayout, RegistryLayout, read_layout, source_of
+from agentbench.github.client.http_api import GitHubError
 from agentbench.github.client.payloads import workflow_file
 from agentbench.github.client.revisions import SETTINGS_FILES, Revisions
 from agentbench.github.client.tree import Tree
@@ -34,7 +34,7 @@ _IN_SUBMODULE = "lies in a submodule that changed, whose files were not compared
 @dataclass
 class Edits(CheckEdits):
     reviewed: list[Reviewed] = field(default_factory=list)  # those diffs that a report showed
-    failure: GitHubError | None = None  # what cut the search short
+    failure: GitHubError | None = None  # if one stopped the search
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class _Search:
             self._edits.loosenings += loosening.of_entry(entry, new.entries.get(agent))
             if agent in new.entries:
                 was, now = old.folder(agent), new.folder(agent)
-                self._unseen_changes(agent, was, now)
+                self._uncomparable_changes(agent, was, now)
                 if entry.case != new.entries[agent].case or self._folders_differ(was, now):
                     edited.append(agent)
         for agent in sorted(new.entries.keys() - old.entries.keys()):
@@ -144,8 +144,8 @@ class _Search:
 
         self._baselines(agent, was, now, policy_of, loosening.renamed_cases(before, after))
 
-    def _unseen_changes(self, agent: str, was: PurePosixPath, now: PurePosixPath) -> None:
-        """Changes that bear on the verdict, but that cannot be called looser or tighter."""
+    def _uncomparable_changes(self, agent: str, was: PurePosixPath, now: PurePosixPath) -> None:
+        """Changes that affect the verdict, but cannot be classed as looser or tighter."""
         requirement = was / "requirement.md", now / "requirement.md"
         judged = self._contents.resolve(self._old, was / "cassettes/judge")
         if self._old.entry(judged) and self._differs(*requirement):
@@ -155,7 +155,7 @@ class _Search:
             self._note(agent, _IN_SUBMODULE)
 
     def _submodule(self, tree: Tree, file: PurePosixPath) -> str | None:
-        place = tree.obstacle(self._contents.resolve(tree, file))
+        place = tree.blocking_path(self._contents.resolve(tree, file))
         entry = place and tree.entry(place)
         return entry.sha if entry else None
 

@@ -60,7 +60,7 @@ def _replaced(old: Any, new: Any) -> bool:
     return old is not None
 
 
-# By the last part of a setting's name. Any other is asked only whether it changed.
+# By the last part of a setting's name. For any other setting, every change is listed.
 _LOOSER: dict[str, Callable[[Any, Any], bool]] = {
     "policy": lambda old, new: _LOOSENESS.index(new) > _LOOSENESS.index(old),
     **dict.fromkeys(("ignore_tools", "ignore_arguments", "free_text_arguments", "masks"), _grew),
@@ -78,7 +78,7 @@ def _loosened(old: Settings, new: Settings) -> Iterator[str]:
     for key, before in old.items():
         rule = _LOOSER.get(key.rpartition(".")[2])
         if before != new[key] and (rule is None or rule(before, new[key])):
-            # The live policy inherits the other's adjustments, which need saying only once.
+            # The live policy inherits the other's adjustments. List each only once.
             inherited = key.replace(".live.", ".")
             if key == inherited or (old[inherited], new[inherited]) != (before, new[key]):
                 yield key

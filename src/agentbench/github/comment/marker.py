@@ -14,7 +14,7 @@ _MARKER = re.compile(
 
 
 def status_context(name: str, mode: Mode | None) -> str:
-    """A live run is judged by a looser policy, so it never speaks for the required check."""
+    """A live run is judged by a looser policy, so it never sets the required status."""
     return f"{name}/live" if mode == "live" else name
 
 
@@ -30,7 +30,7 @@ def origin_of(report: Report) -> Origin:
 
 @dataclass(frozen=True)
 class Marker:
-    """A pointer only: whatever it names is fetched and checked before it is believed."""
+    """Anyone with write access can edit it, so whatever it names is fetched and checked."""
 
     context: str
     review_id: str

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from agentbench.github.bless.command import Command
 from agentbench.github.bless.local import local_bless
+from agentbench.github.bless.slash_command import Command
 from agentbench.github.client.payloads import Pull, User
 from agentbench.github.comment.edits import Edits
 from agentbench.github.comment.marker import Marker
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 from agentbench.report.context import Place, WorkflowRun
 from agentbench.report.markdown import render_comment, render_summary
 from agentbench.report.review import Review, build_review

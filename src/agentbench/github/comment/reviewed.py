@@ -28,7 +28,7 @@ class _ReviewedFile(Record):
 
 
 def reviewed_in(report: Report) -> list[Reviewed]:
-    """Those that it handed on, and its own cases, any of which may have been blessed since."""
+    """Those that the report carries from earlier ones, and its own blessable cases."""
     found: list[Reviewed] = []
     with suppress(AgentbenchError):  # most reports have no such file
         data = parse_json(decode(report.read(REVIEWED_FILE), REVIEWED_FILE), REVIEWED_FILE)

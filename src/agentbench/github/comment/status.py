@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from agentbench.github.client.repository import State
 from agentbench.github.comment.marker import Marker
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 from agentbench.report.text import one_line, plural
 from agentbench.review.result import Result
 from agentbench.review.verdict import Verdict
@@ -21,7 +21,7 @@ _MOST_DIGESTS = 35
 def outcome(
     result: Result, blessed: tuple[str, ...] = (), *, edits_checks: bool = False
 ) -> tuple[State, str]:
-    """The state and description that a result earns once the cases in `blessed` are accepted."""
+    """The status's state and description, once the cases in `blessed` are accepted."""
     if result.problems:
         return "error", result.problems[0]
     accepted = set(blessed)
@@ -52,7 +52,7 @@ def green_digests(job: Job, sha: str) -> set[str]:
 
 @dataclass(frozen=True)
 class CommitStatus:
-    """One run's say on one commit.
+    """The status that one run sets on one commit.
 
     A status links to the run that set it. That link also orders runs, which a comment cannot do,
     since a green run may leave none.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agentbench.github.client.api import ATTEMPTS, UnansweredError
+from agentbench.github.client.http_api import ATTEMPTS, UnansweredError
 from agentbench.github.client.payloads import Comment
 from agentbench.github.client.repository import Client
 from agentbench.github.comment.marker import Marker
@@ -21,7 +21,7 @@ class Sticky:
 
 
 class Thread:
-    """Each method reads the comments afresh, since other jobs write them too."""
+    """Each method reads the comments again, since other jobs write them too."""
 
     def __init__(self, client: Client, number: int) -> None:
         self._client = client

@@ -1,12 +1,12 @@
 """`push`, `schedule`, `merge_group` and `workflow_dispatch`: a summary and a status."""
 
-from agentbench.github.check.checking import Check
+from agentbench.github.check.check_job import Check
 from agentbench.github.client.payloads import BranchEvent
 from agentbench.github.client.revisions import Revisions
-from agentbench.github.comment.delivery import begin, deliver, tell_runner
 from agentbench.github.comment.marker import Marker
+from agentbench.github.comment.posting import mark_pending, post_results, write_step_results
 from agentbench.github.comment.review_page import Page
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 
 
 def handle(job: Job) -> int:
@@ -21,10 +21,10 @@ def handle(job: Job) -> int:
     else:
         check = Check(job, job.settings.sha)
     if not job.inputs.shard:
-        begin(check.status)
+        mark_pending(check.status)
     report = check.run()
     page = Page(job, report, "merge queue" if event.merge_group else "branch")
-    code = tell_runner(page)
+    code = write_step_results(page)
     if not job.inputs.shard:
-        deliver(page, check.status, Marker.of(report))
+        post_results(page, check.status, Marker.of(report))
     return code

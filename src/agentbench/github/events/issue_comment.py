@@ -3,11 +3,11 @@
 from contextlib import suppress
 
 from agentbench.github.bless.approval import Request
-from agentbench.github.bless.command import parse_command
 from agentbench.github.bless.handler import bless
-from agentbench.github.client.api import GitHubError
+from agentbench.github.bless.slash_command import parse_command
+from agentbench.github.client.http_api import GitHubError
 from agentbench.github.client.payloads import IssueCommentEvent
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 
 
 def handle(job: Job) -> int:

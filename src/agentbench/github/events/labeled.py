@@ -1,11 +1,11 @@
-"""`pull_request: labeled`: adding the label blesses every case. Its mere presence means nothing."""
+"""`pull_request: labeled`: adding the label blesses every case. One already there does nothing."""
 
 from agentbench.github.bless.approval import Request
-from agentbench.github.bless.command import Command
 from agentbench.github.bless.handler import bless
-from agentbench.github.client.api import ForbiddenError
+from agentbench.github.bless.slash_command import Command
+from agentbench.github.client.http_api import ForbiddenError
 from agentbench.github.client.payloads import PullRequestEvent
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 
 LABEL = "agentbench:bless"
 

@@ -1,18 +1,18 @@
 """`pull_request`: check the head, then post the comment and the status."""
 
-from agentbench.github.check.checking import Check
+from agentbench.github.check.check_job import Check
 from agentbench.github.check.previous import PreviousReport
 from agentbench.github.check.workspace import add_to_report
-from agentbench.github.client.api import ForbiddenError
+from agentbench.github.client.http_api import ForbiddenError
 from agentbench.github.client.payloads import PullRequestEvent
 from agentbench.github.client.revisions import Revisions
-from agentbench.github.comment.delivery import begin, deliver, tell_runner
 from agentbench.github.comment.edits import find_edits
 from agentbench.github.comment.marker import Marker
+from agentbench.github.comment.posting import mark_pending, post_results, write_step_results
 from agentbench.github.comment.review_page import Page, place_of
 from agentbench.github.comment.reviewed import REVIEWED_FILE, reviewed_bytes
 from agentbench.github.events import labeled
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 
 
 def handle(job: Job) -> int:
@@ -37,21 +37,21 @@ def handle(job: Job) -> int:
         revisions=revisions,
         unblessed=previous.unblessed_files,
     )
-    refusal = None if inputs.shard else begin(check.status)
+    refusal = None if inputs.shard else mark_pending(check.status)
     report = check.run()
     if inputs.shard:
-        return tell_runner(Page(job, report, place))
+        return write_step_results(Page(job, report, place))
     reviewed = list if pull.from_fork else previous.reviewed
     edits = find_edits(revisions, report.result, job.settings.workflow_path, reviewed)
     if edits.reviewed:
         add_to_report(job.settings.workspace, REVIEWED_FILE, reviewed_bytes(edits.reviewed))
     page = Page(job, report, place, edits, pull.base.ref)
-    code = tell_runner(page)
+    code = write_step_results(page)
     if not trusted and isinstance(refusal, ForbiddenError):
         job.step.notice(
             "This run's token is read-only, so the report is in the job's summary. "
             "A `workflow_run` workflow can post its comment and status."
         )
     else:
-        deliver(page, check.status, Marker.of(report))
+        post_results(page, check.status, Marker.of(report))
     return code

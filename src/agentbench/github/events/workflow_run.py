@@ -1,19 +1,19 @@
 """`workflow_run`: post for a run whose own token could not, as a fork's or Dependabot's cannot.
 
-None of the run's Markdown is used. Its result is validated and rendered afresh.
+None of the run's Markdown is used. Its result is validated and rendered again.
 """
 
 from agentbench.errors import AgentbenchError
 from agentbench.github.artifacts import download_report, from_trusted_workflow, reports_by_attempt
-from agentbench.github.client.api import GitHubError
+from agentbench.github.client.http_api import GitHubError
 from agentbench.github.client.payloads import Pull, Run, WorkflowRunEvent
 from agentbench.github.client.revisions import Revisions
-from agentbench.github.comment.delivery import deliver
 from agentbench.github.comment.edits import find_edits
 from agentbench.github.comment.marker import Marker, origin_of
+from agentbench.github.comment.posting import post_results
 from agentbench.github.comment.review_page import Page, place_of
 from agentbench.github.comment.status import CommitStatus
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 from agentbench.review.report import Report
 
 
@@ -42,7 +42,7 @@ def handle(job: Job) -> int:
 
 
 def _pulls_at_head(job: Job, run: Run) -> dict[int, Pull]:
-    """The event lists no pull request for a fork, and the report's own word is not enough."""
+    """Asks the API: the event lists no pull request for a fork, and a report could lie."""
     source = run.head_repository
     if source is None or run.head_branch is None:
         return {}
@@ -71,4 +71,4 @@ def _post(job: Job, run: Run, pull: Pull, report: Report) -> None:
     job.step.output("ok", report.result.ok)
     job.step.output("review-id", report.review_id)
     marker = Marker.of(report)
-    deliver(page, CommitStatus.of(job, marker, pull.number), marker)
+    post_results(page, CommitStatus.of(job, marker, pull.number), marker)

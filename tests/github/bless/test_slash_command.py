@@ -1,6 +1,6 @@
 import pytest
 
-from agentbench.github.bless.command import Command, parse_command
+from agentbench.github.bless.slash_command import Command, parse_command
 
 ID = "0123456789abcdef" * 2
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from agentbench.errors import AgentbenchError
 from agentbench.files import git_blob_id, is_inside
-from agentbench.github.check.workspace import give_to_runner
-from agentbench.github.job import Job
+from agentbench.github.check.workspace import chown_to_runner
+from agentbench.github.workflow_job import Job
 
 LAYERS, MODELS = "layers", "models"
 
@@ -40,7 +40,7 @@ def cache_of(job: Job, *, drop_unused: bool) -> Iterator[dict[str, str]]:
                 path.unlink()
         run = f"{job.settings.run_id}-{job.settings.run_attempt}"
         job.step.output("cache-key", restore_key(job) + run)
-    give_to_runner(folder, job.settings.workspace)
+    chown_to_runner(folder, job.settings.workspace)
 
 
 def _usable_folder(job: Job) -> Path | None:

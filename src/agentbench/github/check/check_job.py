@@ -1,4 +1,4 @@
-"""The work behind a check: run the agents, check a bench or merge shards, into one report."""
+"""Makes a check's report: it runs the agents, checks a bench or merges shards."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -6,23 +6,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agentbench.errors import AgentbenchError
+from agentbench.github.check.actions_cache import cache_of
 from agentbench.github.check.agents import Agents, Unblessed
-from agentbench.github.check.cache import cache_of
 from agentbench.github.check.case_budget import with_case_budget_problems
 from agentbench.github.check.changed_only import DIGESTS_FILE, digests_of_shards
 from agentbench.github.check.shards import newest_reports
 from agentbench.github.check.workspace import (
     checked_out_commit,
-    give_back_report,
+    chown_report,
     in_checkout,
-    made_uploadable,
     path_in_repository,
+    with_uploadable_names,
 )
-from agentbench.github.client.api import GitHubError
+from agentbench.github.client.http_api import GitHubError
 from agentbench.github.client.revisions import Revisions
 from agentbench.github.comment.marker import artifact_name, status_context
 from agentbench.github.comment.status import CommitStatus
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 from agentbench.registry.bench import BENCH_FILE, load_bench
 from agentbench.report.pages import publish
 from agentbench.review.merge import merge_reports
@@ -45,7 +45,7 @@ class Check:
 
     @property
     def mode(self) -> Mode:
-        """The report's. A live step that may only replay is still not the required check."""
+        """The report's mode. A live step stays `live` when it replays, to keep its own status."""
         asked = self.job.inputs.mode
         return "replay" if self.replay_only and asked != "live" else asked
 
@@ -74,13 +74,13 @@ class Check:
                     self.status.set("error", "The check left no report. See its log.")
             raise
         finally:
-            give_back_report(job.settings.workspace)
+            chown_report(job.settings.workspace)
 
     def _report(self, folder: ReportFolder) -> Report:
         """A job that cannot be done gives a report too, so that it is shown like any failure."""
         origin = self._origin()
         try:
-            result = made_uploadable(self._result(folder, origin), folder.path)
+            result = with_uploadable_names(self._result(folder, origin), folder.path)
         except AgentbenchError as error:
             problems, shard = (self.job.step.redact(str(error)),), self.job.inputs.shard
             result = Result(mode=self.mode, shard=shard, problems=problems, expected=(), cases=())

@@ -1,4 +1,4 @@
-"""Requests to GitHub through PyGithub, repeated only where that cannot do anything twice.
+"""Requests to GitHub through PyGithub, retried only where a retry is safe.
 
 PyGithub's own retry is off: it resends a POST after a 5xx, which duplicates comments.
 """
@@ -23,7 +23,7 @@ _PAGE = 100
 
 
 @dataclass(frozen=True)
-class Patience:
+class Waiting:
     """How long to wait for an answer, and how to pause between tries."""
 
     timeout: int = 30
@@ -72,12 +72,12 @@ class Purpose:
 
 
 class Api:
-    def __init__(self, url: str, token: str, patience: Patience) -> None:
-        self.patience = patience
+    def __init__(self, url: str, token: str, waiting: Waiting) -> None:
+        self.waiting = waiting
         self._requester = Github(
             auth=Auth.Token(token),
             base_url=url,
-            timeout=patience.timeout,
+            timeout=waiting.timeout,
             retry=None,
             user_agent="agentbench",
             api_version="2022-11-28",
@@ -89,7 +89,7 @@ class Api:
     def request(
         self, purpose: Purpose, verb: str, path: str, body: Any = None, *, repeat: bool = True
     ) -> Any:
-        """With `repeat` off, the caller gets UnansweredError and must look before it retries."""
+        """With `repeat` off, the caller gets UnansweredError and must check what happened."""
         send = self._requester.requestJsonAndCheck
         return self._try(purpose, lambda: send(verb, path, input=body)[1], repeat)
 
@@ -110,11 +110,11 @@ class Api:
         return self._try(purpose, lambda: send(query, variables)[1]["data"], repeat)
 
     def download(self, purpose: Purpose, path: str, limit: int) -> bytes:
-        """Follows GitHub's redirect to its storage by hand, so that the token stays behind."""
+        """Follows GitHub's redirect itself, so that the token is not sent to the storage host."""
 
         def fetch() -> bytes:
             location = self._requester.requestJsonAndCheck("GET", path)[0].get("location", "")
-            with requests.get(location, stream=True, timeout=self.patience.timeout) as response:
+            with requests.get(location, stream=True, timeout=self.waiting.timeout) as response:
                 response.raise_for_status()
                 data = bytearray()
                 for chunk in response.iter_content(1 << 20):
@@ -128,7 +128,7 @@ class Api:
         return self._try(purpose, fetch, repeat=True)
 
     def back_off(self, attempt: int) -> None:
-        self.patience.sleep(2**attempt)
+        self.waiting.sleep(2**attempt)
 
     def _get(
         self, purpose: Purpose, path: str, query: dict[str, str | int]
@@ -143,7 +143,7 @@ class Api:
             except _RateLimitError as error:
                 if error.wait > _LONGEST_RATE_WAIT:
                     raise
-                self.patience.sleep(error.wait)
+                self.waiting.sleep(error.wait)
             except UnansweredError:
                 if not repeat:
                     raise
@@ -157,7 +157,7 @@ def _sent(purpose: Purpose, send: Callable[[], T]) -> T:
     except GithubException as error:
         raise _explained(purpose, error) from None
     except (requests.RequestException, ValueError) as error:
-        # Only the kind is shown: the text may hold a signed address. ValueError is cut JSON.
+        # The text may hold a signed URL, so only the type is shown. ValueError: truncated JSON.
         raise _unanswered(purpose, type(error).__name__) from None
 
 

@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 
-from agentbench.github.client.api import GitHubError
+from agentbench.github.client.http_api import GitHubError
 from agentbench.github.comment.marker import Marker
 from agentbench.github.comment.review_page import Page
 from agentbench.github.comment.status import CommitStatus, outcome
 from agentbench.github.comment.thread import Thread
 
 
-def begin(status: CommitStatus) -> GitHubError | None:
-    """Withdraw an earlier green at once. A failure is returned, as the run is still of use."""
+def mark_pending(status: CommitStatus) -> GitHubError | None:
+    """Replaces an earlier green at once. An error is returned, since the run can go on."""
     try:
         if not status.superseded():
             status.set("pending", "Checking")
@@ -19,7 +19,7 @@ def begin(status: CommitStatus) -> GitHubError | None:
     return None
 
 
-def tell_runner(page: Page) -> int:
+def write_step_results(page: Page) -> int:
     """Write the log, summary and outputs, and return the step's exit code."""
     step, result = page.job.step, page.report.result
     failing = [case for case in result.cases if not case.verdict.passes]
@@ -41,8 +41,8 @@ def tell_runner(page: Page) -> int:
     return int(fails)
 
 
-def deliver(page: Page, status: CommitStatus, marker: Marker) -> None:
-    """The comment first: the status turns green only once any edit to the checks is on show."""
+def post_results(page: Page, status: CommitStatus, marker: Marker) -> None:
+    """Posts the comment first, so that edits to the checks are shown before any green status."""
     job, edits = page.job, page.edits
     if status.superseded():
         job.step.notice("A newer run has checked this commit, so this one posts nothing.")

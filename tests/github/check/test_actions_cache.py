@@ -7,7 +7,7 @@ import pytest
 
 from agentbench.files import git_blob_id
 from agentbench.github.check import agents
-from agentbench.github.check.cache import use_cached_models
+from agentbench.github.check.actions_cache import use_cached_models
 from tests.support.action import perform
 from tests.support.fake_github_jobs import on_branch
 

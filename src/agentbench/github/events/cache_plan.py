@@ -3,11 +3,11 @@
 from contextlib import suppress
 
 from agentbench.errors import AgentbenchError
+from agentbench.github.check.actions_cache import restore_key
 from agentbench.github.check.agents import Agents
-from agentbench.github.check.cache import restore_key
 from agentbench.github.client.payloads import PullRequestEvent
 from agentbench.github.client.revisions import Revisions
-from agentbench.github.job import Job
+from agentbench.github.workflow_job import Job
 
 
 def handle(job: Job) -> int:

@@ -15,7 +15,7 @@ class Command:
 
 
 def parse_command(body: str) -> Command | None:
-    """A command must open its comment, so one that is quoted, fenced or mentioned is none."""
+    """The command must start the comment. One that is quoted or only mentioned is ignored."""
     match = _COMMAND.fullmatch(re.split(r"[\r\n]", body, maxsplit=1)[0])
     if not match:
         return None
