@@ -68,6 +68,7 @@ def fits(token: str, marked: str, mark_times: Callable[[str], str]) -> bool:
     pieces[1::2] = [f"{{{piece}}}" for piece in pieces[1::2]]
     pieces = _VARYING.split("".join(pieces))
     pieces[::2] = map(re.escape, pieces[::2])
+    any_text &= len(pieces) <= 5  # more wildcards than two could take very long to fail
     pieces[1::2] = [
         ".*" if any_text or _SEPARATOR.search(piece) else "[^_-]*" for piece in pieces[1::2]
     ]
@@ -93,7 +94,11 @@ def _marked(first: str, second: str) -> str:
 def _shared_segments(ours: list[str], theirs: list[str]) -> int:
     """How many leading items two split ids share, in whole segments with their separators."""
     count = 0
-    while count + 2 < len(ours) and ours[count] and ours[count:][:2] == theirs[count:][:2]:
+    while (
+        count + 2 < len(ours)
+        and ours[count]
+        and ours[count : count + 2] == theirs[count : count + 2]
+    ):
         count += 2
     return count
 

@@ -74,7 +74,10 @@ class Clock:
 
     @property
     def seconds(self) -> float:
-        return ((self.end or self.start) - self.start).total_seconds()
+        """Bounded, since `meta` is free-form and may hold any two times."""
+        return min(
+            max(((self.end or self.start) - self.start).total_seconds(), 0), _FURTHEST_SECONDS
+        )
 
     @cached_property
     def _spans(self) -> list[tuple[datetime, datetime]]:

@@ -78,7 +78,7 @@ def is_lookalike(kind: str, match: re.Match[str]) -> bool:
 def _is_name(text: str) -> bool:
     """Words and short codes, as in TSHIRT-RED-XL-0001."""
     parts = re.split(r"[-_]", text)
-    words = [part for part in parts if _WORD.fullmatch(part)]
+    words = {part for part in parts if _WORD.fullmatch(part)}
     return (
         len(parts) > 1
         and any(word.lower().strip("abcdef") for word in words)
