@@ -1,12 +1,11 @@
-"""What containers cost: time against the process runtime, and the size of the Action's image."""
+"""What containers cost, against the process runtime."""
 
 import os
 import tempfile
 from pathlib import Path
 
 from benchmarks.table import Row, time_command
-from tests.support.action_image import build_action
-from tests.support.engine import PYTHON, connect
+from tests.support.engine import connect
 from tests.support.project import COMMAND, Project
 
 CASES = 1000
@@ -17,8 +16,8 @@ WORK = f"`run`, {CASES:,} cases of a trivial `python` agent in containers, image
 def measure() -> list[Row]:
     if not os.environ.get("DOCKER_HOST"):
         return [Row(WORK, "not measured: DOCKER_HOST is not set", "", TARGET, None)]
-    engine = connect()
-    return [_speed(), _size(engine)]
+    connect()
+    return [_speed()]
 
 
 def _speed() -> Row:
@@ -38,17 +37,4 @@ def _speed() -> Row:
         f"{docker / process:.2f} times",
         TARGET,
         docker <= 2 * process + 3,
-    )
-
-
-def _size(engine) -> Row:
-    """Only our own layers, since the base may be a stand-in."""
-    image = build_action(engine)
-    source, dependencies = (layer["Size"] / 1e6 for layer in image.history()[1:3])
-    return Row(
-        f"the Action's image, on top of `{PYTHON}`",
-        f"dependencies {dependencies:.0f} MB, source {source:.1f} MB",
-        f"{dependencies + source:.0f} MB",
-        "",
-        None,
     )

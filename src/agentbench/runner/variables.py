@@ -2,14 +2,17 @@
 
 import io
 import os
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from agentbench.errors import AgentbenchError, InvalidFileError
-from agentbench.files import read_text, shown
+from agentbench.files import encode, read_text, shown
 from agentbench.gateway.services import agent_variables
 from agentbench.registry.agent import Agent
+from agentbench.trace.features import Feature, Features
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,20 @@ def variables_for(agent: Agent, environ: Mapping[str, str], *, may_go_live: bool
             missing.append(name)
     passed = {name: environ[name] for name in plain if name in environ}
     return Variables(runtime.env | passed | secrets, secrets, tuple(missing))
+
+
+def clock_and_seed(
+    agent: Agent, case_id: str, now: str, features: Features, *, confirming: bool = False
+) -> dict[str, str]:
+    """The variables that make a case's time and randomness repeat. `now` is its AGENTBENCH_NOW."""
+    runtime, env = agent.manifest.runtime, {}
+    if runtime.clock == "shifted" and Feature.CLOCK in features:
+        # A slower machine is a second later, so a confirming run shows what that would change.
+        start = datetime.fromisoformat(now).timestamp() + confirming
+        env["AGENTBENCH_CLOCK_START"] = str(start)
+    if runtime.seed and Feature.SEED in features:
+        env["AGENTBENCH_SEED"] = str(zlib.crc32(encode(case_id)))
+    return env
 
 
 def read_env_file(path: Path) -> dict[str, str]:

@@ -1,12 +1,9 @@
 """The variables that every agent starts with."""
 
-import json
 from collections.abc import Mapping
 
 from agentbench.registry.tables.values import is_withheld
-
-# In a sandbox's variables: agentbench's own folder, from which the agent's programs load hooks.
-PACKAGE = "AGENTBENCH_PACKAGE"
+from agentbench.sandbox.hook_variables import with_hooks
 
 _REPEATABLE = {
     "TZ": "UTC",
@@ -44,12 +41,4 @@ def agent_environment(sandbox: Mapping[str, str], job: Mapping[str, str]) -> dic
             env[name] = f"{value}:{sandbox[name]}"
         elif not is_withheld(name):
             env[name] = value
-    if package := env.pop(PACKAGE, None):
-        site = f"{package}/sandbox/worker/site"
-        env["PYTHONPATH"] = ":".join(filter(None, (site, env.get("PYTHONPATH"))))
-    return env
-
-
-def node_require(path: str) -> str:
-    """The words of NODE_OPTIONS that have each Node.js process load a file."""
-    return f"--require {json.dumps(path, ensure_ascii=False)}"
+    return with_hooks(env)

@@ -74,6 +74,9 @@ class Sandbox(Protocol):
     gateway: str  # its origin, such as http://127.0.0.1:8765; one for all an agent's sandboxes
     has_network: bool  # whether the agent can reach any host but through the gateway
 
+    def start_case(self, env: Mapping[str, str]) -> None:
+        """Told the variables of a case that a worker forks, which `spawn` does not see."""
+
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Child:
         """Start a program with exactly `env`, one at a time. Raises AgentbenchError if it fails."""
 

@@ -51,7 +51,8 @@ class ForkedCase:
 
 
 class Worker:
-    def __init__(self, child: Child, env: Mapping[str, str], home: str) -> None:
+    def __init__(self, sandbox: Sandbox, child: Child, env: Mapping[str, str], home: str) -> None:
+        self._sandbox = sandbox
         self.env = env
         self.homes = (f"{home}-{number}" for number in itertools.count(1))  # for its cases
         self._child = child
@@ -68,7 +69,8 @@ class Worker:
         home = await sandbox.fresh_home()
         start = (sandbox.python, f"{sandbox.package}/sandbox/worker/start.py")
         argv = (*start, "worker", adapter, sandbox.root)
-        return cls(await sandbox.spawn(argv, {**env, **home_variables(home)}, cwd), env, home)
+        child = await sandbox.spawn(argv, {**env, **home_variables(home)}, cwd)
+        return cls(sandbox, child, env, home)
 
     @property
     def idle(self) -> bool:
@@ -76,6 +78,7 @@ class Worker:
 
     async def fork(self, env: Mapping[str, str], home: str) -> ForkedCase:
         """A process for one case, once the framework is imported. The worker makes `home`."""
+        self._sandbox.start_case(env)
         own = {name: value for name, value in env.items() if self.env.get(name) != value}
         own |= home_variables(home)
         case = self._case = ForkedCase(self._child)

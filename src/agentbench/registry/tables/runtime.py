@@ -25,6 +25,8 @@ class Runtime(SharedWithAbb):
     optional_secret_env_keys: tuple[Variable, ...] = ()
     network: StrictBool = False
     confirm: StrictBool = True
+    clock: Literal["shifted", "real"] = "shifted"
+    seed: StrictBool = True
 
 
 class Build(Table):

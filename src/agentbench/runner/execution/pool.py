@@ -10,6 +10,7 @@ from agentbench.registry.agent import Agent
 from agentbench.runner.execution.launch import NO_FORK
 from agentbench.runner.execution.slot import Slot
 from agentbench.sandbox.contract import Sandbox
+from agentbench.sandbox.hook_variables import trust_files
 from agentbench.sandbox.process.privacy import private_environment
 from agentbench.sandbox.process.sandbox import ProcessSandbox
 from agentbench.sandbox.process.toolchain import prepare_toolchain
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
 
 
 class Pool:
-    def __init__(self, gateway_port: int, environ: Mapping[str, str]) -> None:
+    def __init__(self, gateway_port: int, environ: Mapping[str, str], authority: str = "") -> None:
+        """`authority` is the certificate that agents trust for the gateway's proxy, as PEM."""
+        self._trust = trust_files(authority, environ)
         self._gateway_port = gateway_port
         self._environ = environ
         self._exits = AsyncExitStack()
@@ -47,9 +50,11 @@ class Pool:
             self._openers[agent.id] = partial(engine.sandbox, agent)
         else:
             toolchain = await prepare_toolchain(agent, self._environ)
-            self._openers[agent.id] = partial(
-                ProcessSandbox.open, agent, toolchain, self._gateway_port
-            )
+
+            async def open_sandbox() -> Sandbox:
+                return ProcessSandbox(agent, toolchain, self._gateway_port, self._trust)
+
+            self._openers[agent.id] = open_sandbox
 
     @asynccontextmanager
     async def slot(self, agent: Agent) -> AsyncIterator[Slot]:
@@ -81,6 +86,6 @@ class Pool:
 
         async with self._engine_lock:
             if self._engine is None:
-                engine = Engine(self._gateway_port, self._environ)
+                engine = Engine(self._gateway_port, self._environ, self._trust)
                 self._engine = await self._exits.enter_async_context(engine)
             return self._engine

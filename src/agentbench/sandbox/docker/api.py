@@ -148,6 +148,10 @@ class _Caller:
                 CancellableStream(iter(()), response).close()
 
 
+def is_podman(version: Mapping[str, Any]) -> bool:
+    return "Podman" in str(version.get("Components"))
+
+
 def image_details(client: docker.APIClient, name: str) -> dict[str, Any]:
     """Empty if the engine has no such image, or if that is not a name at all."""
     try:

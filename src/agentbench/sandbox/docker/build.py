@@ -16,7 +16,7 @@ import docker
 from agentbench.errors import AgentbenchError
 from agentbench.files import encode, sha256
 from agentbench.registry.agent import Agent
-from agentbench.sandbox.docker.api import Api, error_in, image_details
+from agentbench.sandbox.docker.api import Api, error_in, image_details, is_podman
 from agentbench.sandbox.docker.context import pack
 from agentbench.sandbox.docker.dockerfile import BUILD_IT_YOURSELF, Dockerfile
 from agentbench.sandbox.docker.layer_cache import LayerCache
@@ -44,7 +44,7 @@ class Builder:
         self._cache = cache
         self._architecture = version["Arch"]
         # Podman defines the platform arguments itself, and refuses to have them defined again.
-        self._podman = "Podman" in str(version.get("Components"))
+        self._podman = is_podman(version)
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def image(self, agent: Agent, recipe: Recipe) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import os
 import re
 import socket
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ AGENT_LABEL = "agentbench.agent"
 PYTHON_OPTIONS = ("-E", "-S", "-B", "-m")
 PACKAGE = "agentbench.sandbox.docker"
 
+TRUST_FOLDER = "/agentbench/trust"
+
 MEMORY = "4g"
 PROCESSES = 1024  # threads count too
 
@@ -35,6 +38,21 @@ PROCESSES = 1024  # threads count too
 _JOB_VARIABLES = (
     *("GITHUB_REPOSITORY", "GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT", "GITHUB_JOB", "RUNNER_NAME"),
 )
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What all sandboxes of a run share."""
+
+    api: Api
+    image: str  # the sidecar's
+    gateway_port: int
+    labels: dict[str, str]
+    security: tuple[str, ...]  # options for the engine, beside those that always apply
+    trust: Mapping[str, bytes]  # the files for TRUST_FOLDER
+    podman: bool
+    # By agent: its folder and its Python in its image, once they have been looked for.
+    paths: dict[str, tuple[str, str]] = field(default_factory=dict)
 
 
 def job_key(environ: Mapping[str, str]) -> str | None:
@@ -46,11 +64,11 @@ def job_key(environ: Mapping[str, str]) -> str | None:
 
 def create_for_agent(
     client: docker.APIClient,
+    setting: Setting,
     image: Image,
     networks: list[str],
     labels: dict[str, str],
     cat: bytes,
-    security: Sequence[str],
 ) -> str:
     """Its one program waits on stdin, so the container ends even if the runner is killed.
 
@@ -65,7 +83,8 @@ def create_for_agent(
         client,
         {"image": image.id, "entrypoint": program, "user": image.user, "hostname": "agent"},
         labels,
-        security,
+        setting.security,
+        **({} if networks else _for_catch_all(setting)),
         init=True,
         network_mode=networks[0] if networks else "none",
         extra_hosts={"host.docker.internal": "host-gateway"} if networks else None,
@@ -80,6 +99,13 @@ def create_for_agent(
     for network in networks[1:]:
         client.connect_container_to_network(container, network)
     return container
+
+
+def _for_catch_all(setting: Setting) -> dict[str, Any]:
+    """Names are asked of the sidecar, which listens on low ports as the agent's user."""
+    if setting.podman:  # which names no DNS server, so loopback is asked
+        return {"sysctls": {"net.ipv4.ip_unprivileged_port_start": "0"}}
+    return {"dns": ["127.0.0.1"], "dns_search": ["."]}
 
 
 def create_sidecar(
@@ -139,11 +165,11 @@ def _create(
     return str(created["Id"])
 
 
-async def start(api: Api, container: str) -> Stream:
+async def start(api: Api, container: str, trust: Mapping[str, bytes] = {}) -> Stream:
     """With our files in it, and attached first, so that none of its output is lost."""
 
     def work(client: docker.APIClient) -> None:
-        client.put_archive(container, "/", _our_files())
+        client.put_archive(container, "/", _our_files(tuple(trust.items())))
         client.start(container)
 
     stream = await Stream.of_container(api, container)
@@ -155,9 +181,9 @@ async def start(api: Api, container: str) -> Stream:
     return stream
 
 
-@functools.cache
-def _our_files() -> bytes:
-    """The drivers and the sidecar, as a tar file that unpacks to /agentbench."""
+@functools.lru_cache(2)
+def _our_files(trust: tuple[tuple[str, bytes], ...]) -> bytes:
+    """The drivers, the sidecar and the certificates, as a tar file that unpacks to /agentbench."""
     package = Path(__file__).parents[2]
     patterns = ("sandbox/__init__.py", "sandbox/worker/**/*", "sandbox/docker/sidecar/*")
     entries = {
@@ -166,6 +192,7 @@ def _our_files() -> bytes:
         for path in package.glob(pattern)
         if path.is_file() and "__pycache__" not in path.parts
     }
+    entries |= {f"{TRUST_FOLDER[1:]}/{name}": data for name, data in trust}
     pack(entries, data := io.BytesIO())
     return data.getvalue()
 

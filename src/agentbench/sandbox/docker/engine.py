@@ -11,7 +11,7 @@ from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.contract import RuntimeUnavailableError, Sandbox
 from agentbench.sandbox.docker import containers
-from agentbench.sandbox.docker.api import Api
+from agentbench.sandbox.docker.api import Api, is_podman
 from agentbench.sandbox.docker.bases import PYTHON_IMAGE
 from agentbench.sandbox.docker.build import Builder
 from agentbench.sandbox.docker.image import Image, agent_image
@@ -20,7 +20,6 @@ from agentbench.sandbox.docker.registries import Registries
 from agentbench.sandbox.docker.sandbox import (
     ContainerSandbox,
     NoCatError,
-    Setting,
     UnfitImageError,
 )
 
@@ -30,10 +29,13 @@ _CLEAN_UP_SEC = 30
 
 
 class Engine:
-    _setting: Setting
+    _setting: containers.Setting
     _builder: Builder
 
-    def __init__(self, gateway_port: int, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, gateway_port: int, environ: Mapping[str, str], trust: Mapping[str, bytes] = {}
+    ) -> None:
+        self._trust = trust
         self._api = Api(environ)
         self._registries = Registries(self._api, environ)
         self._cache = LayerCache(self._api, environ)
@@ -60,8 +62,14 @@ class Engine:
             raise
         except AgentbenchError as error:
             raise RuntimeUnavailableError(f"{error} Every agent's sidecar runs in it.") from None
-        self._setting = Setting(
-            self._api, sidecar["Id"], self._gateway_port, self._labels, self._security
+        self._setting = containers.Setting(
+            self._api,
+            sidecar["Id"],
+            self._gateway_port,
+            self._labels,
+            self._security,
+            self._trust,
+            is_podman(version),
         )
         return self
 

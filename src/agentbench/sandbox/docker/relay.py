@@ -1,13 +1,17 @@
 """The runner's end of a sidecar: puts questions to it, and joins its tunnels to the gateway."""
 
 import asyncio
+import base64
 import contextlib
 import itertools
 from collections import deque
+from collections.abc import Mapping
+from urllib.parse import urlsplit
 
 from agentbench.sandbox.contract import MAX_RESPONSE_BYTES
 from agentbench.sandbox.docker.sidecar import messages
 from agentbench.sandbox.docker.stream import Stream
+from agentbench.sandbox.hook_variables import HOSTS, PROXY
 from agentbench.sandbox.worker import frames
 
 ANSWER_SEC = 60
@@ -22,6 +26,7 @@ class SidecarLostError(Exception):
 
 class Relay:
     def __init__(self, stream: Stream, gateway_port: int) -> None:
+        self.case_env: Mapping[str, str] = {}  # of the running case
         self._stream = stream
         self._gateway_port = gateway_port
         self._questions: deque[asyncio.Future[bytes | None]] = deque()
@@ -68,6 +73,8 @@ class Relay:
                 data = await incoming.readexactly(size)
                 if kind == messages.ANSWER:
                     self._answer(data)
+                elif kind == messages.LOOKED_UP:
+                    await self._report_lookup(data.decode())
                 else:
                     split = messages.NUMBER_BYTES
                     await self._forward(kind, data[:split], data[split:])
@@ -85,7 +92,7 @@ class Relay:
 
     async def _forward(self, kind: bytes, number: bytes, data: bytes) -> None:
         if kind == messages.OPENED:
-            await self._open(number)
+            await self._open(number, data.decode())
         elif kind in (messages.RESPONSE, messages.REFUSED):
             if response := self._requests.get(number):
                 response.set_result(data if kind == messages.RESPONSE else None)
@@ -99,9 +106,34 @@ class Relay:
         else:
             gateway.write(data)
 
-    async def _open(self, number: bytes) -> None:
+    async def _report_lookup(self, name: str) -> None:
+        """So the gateway can name a host that the agent wanted on a port where nothing listens."""
+        recorded = (host.rpartition(":")[0] for host in self.case_env.get(HOSTS, "").split(","))
+        if name not in recorded:
+            with contextlib.suppress(OSError):
+                (await self._connect(f"{name}:443"))[1].transport.abort()
+
+    async def _connect(self, target: str) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        """To the gateway, or through its proxy to a host:port."""
+        reader, writer = await asyncio.open_connection("127.0.0.1", self._gateway_port)
+        if target:
+            login = urlsplit(self.case_env.get(PROXY, "")).netloc.rpartition("@")[0]
+            request = (
+                f"CONNECT {target} HTTP/1.1\r\nHost: {target}\r\nAgentbench-Hook: 1\r\n"
+                f"Proxy-Authorization: Basic {base64.b64encode(login.encode()).decode()}\r\n\r\n"
+            )
+            writer.write(request.encode())
+            status = b""
+            with contextlib.suppress(OSError, asyncio.IncompleteReadError):
+                status = (await reader.readuntil(b"\r\n\r\n"))[9:12]
+            if status != b"200":
+                writer.transport.abort()
+                raise ConnectionRefusedError
+        return reader, writer
+
+    async def _open(self, number: bytes, target: str) -> None:
         try:
-            reader, writer = await asyncio.open_connection("127.0.0.1", self._gateway_port)
+            reader, writer = await self._connect(target)
         except OSError:
             self._stream.send(frames.frame(messages.CLOSED, number))
             return

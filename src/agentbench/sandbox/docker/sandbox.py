@@ -8,21 +8,21 @@ import posixpath
 import re
 import signal
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 
 import docker
 
 from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
-from agentbench.sandbox.base_variables import PACKAGE
 from agentbench.sandbox.contract import RuntimeUnavailableError
 from agentbench.sandbox.docker import containers
 from agentbench.sandbox.docker.api import Api
+from agentbench.sandbox.docker.containers import Setting
 from agentbench.sandbox.docker.image import Image
 from agentbench.sandbox.docker.relay import Relay, SidecarLostError
 from agentbench.sandbox.docker.sidecar import messages
 from agentbench.sandbox.docker.stream import Stream
+from agentbench.sandbox.hook_variables import sandbox_variables
 
 _POLL_SEC = 0.02
 _LAST_OUTPUT_SEC = 3
@@ -35,19 +35,6 @@ class UnfitImageError(AgentbenchError):
 
 class NoCatError(AgentbenchError):
     """The image lacks the program that keeps a container up, as a distroless one does."""
-
-
-@dataclass(frozen=True)
-class Setting:
-    """What all sandboxes of a run share."""
-
-    api: Api
-    image: str  # the sidecar's
-    gateway_port: int
-    labels: dict[str, str]
-    security: tuple[str, ...] = ()  # options for the engine, beside those that always apply
-    # By agent: its folder and its Python in its image, once they have been looked for.
-    paths: dict[str, tuple[str, str]] = field(default_factory=dict)
 
 
 class Exec:
@@ -89,7 +76,8 @@ class ContainerSandbox:
 
     def __init__(self, setting: Setting, agent: Agent, image: Image) -> None:
         self.root = image.root
-        self.env: Mapping[str, str] = {**image.env, PACKAGE: self.package}
+        trust = containers.TRUST_FOLDER if setting.trust else None
+        self.env: Mapping[str, str] = {**image.env, **sandbox_variables(agent, self.package, trust)}
         self.has_network = agent.manifest.runtime.network
         self._setting = setting
         self._api = setting.api
@@ -106,10 +94,8 @@ class ContainerSandbox:
         """Raises NoCatError if the image needs a copy of that program."""
         setting, image = self._setting, self._image
         labels = {**setting.labels, containers.AGENT_LABEL: self._agent.id}
-        own = await self._create(
-            containers.create_for_agent, image, networks, labels, cat, setting.security
-        )
-        self._streams.append(await containers.start(self._api, own))
+        own = await self._create(containers.create_for_agent, setting, image, networks, labels, cat)
+        self._streams.append(await containers.start(self._api, own, setting.trust))
         try:
             sidecar = await self._create(
                 containers.create_sidecar, setting.image, own, labels, setting.security
@@ -122,6 +108,8 @@ class ContainerSandbox:
         self._relay = self._gateway_relay = Relay(self._streams[1], setting.gateway_port)
         # An agent cut off from the gateway must not go on to give a blessable answer.
         self._relay.listening.add_done_callback(lambda _: self._streams[0].close_stdin())
+        if setting.trust and not networks:
+            await self._ask(messages.CATCH_ALL)
         await self._find_paths()
         if await self._ask(messages.WATCH, image.sealed):
             await self._watch_from_inside()
@@ -141,7 +129,12 @@ class ContainerSandbox:
             self._relay = Relay(stream, self._setting.gateway_port)
             await self._ask(messages.WATCH, self._image.sealed)
 
+    def start_case(self, env: Mapping[str, str]) -> None:
+        self._gateway_relay.case_env = env
+
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Exec:
+        self.start_case(env)
+
         def create(client: docker.APIClient) -> str:
             created = client.exec_create(
                 self._containers[0], list(argv), stdin=True, environment=dict(env), workdir=cwd

@@ -10,7 +10,7 @@ from pathlib import Path
 from agentbench.environments import Project
 from agentbench.environments.node import node_plan
 from agentbench.registry.agent import Agent
-from agentbench.sandbox.base_variables import node_require
+from agentbench.sandbox.hook_variables import node_require
 from agentbench.sandbox.process.cache import cached
 from agentbench.sandbox.process.installer import Installer, in_copy
 from agentbench.sandbox.process.supervisor_client import WORKER_FOLDER

@@ -7,12 +7,12 @@ import socket
 import tempfile
 from collections import deque
 from collections.abc import Mapping, Sequence
-from typing import Self
+from pathlib import Path
 
 from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
-from agentbench.sandbox.base_variables import PACKAGE
 from agentbench.sandbox.contract import MAX_RESPONSE_BYTES, Child
+from agentbench.sandbox.hook_variables import sandbox_variables
 from agentbench.sandbox.process.supervisor_client import WORKER_FOLDER, StartError, Supervisor
 from agentbench.sandbox.process.toolchain import Toolchain
 from agentbench.sandbox.worker.folders import remove_folder, remove_new_entries
@@ -24,24 +24,27 @@ _recent_ports: deque[int] = deque(maxlen=256)
 class ProcessSandbox:
     has_network = True
 
-    def __init__(self, agent: Agent, toolchain: Toolchain, gateway_port: int) -> None:
+    def __init__(
+        self, agent: Agent, toolchain: Toolchain, gateway_port: int, trust: Mapping[str, bytes]
+    ) -> None:
         self.folder = str(agent.folder)
         self.root = str(agent.root)
         self.package = str(WORKER_FOLDER.parents[1])
-        self.scratch = _new_folder(prefix="agentbench-")
+        self._own_folder = _new_folder(prefix="agentbench-", files=trust)
+        self.scratch = f"{self._own_folder}/homes"
+        os.mkdir(self.scratch, 0o700)
         self.python = toolchain.python
         self.env: Mapping[str, str] = {
             **toolchain.env,
-            PACKAGE: self.package,
+            **sandbox_variables(agent, self.package, self._own_folder if trust else None),
             "AGENTBENCH_CHECKOUT": self.root,
         }
         self.gateway = f"http://127.0.0.1:{gateway_port}"
-        self._supervisor = Supervisor(self.scratch)
+        self._supervisor = Supervisor(self._own_folder)
         self._clean = True
 
-    @classmethod
-    async def open(cls, agent: Agent, toolchain: Toolchain, gateway_port: int) -> Self:
-        return cls(agent, toolchain, gateway_port)
+    def start_case(self, env: Mapping[str, str]) -> None:
+        """Nothing here depends on the case."""
 
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> Child:
         if not os.path.isdir(cwd):
@@ -55,7 +58,7 @@ class ProcessSandbox:
             ) from None
 
     async def fresh_home(self) -> str:
-        return _new_folder(prefix="home-", parent=self.scratch)
+        return _new_folder(prefix="", parent=self.scratch)
 
     async def free_port(self) -> int:
         while True:
@@ -83,12 +86,15 @@ class ProcessSandbox:
 
     async def close(self) -> None:
         await self._supervisor.close()
-        remove_folder(self.scratch)
+        remove_folder(self._own_folder)
 
 
-def _new_folder(prefix: str, parent: str | None = None) -> str:
+def _new_folder(prefix: str, parent: str | None = None, files: Mapping[str, bytes] = {}) -> str:
     try:
-        return os.path.realpath(tempfile.mkdtemp(prefix=prefix, dir=parent))
+        folder = Path(tempfile.mkdtemp(prefix=prefix, dir=parent)).resolve()
+        for name, data in files.items():
+            (folder / name).write_bytes(data)
+        return str(folder)
     except OSError as error:
         raise AgentbenchError(
             f"A temporary folder cannot be made: {error.strerror}. Free some space, or set TMPDIR."

@@ -14,7 +14,8 @@ from typing import Any
 
 from . import driver
 from .descendants import kill
-from .sources import Sources
+from .hooks.install import start_case
+from .hooks.sources import Sources
 
 STACK_SIGNAL = signal.SIGUSR2  # logs where each thread is, then ends the process
 
@@ -26,6 +27,8 @@ OUR_FAULT = (
     "agentbench's own worker crashed. This is a bug in agentbench, not in the agent: please "
     "report it with the traceback in the case's log."
 )
+
+_padding: list[object] = []
 
 
 def home_variables(home: str) -> dict[str, str]:
@@ -40,6 +43,18 @@ def forget_worker(env: dict[str, str]) -> None:
         vars(tempfile)["tempdir"] = None
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()
+    _shift_heap()
+    start_case()
+
+
+def _shift_heap() -> None:
+    """Or every case's objects would get the same addresses, which another machine's would not.
+
+    A reply that depends on one, as through the order of a set, then varies when it is confirmed.
+    """
+    count = os.getpid() % 61 + 1
+    _padding.extend(object() for _ in range(count))
+    _padding.extend(bytes(size) for size in (8, 24, 40, 56) for _ in range(count))
 
 
 def main(inputs: str, replies: str) -> None:

@@ -11,7 +11,7 @@ import stat
 import sys
 
 from . import driver
-from .sources import Sources
+from .hooks.sources import Sources
 
 # Libraries that may be imported ahead once a case has used them: importing them neither talks to
 # anything nor settles which model is called. Any other might, so each case imports it anew.

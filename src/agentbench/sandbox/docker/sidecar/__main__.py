@@ -11,6 +11,7 @@ import sys
 from ...worker import frames
 from ...worker.folders import remove_new_entries
 from . import messages
+from .names import Names
 from .processes import Processes, become_agents_user
 from .tunnels import Tunnels
 from .watch import Watch
@@ -26,7 +27,7 @@ class Sidecar:
         self._watch = Watch(self._root.encode())
         self._homes = 0
         if not inside:
-            self._tunnels.listen()
+            self._tunnels.listen("127.0.0.1", messages.GATEWAY_PORT)
 
     def serve(self) -> None:
         stream = sys.stdin.buffer
@@ -46,6 +47,9 @@ class Sidecar:
             if not os.path.isdir(scratch):
                 return messages.DENIED
             self._watch.start({*data.split(b"\0"), messages.SCRATCH.encode()})
+            return b""
+        if kind == messages.CATCH_ALL:
+            Names(self._send, self._tunnels).listen()
             return b""
         if kind == messages.CHANGED:
             return self._watch.changed()

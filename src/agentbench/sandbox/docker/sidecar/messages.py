@@ -1,10 +1,11 @@
 """What the runner and the sidecar agree on: the kinds of frame, a port and two folders."""
 
 # About a connection to the gateway. The frame's data begins with the connection's number.
-OPENED = b"o"
+OPENED = b"o"  # then the host:port that the agent meant, if that was not the gateway
 DATA = b"d"
 CLOSED = b"c"
 NUMBER_BYTES = 4
+LOOKED_UP = b"l"  # the agent asked DNS for this name
 
 # A request to a server of the agent's. The data begins with the request's number.
 REQUEST = b"q"  # then the port in two bytes, the most bytes to read in four, and the request
@@ -13,6 +14,7 @@ REFUSED = b"n"
 
 # The runner's questions. Each gets one ANSWER, in order.
 WATCH = b"w"  # NUL-separated folders to leave unwatched; answered with nothing, or DENIED
+CATCH_ALL = b"*"  # start to answer DNS; see names.py
 CHANGED = b"?"  # answered with a path that has changed since WATCH, or nothing
 HOME = b"h"  # answered with a new folder in SCRATCH
 SWEEP = b"s"  # answered with nothing, or with what could not be cleared

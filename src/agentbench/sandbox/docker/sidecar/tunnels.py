@@ -1,7 +1,8 @@
-"""A loopback port in the agent's network whose connections are carried to the runner."""
+"""Loopback ports in the agent's network whose connections are carried to the runner."""
 
 from __future__ import annotations
 
+import itertools
 import queue
 import socket
 import threading
@@ -17,11 +18,13 @@ class Tunnels:
     def __init__(self, send: Callable[[bytes, bytes], None]) -> None:
         self._send = send
         self._inboxes: dict[bytes, queue.SimpleQueue[bytes]] = {}
+        self._numbers = itertools.count()
         self._room = threading.Semaphore(MAX_CONNECTIONS)
 
-    def listen(self) -> None:
-        server = socket.create_server(("127.0.0.1", messages.GATEWAY_PORT), backlog=1024)
-        threading.Thread(target=self._accept, args=(server,), daemon=True).start()
+    def listen(self, address: str, port: int, target: bytes = b"") -> None:
+        """`target` is the host:port that this address stands for, or nothing for the gateway."""
+        server = socket.create_server((address, port), backlog=1024)
+        threading.Thread(target=self._accept, args=(server, target), daemon=True).start()
 
     def deliver(self, number: bytes, data: bytes) -> None:
         """Never waits on the agent. Empty data closes the connection."""
@@ -44,19 +47,20 @@ class Tunnels:
             pass  # what has come so far is the response
         self._send(kind, number + response)
 
-    def _accept(self, server: socket.socket) -> None:
-        for count in range(1 << 8 * messages.NUMBER_BYTES):
-            self._room.acquire()
+    def _accept(self, server: socket.socket, target: bytes) -> None:
+        while True:
             connection = server.accept()[0]
+            self._room.acquire()
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            number = count.to_bytes(messages.NUMBER_BYTES)
-            threading.Thread(target=self._carry, args=(number, connection), daemon=True).start()
+            number = next(self._numbers).to_bytes(messages.NUMBER_BYTES)
+            arguments = (number, connection, target)
+            threading.Thread(target=self._carry, args=arguments, daemon=True).start()
 
-    def _carry(self, number: bytes, connection: socket.socket) -> None:
+    def _carry(self, number: bytes, connection: socket.socket, target: bytes) -> None:
         inbox = self._inboxes[number] = queue.SimpleQueue()
         writer = threading.Thread(target=_write, args=(inbox, connection), daemon=True)
         writer.start()
-        self._send(messages.OPENED, number)
+        self._send(messages.OPENED, number + target)
         try:
             while data := connection.recv(_CHUNK_BYTES):
                 self._send(messages.DATA, number + data)

@@ -10,7 +10,7 @@ import sys
 def _install_hooks(folder):  # type: ignore[no-untyped-def]
     package = sys.modules["_agentbench"] = type(sys)("_agentbench")
     package.__path__ = [os.path.normpath(os.path.join(folder, "..", "..", ".."))]
-    __import__("_agentbench.sandbox.worker.hooks", fromlist=["install"]).install()
+    __import__("_agentbench.sandbox.worker.hooks.install", fromlist=["install"]).install()
 
 
 def _run_the_hidden_one():  # type: ignore[no-untyped-def]

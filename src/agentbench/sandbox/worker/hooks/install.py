@@ -1,0 +1,46 @@
+"""Installs the Python hooks that the variables ask for."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from .imports import when_imported
+
+
+def install() -> None:
+    """Called as the interpreter starts. In a warm worker, no case's variables are set yet."""
+    if root := os.environ.get("AGENTBENCH_CHECKOUT"):
+        from .sources import Sources
+
+        Sources(root).install()
+    if renamed := os.environ.get("AGENTBENCH_RENAMED_PACKAGES"):
+        from .renamed_packages import RenamedPackages
+
+        folders = dict(line.partition("=")[::2] for line in renamed.split("\n"))
+        sys.meta_path.append(RenamedPackages(folders))
+    if os.environ.get("AGENTBENCH_CLOCK") == "shifted":
+        from . import clock
+
+        clock.install()
+    if "AGENTBENCH_CA_FILE" in os.environ:
+        when_imported("socket", _install_network)
+    start_case()
+
+
+def start_case() -> None:
+    """Called once a case's variables are set."""
+    if os.environ.get("AGENTBENCH_CLOCK") == "shifted":
+        from . import clock
+
+        clock.start()
+    if number := os.environ.get("AGENTBENCH_SEED"):
+        from . import seed
+
+        seed.start(int(number))
+
+
+def _install_network(_socket: object) -> None:
+    from . import network
+
+    network.install()

@@ -1,0 +1,47 @@
+// Loaded into each Node.js process of an agent, through NODE_OPTIONS.
+"use strict";
+const { env } = process;
+
+function shiftClock(start) {
+  const RealDate = Date;
+  const realNow = RealDate.now;
+  // The case's first process works out the offset, and its subprocesses inherit it.
+  env.AGENTBENCH_CLOCK_OFFSET ??= String(start - realNow() / 1000);
+  const offset = Math.round(Number(env.AGENTBENCH_CLOCK_OFFSET) * 1000);
+  const now = () => realNow() + offset;
+  RealDate.now = now;
+  globalThis.Date = RealDate.prototype.constructor = new Proxy(RealDate, {
+    construct: (target, given, type) => Reflect.construct(target, given.length ? given : [now()], type),
+    apply: () => new RealDate(now()).toString(),
+  });
+
+  const formats = globalThis.Intl?.DateTimeFormat.prototype;
+  if (!formats) return;
+  const { formatToParts } = formats;
+  const { get } = Object.getOwnPropertyDescriptor(formats, "format");
+  formats.formatToParts = function (date = now()) {
+    return formatToParts.call(this, date);
+  };
+  Object.defineProperty(formats, "format", {
+    get() {
+      const format = get.call(this);
+      return (date = now()) => format(date);
+    },
+  });
+}
+
+// A counter with its bits mixed: every 32-bit value comes once in each period.
+function seedRandom(seed) {
+  let state = seed;
+  function next() {
+    let bits = (state = (state + 0x9e3779b9) | 0);
+    bits = Math.imul(bits ^ (bits >>> 16), 0x85ebca6b);
+    bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
+    return (bits ^ (bits >>> 16)) >>> 0;
+  }
+  Math.random = () => ((next() >>> 5) * 2 ** 26 + (next() >>> 6)) / 2 ** 53;
+}
+
+if (env.AGENTBENCH_CLOCK_START) shiftClock(Number(env.AGENTBENCH_CLOCK_START));
+if (env.AGENTBENCH_SEED) seedRandom(Number(env.AGENTBENCH_SEED) + require("node:worker_threads").threadId);
+if (env.AGENTBENCH_PROXY) require("./network.cjs");
