@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.files import encode, read_text, shown
-from agentbench.gateway.services import agent_variables
+from agentbench.gateway.agent_variables import agent_variables
 from agentbench.registry.agent import Agent
 from agentbench.trace.features import Feature, Features
 
@@ -44,12 +44,17 @@ def variables_for(agent: Agent, environ: Mapping[str, str], *, may_go_live: bool
     return Variables(runtime.env | passed | secrets, secrets, tuple(missing))
 
 
+def is_clock_shifted(agent: Agent, features: Features) -> bool:
+    """Whether the hooks shift it. They reach only Python and Node.js."""
+    return agent.manifest.runtime.clock == "shifted" and Feature.CLOCK in features
+
+
 def clock_and_seed(
     agent: Agent, case_id: str, now: str, features: Features, *, confirming: bool = False
 ) -> dict[str, str]:
     """The variables that make a case's time and randomness repeat. `now` is its AGENTBENCH_NOW."""
     runtime, env = agent.manifest.runtime, {}
-    if runtime.clock == "shifted" and Feature.CLOCK in features:
+    if is_clock_shifted(agent, features):
         # A slower machine is a second later, so a confirming run shows what that would change.
         start = datetime.fromisoformat(now).timestamp() + confirming
         env["AGENTBENCH_CLOCK_START"] = str(start)

@@ -1,44 +1,16 @@
 """What the runner asks of a runtime, and what a runtime asks of a sandbox."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 from agentbench.errors import AgentbenchError
-from agentbench.trace.features import ALL_FEATURES, Features
-from agentbench.trace.model import AssistantStep
 
 MAX_RESPONSE_BYTES = 32 << 20
 
 
 class RuntimeUnavailableError(AgentbenchError):
     """No agent can run, as when there is no Docker engine. It ends the run, not one case."""
-
-
-@dataclass(frozen=True)
-class Job:
-    """One run of one case."""
-
-    inputs: tuple[Any, ...]
-    context: Mapping[str, Any]
-    env: Mapping[str, str]  # the manifest's and the gateway's; the runtime adds its base
-    timeout_sec: float
-    on_turn: Callable[[], None]  # called just before each input is sent
-    on_home: Callable[[str], None]  # told the case's HOME before the agent starts
-    features: Features = ALL_FEATURES  # those that the case's baseline was made with
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What the agent answered, unredacted. A crash is data, not an exception."""
-
-    # For each input that was answered: plain text, or the steps that the agent reported.
-    replies: tuple[str | tuple[AssistantStep, ...], ...]
-    log: str = ""
-    error: str | None = None  # one or two sentences: what went wrong and what to fix
-    latency_ms: float = 0  # spent answering inputs, without start-up
-    model_calls: int = 0  # its framework says that at least so many came from a provider
 
 
 class Child(Protocol):

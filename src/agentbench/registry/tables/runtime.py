@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
 from agentbench.models import Table
 from agentbench.registry.fields import RelativePath, Text
+from agentbench.registry.tables.replay import ProviderName
 from agentbench.registry.tables.values import Seconds, SharedWithAbb, Variable
 
 RuntimeType = Literal["auto", "process", "docker"]
@@ -23,6 +24,7 @@ class Runtime(SharedWithAbb):
     env_keys: tuple[Variable, ...] = ()
     secret_env_keys: tuple[Variable, ...] = ()
     optional_secret_env_keys: tuple[Variable, ...] = ()
+    providers: tuple[ProviderName, ...] | None = None
     network: StrictBool = False
     confirm: StrictBool = True
     clock: Literal["shifted", "real"] = "shifted"

@@ -38,6 +38,10 @@ def start_case() -> None:
         from . import seed
 
         seed.start(int(number))
+    if "AGENTBENCH_MCP" in os.environ:
+        from .. import mcp_hook
+
+        mcp_hook.install()
 
 
 def _install_network(_socket: object) -> None:

@@ -45,3 +45,4 @@ function seedRandom(seed) {
 if (env.AGENTBENCH_CLOCK_START) shiftClock(Number(env.AGENTBENCH_CLOCK_START));
 if (env.AGENTBENCH_SEED) seedRandom(Number(env.AGENTBENCH_SEED) + require("node:worker_threads").threadId);
 if (env.AGENTBENCH_PROXY) require("./network.cjs");
+if (env.AGENTBENCH_MCP) require("../mcp_hook.cjs");
