@@ -14,8 +14,8 @@ from openai.types.responses import Response
 
 from agentbench.cassette.format import parse_cassette
 from agentbench.protocols import PROTOCOLS
-from tests.support.gateway import AgentSide, play
-from tests.support.provider import KEY, Provider, Raw, Reply, call, respond
+from tests.support.gateway import CHAT, AgentSide, play
+from tests.support.provider import KEY, Call, Provider, Raw, Reply, call, respond
 from tests.support.sdks import anthropic_reply, chat_reply, responses_reply
 
 QUESTION = [{"role": "user", "content": "Weather in Oslo and Åre?"}]
@@ -285,3 +285,20 @@ def original_response(response):
     headers = {name.lower(): values[0] for name, values in response["headers"].items()}
     body = response.get("parsed_body") or response["body"]["string"].encode()
     return Raw(body, response["status"]["code"], {"Content-Type": headers["content-type"]})
+
+
+@pytest.mark.parametrize("answer", [{"choices": []}, {"choices": None, "usage": {}}])
+def test_a_success_with_no_answer_is_a_failure_and_is_not_kept(answer):
+    with Provider(lambda request: Raw(answer)) as provider:
+        played = play(lambda side: side.fetch(*CHAT), provider.env)
+    assert played.traffic.failure.startswith("The provider")
+    assert played.cassette is None
+
+
+def test_the_result_of_a_call_with_an_empty_id_is_in_its_step():
+    def script(request):
+        return "Done." if request.results else Call("status", {}, id="")
+
+    with Provider(script) as provider:
+        played = play(lambda side: side.solve("Hi", {"status": lambda: "lost"}), provider.env)
+    assert played.traffic.steps[1][0].tool_calls[0].result == "lost"

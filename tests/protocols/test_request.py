@@ -240,6 +240,25 @@ def test_how_a_library_spells_a_request_does_not_matter(name):
     assert normalised(respelled) == normalised(asking(name))
 
 
+def test_nor_do_nested_nulls_empty_lists_or_the_order_of_required():
+    def spelled(required, **nulls):
+        request = asking("anthropic", schema={"required": required}, thinking={"n": 1} | nulls)
+        request.body["system"] = [{"type": "text", "text": "Be brief."} | nulls]
+        request.messages[0].update({key: [] for key in nulls})
+        return normalised(request)
+
+    assert spelled(["a", "b"]) == spelled(["b", "a"], citations=None) != spelled(["a"])
+
+
+@pytest.mark.parametrize(
+    ("name", "is_default"), [("openai-chat", True), ("openai-responses", False)]
+)
+def test_strict_false_matters_only_where_it_is_not_the_default(name, is_default):
+    request = asking(name)
+    request.tools["a"]["strict"] = False
+    assert (normalised(request) == normalised(asking(name))) == is_default
+
+
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(
     "schema",

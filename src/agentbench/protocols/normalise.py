@@ -4,6 +4,7 @@ Libraries change how they spell a request from one version to the next: null fie
 schemas gain defaults, and tools are sorted.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from agentbench.models import table
@@ -12,9 +13,12 @@ from agentbench.trace.formats.shape import Object
 
 # A tool's arguments and results, in which null is a value.
 _DATA = frozenset(("input", "args", "arguments", "response", "json"))
+_OPTIONAL_LISTS = frozenset(("tool_calls", "annotations", "citations", "logprobs"))
 # In a schema: keys whose own keys the user chose, and keys that hold values.
 _NAMED_SCHEMAS = frozenset(("properties", "patternProperties", "$defs", "definitions"))
 _VALUES = frozenset(("const", "default", "enum", "example", "examples", "input_examples"))
+# Not the tools of the Responses API, which are strict by default.
+_LAX_BY_DEFAULT = frozenset(("function", "json_schema", "format", "toolSpec"))
 _TOOL_LISTS = frozenset(("tools", "functionDeclarations", "function_declarations"))
 
 
@@ -41,10 +45,10 @@ class Normaliser:
             elif key in protocol.format_keys:
                 body[key] = _schema(value, ordered=True)
             else:
-                body[key] = value
+                body[key] = _without_nulls(value)
         return body
 
-    def _once(self, value: Any, normalise: Any) -> Any:
+    def _once(self, value: Any, normalise: Callable[[Any], Any]) -> Any:
         if id(value) not in self._done:
             self._done[id(value)] = value, normalise(value)
         return self._done[id(value)][1]
@@ -58,7 +62,7 @@ def _without_nulls(value: Any) -> Any:
     return {
         key: item if key in _DATA else _without_nulls(item)
         for key, item in value.items()
-        if item is not None
+        if item is not None and not (item == [] and key in _OPTIONAL_LISTS)
     }
 
 
@@ -76,6 +80,10 @@ def _schema(value: Any, *, ordered: bool = False) -> Any:
             kept[key] = {name: _schema(inner, ordered=ordered) for name, inner in item.items()}
             if ordered and key == "properties":
                 kept["property order"] = ", ".join(item)
+        elif key == "required" and isinstance(item, list):
+            kept[key] = sorted(item, key=str)
+        elif key in _LAX_BY_DEFAULT and table(item).get("strict") is False:
+            kept[key] = _schema(item | {"strict": None}, ordered=ordered)
         elif key in _TOOL_LISTS and isinstance(item, list):
             kept[key] = sorted(_schema(item), key=_tool_name)
         elif item is not None and not (key == "additionalProperties" and item is True):
