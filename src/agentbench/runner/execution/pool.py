@@ -18,6 +18,8 @@ from agentbench.sandbox.process.toolchain import prepare_toolchain
 if TYPE_CHECKING:
     from agentbench.sandbox.docker.engine import Engine
 
+_BUILDS_AT_ONCE = 4
+
 
 class Pool:
     def __init__(self, gateway_port: int, environ: Mapping[str, str], authority: str = "") -> None:
@@ -31,6 +33,7 @@ class Pool:
         self._openers: dict[str, Callable[[], Awaitable[Sandbox]]] = {}
         self._slots: set[Slot] = set()
         self._idle: list[Slot] = []
+        self._builds = asyncio.Semaphore(_BUILDS_AT_ONCE)
 
     async def __aenter__(self) -> Self:
         self._exits.enter_context(private_environment())
@@ -46,10 +49,12 @@ class Pool:
         """Build the agent's environment or image. Raises AgentbenchError if that fails."""
         if kind == "docker":
             engine = await self._docker()
-            await engine.prepare(agent)
+            async with self._builds:
+                await engine.prepare(agent)
             self._openers[agent.id] = partial(engine.sandbox, agent)
         else:
-            toolchain = await prepare_toolchain(agent, self._environ)
+            async with self._builds:
+                toolchain = await prepare_toolchain(agent, self._environ)
 
             async def open_sandbox() -> Sandbox:
                 return ProcessSandbox(agent, toolchain, self._gateway_port, self._trust)
