@@ -9,7 +9,7 @@ from agentbench.sandbox.docker.build import REPOSITORY, outdated
 from agentbench.sandbox.docker.engine import Engine
 from tests.support.containers import OBEDIENT, answer, images_of, in_slot, reply
 from tests.support.engine import STEADY_PYTHON
-from tests.support.slots import command, load
+from tests.support.slots import command, job, load
 
 docker = pytest.mark.docker
 
@@ -279,3 +279,20 @@ def test_only_an_agents_own_old_images_are_pruned():
         f"{REPOSITORY}:bot-{1:020}"
     ]
     assert outdated(images("bot", 1, 2, 3, 4), "bot", 1.5 * day) == []
+
+
+@docker
+def test_a_dockerfile_of_agentbehaviorbench_gets_the_folder_that_it_copies(project, agent_id):
+    text = (
+        f"FROM {STEADY_PYTHON}\nENV PYTHONPATH=/opt/runtime\nWORKDIR /opt/agent\n"
+        "COPY .abb-runtime/ /opt/runtime/\nCOPY agent.py ./\nUSER nobody"
+    )
+    with_dockerfile(project, agent_id, text, launch={"workdir": "/opt/agent"})
+    project.write(f"agents/{agent_id}/.dockerignore", ".*")
+
+    async def scenario(slot):
+        assert await reply(slot, "answer = os.listdir('/opt/runtime')") == '["agentbench"]'
+        return await slot.run(job("import agentbench.observe"))
+
+    error = in_slot(project, agent_id, scenario).error
+    assert "copy that package to .abb-runtime/agentbench" in error

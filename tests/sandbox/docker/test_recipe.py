@@ -126,3 +126,11 @@ def test_python_is_chosen_within_requires_python(required, version):
 def test_images_install_with_the_uv_that_agentbench_itself_is_tested_with():
     pins = "".join(path.read_text() for path in REPOSITORY.glob("requirements/*.txt"))
     assert f"\nuv=={UV_VERSION}" in pins
+
+
+def test_a_project_s_own_copy_of_agentbehaviorbench_is_sent_as_it_is(project):
+    project.agent("bot", "", manifest={"build": {"dockerfile": "Dockerfile"}})
+    project.write("agents/bot/Dockerfile", "FROM scratch\nCOPY .abb-runtime/ /opt/")
+    own = project.write("agents/bot/.abb-runtime/agentbench/__init__.py", "")
+    files = own_recipe(load(project), "Dockerfile").files
+    assert files[".abb-runtime/agentbench/__init__.py"] == own

@@ -12,6 +12,16 @@ from agentbench.sandbox.docker.installs import Install, copy_step, in_context, i
 
 DOCKERFILE = ".agentbench.Dockerfile"
 
+# AgentBehaviorBench adds this folder to each context, with its own package for its own worker.
+# Ours is started instead, so the folder only has to exist.
+_ABB_RUNTIME = ".abb-runtime"
+_ABB_PACKAGE = b"""\
+raise ImportError(
+    "this image has no copy of AgentBehaviorBench's own package. Remove the import, or copy that "
+    "package to .abb-runtime/agentbench in the build context"
+)
+"""
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -37,8 +47,13 @@ def own_recipe(agent: Agent, name: str) -> Recipe:
     context = context_of(agent)
     dockerfile = context / name
     ignore = Ignore.read(Path(f"{dockerfile}.dockerignore"), context / ".dockerignore")
-    files = {path.relative_to(context).as_posix(): path for path in select(context, ignore)}
-    return Recipe(shown(dockerfile), "Correct that step.", read_text(dockerfile), files, False)
+    text = read_text(dockerfile)
+    files: dict[str, Path | bytes] = {
+        path.relative_to(context).as_posix(): path for path in select(context, ignore)
+    }
+    if _ABB_RUNTIME in text and _ABB_RUNTIME not in files:
+        files[f"{_ABB_RUNTIME}/agentbench/__init__.py"] = _ABB_PACKAGE
+    return Recipe(shown(dockerfile), "Correct that step.", text, files, False)
 
 
 def overlay_recipe(agent: Agent, image: str, user: str) -> Recipe:
