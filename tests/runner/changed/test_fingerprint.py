@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from agentbench.runner.changed.fingerprint import Doubt, fingerprint
+from agentbench.runner.changed.fingerprint import MustRun, fingerprint
 from agentbench.runner.configuration import load_registry
 from tests.support.containers import answer
 from tests.support.project import Project
@@ -94,7 +94,7 @@ def test_a_providers_key_is_no_doubt_since_the_agent_gets_a_placeholder(project)
 def test_unlocked_dependencies_are_a_doubt(bot, files, locked):
     for name, text in files.items():
         bot.write(f"{BOT}/{name}", text.encode())
-    assert isinstance(of(bot), Doubt) != locked
+    assert isinstance(of(bot), MustRun) != locked
 
 
 # Answers with every file that it can read of the repository, and every folder and link.

@@ -21,7 +21,7 @@ from agentbench.github.workflow_job import Job
 from agentbench.registry.agent import Agent
 from agentbench.registry.load import Registry
 from agentbench.review.report import Report
-from agentbench.runner.changed.fingerprint import Doubt, fingerprint
+from agentbench.runner.changed.fingerprint import MustRun, fingerprint
 from agentbench.runner.changed.since import selected_agents
 
 # In a shard's report, since the job that merges the shards has no checkout.
@@ -36,7 +36,7 @@ class Decision:
 
 def digests_of(job: Job, registry: Registry) -> list[str]:
     prints = (fingerprint(agent) for agent in selected_agents(registry, job.inputs.agents))
-    return [_digest(job, value) for value in prints if not isinstance(value, Doubt)]
+    return [_digest(job, value) for value in prints if not isinstance(value, MustRun)]
 
 
 def digests_of_shards(reports: list[Report]) -> list[str]:
@@ -72,7 +72,7 @@ def _decide(job: Job, registry: Registry, revisions: Revisions) -> Decision:
     unaffected, reasons = [], []
     for agent in selected_agents(registry, job.inputs.agents):
         value = fingerprint(agent, is_tracked)
-        if isinstance(value, Doubt):
+        if isinstance(value, MustRun):
             reasons.append(f"{agent.id} runs, since {value.reason}.")
         elif _digest(job, value) in green:
             unaffected.append(agent)

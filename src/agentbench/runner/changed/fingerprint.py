@@ -20,31 +20,31 @@ from agentbench.sandbox.docker.recipe import recipe_entries
 
 
 @dataclass(frozen=True)
-class Doubt:
+class MustRun:
     """Why an agent may behave differently although its files are the same."""
 
     reason: str
 
 
-def fingerprint(agent: Agent, is_tracked: Callable[[Path], bool] = lambda _: True) -> str | Doubt:
+def fingerprint(agent: Agent, is_tracked: Callable[[Path], bool] = lambda _: True) -> str | MustRun:
     """Does not depend on where the repository is checked out."""
     try:
-        if reason := next(_doubts(agent), None):
-            return Doubt(reason)
+        if reason := next(_reasons_to_run(agent), None):
+            return MustRun(reason)
         image = recipe_entries(agent)
         for path in sorted(source for source in image.values() if isinstance(source, Path)):
             if (path.is_symlink() or not path.is_dir()) and not is_tracked(path):
-                return Doubt(f"git does not track {shown(path)}, which is in its build context")
+                return MustRun(f"git does not track {shown(path)}, which is in its build context")
         entries = {f"image/{name}": source for name, source in image.items()}
         entries["entry"] = encode(agent.entry.model_dump_json())
         for path in filter(Path.is_file, _read_by_the_runner(agent)):
             entries[f"runner/{os.path.relpath(path, agent.folder)}"] = path.resolve()
         return pack(entries)
     except AgentbenchError as error:
-        return Doubt(f"its files could not be read: {error}")
+        return MustRun(f"its files could not be read: {error}")
 
 
-def _doubts(agent: Agent) -> Iterator[str]:
+def _reasons_to_run(agent: Agent) -> Iterator[str]:
     manifest, runtime = agent.manifest, agent.manifest.runtime
     if manifest.build.image:
         yield "it runs in a [build] image, which can change"

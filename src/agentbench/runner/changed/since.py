@@ -11,7 +11,7 @@ from agentbench.errors import AgentbenchError
 from agentbench.files import shown
 from agentbench.registry.agent import Agent
 from agentbench.registry.load import Registry
-from agentbench.runner.changed.fingerprint import Doubt, fingerprint
+from agentbench.runner.changed.fingerprint import MustRun, fingerprint
 from agentbench.runner.configuration import load_registry
 from agentbench.runner.options import RunOptions
 
@@ -34,8 +34,8 @@ def unaffected_since(registry: Registry, options: RunOptions, ref: str) -> Unaff
     tracked = {registry.root / name for name in listed}
     agents = selected_agents(registry, options.names)
     now = {agent.id: fingerprint(agent, tracked.__contains__) for agent in agents}
-    notes = [f"{id_} runs, since {v.reason}." for id_, v in now.items() if isinstance(v, Doubt)]
-    comparable = {id_ for id_, value in now.items() if not isinstance(value, Doubt)}
+    notes = [f"{id_} runs, since {v.reason}." for id_, v in now.items() if isinstance(v, MustRun)]
+    comparable = {id_ for id_, value in now.items() if not isinstance(value, MustRun)}
     if options.judge:
         comparable, notes = set(), ["Every agent runs, since --judge adds a check."]
     before = _fingerprints_at(registry, commit, comparable) if comparable else {}
@@ -79,7 +79,7 @@ def _commit(root: Path, ref: str) -> str:
         ) from None
 
 
-def _fingerprints_at(registry: Registry, commit: str, agents: set[str]) -> dict[str, str | Doubt]:
+def _fingerprints_at(registry: Registry, commit: str, agents: set[str]) -> dict[str, str | MustRun]:
     """From a temporary checkout. The repository and its index are not touched."""
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve() / "checkout"
