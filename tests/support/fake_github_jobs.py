@@ -146,10 +146,11 @@ class Job:
         return None
 
 
-def pushed(hub, pull, action="synchronize"):
+def pushed(hub, pull, action="synchronize", sender=None):
     """The check of a pull request's head."""
-    payload = {"action": action, "pull_request": hub.pull_json(pull), "sender": user(pull.author)}
-    read_only = pull.fork or pull.author == "dependabot[bot]"
+    sender = sender or pull.author
+    payload = {"action": action, "pull_request": hub.pull_json(pull), "sender": user(sender)}
+    read_only = pull.fork or sender == "dependabot[bot]"
     return Job(hub, "pull_request", payload, READ_ONLY if read_only else CHECK, sha=hub.head(pull))
 
 

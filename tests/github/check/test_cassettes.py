@@ -99,6 +99,20 @@ def test_a_keyless_contributor_is_told_what_happens_next(hub, provider):
     assert "a maintainer can" in fork.posted[0] and "kind" in fork.posted[0]
 
 
+def test_dependabots_stale_run_gives_one_remedy_and_it_works(hub, pull, provider):
+    pull.author = "dependabot[bot]"
+    check = perform(pushed(hub, pull), env=provider.env)
+    perform(completed(hub, check.job))
+    for text in (pull.posted[0], check.log):
+        assert "push any commit" in " ".join(text.split()) and "OPENAI_API_KEY" not in text
+    assert provider.requests == []
+
+    hub.repository.commit("feature", {})
+    recorded = perform(pushed(hub, pull, sender="writer"), env=provider.env)
+    assert (recorded.outputs["blessable"], say(hub, pull, "/bless").code) == ("1", 0)
+    assert hub.state(pull) == "success"
+
+
 def test_the_merge_queue_only_replays_and_says_what_to_do(hub, pull, provider):
     done = perform(on_branch(hub, "merge_group", "feature"), mode="record", env=provider.env)
     assert provider.requests == [] and hub.status(done.job.sha)["description"] == "1 stale"
