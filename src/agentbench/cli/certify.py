@@ -42,7 +42,7 @@ def command(
         out, names=(name,), any_status=True, case_budget=len(agent.cases), **given
     )
     report = running.run_and_publish(registry, options)
-    certificate = certificate_of(report)
+    certificate = certificate_of(agent, report)
     if certificate.refusal:
         outcome = f"✗ {certificate.refusal}, so {name} stays adapting."
     else:

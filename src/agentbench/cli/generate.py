@@ -7,7 +7,7 @@ from agentbench.cli.options import json_option, registry_option
 from agentbench.cli.output import note, print_json
 from agentbench.cli.running import FILE, registry_at
 from agentbench.errors import AgentbenchError
-from agentbench.files import shown
+from agentbench.files import read_bytes, shown
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import Case, input_text
 from agentbench.registry.manifest import Judge
@@ -18,7 +18,7 @@ from agentbench.runner.findings import first_turns
 from agentbench.runner.generate import DEFAULT_STEPS, case_from_trace, draft_cases, save_cases
 from agentbench.runner.incident import DraftStubs, stubs_from
 from agentbench.runner.variables import read_env_file
-from agentbench.trace.load import load_trace
+from agentbench.trace.load import traces_from_bytes
 from agentbench.trace.redaction import Redactor
 
 _COUNT = click.IntRange(min=1)
@@ -37,7 +37,7 @@ _OTHER_TOOLS = "\nA tool that the trace does not call has no stub, and runs for 
     type=FILE,
     metavar="TRACE",
     multiple=True,
-    help="Make a case of this conversation, with no model. May be repeated.",
+    help="Make a case of each conversation in it, with no model. May be repeated.",
 )
 @click.option(
     "--stubs",
@@ -95,10 +95,18 @@ def command(
         runtime = agent.manifest.runtime
         secret = (*runtime.secret_env_keys, *runtime.optional_secret_env_keys)
         for path in traces:
-            trace = Redactor({key: environ.get(key, "") for key in secret}).trace(load_trace(path))
-            cases.append(case := case_from_trace(trace, path, [*agent.cases, *cases], max_steps))
-            if with_stubs:
-                stubs[case.id] = stubs_from(first_turns(trace, len(case.inputs)), agent, case.id)
+            found = traces_from_bytes(read_bytes(path), shown(path), path.stem)
+            for trace in found:
+                trace = Redactor({key: environ.get(key, "") for key in secret}).trace(trace)
+                several = len(found) > 1
+                case_name = trace.name if several else path.stem
+                source = f"{shown(path)} ({trace.name})" if several else shown(path)
+                case = case_from_trace(trace, case_name, source, [*agent.cases, *cases], max_steps)
+                cases.append(case)
+                if with_stubs:
+                    stubs[case.id] = stubs_from(
+                        first_turns(trace, len(case.inputs)), agent, case.id
+                    )
     elif missing > 0:
         model = model or (agent.manifest.judge or Judge()).model
         comment = f"Drafted by {one_line(model, 80)} from requirement.md."

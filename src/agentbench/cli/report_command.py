@@ -27,6 +27,8 @@ def _outdating(context: click.Context) -> Iterator[None]:
     except click.exceptions.Exit:
         raise
     except BaseException:
+        if context.params.get("debug") is True:  # it was not going to write one
+            raise
         out = context.params.get("out")
         named = isinstance(out, Path) and out != Path(DEFAULT_FOLDER)
         ReportFolder(context.params["out"] if named else last_report()).mark_outdated()

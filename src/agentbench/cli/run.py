@@ -32,9 +32,15 @@ def _shard(_context: click.Context, _option: click.Parameter, text: str | None) 
     metavar="REF",
     help="Leave out each agent whose files are the same as at this git commit.",
 )
+@click.option(
+    "--debug",
+    is_flag=True,
+    help="Replay one case in the foreground, with the terminal and no time limit.",
+)
 @running.report_options
 def command(
     changed_since: str | None,
+    debug: bool,
     registry_path: Path | None,
     out: Path,
     as_json: bool,
@@ -44,6 +50,10 @@ def command(
     """Run the enabled, ready agents and compare each case with its baseline."""
     registry = running.registry_at(registry_path, warn=as_json)
     options = running.options_from(out, **given)
+    if debug:
+        from agentbench.cli.debug import debug_case
+
+        debug_case(registry, options, as_json=as_json)
     if changed_since is not None:
         from agentbench.runner.changed.since import unaffected_since
 

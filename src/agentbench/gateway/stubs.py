@@ -43,8 +43,7 @@ class Stubs:
         return any(matches(pattern.split(":")[0], host.lower()) for pattern in patterns)
 
     def for_tool(self, name: str, arguments: Any) -> Answer | None:
-        # A Python function may be named with its module.
-        named = self._where(lambda s: bool(s.tool) and matches(s.target.rpartition(":")[2], name))
+        named = self._where(lambda stub: stub.names_tool(name))
         return self._answer(named, name, arguments) if named else None
 
     def for_url(self, method: str, url: str, body: Any) -> Answer | None:

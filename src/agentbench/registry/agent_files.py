@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from agentbench.errors import InvalidFileError
+from agentbench.errors import InvalidFileError, suggestion
 from agentbench.files import is_inside, read_text, read_toml, shown
 from agentbench.models import validate
 from agentbench.registry.agent import CASE_FILES, Agent
@@ -32,6 +32,7 @@ def load_agent(entry: Entry, folder: Path, root: Path, schema: Schema) -> Agent:
     try:
         if listed := next((folder / n for n in CASE_FILES if (folder / n).exists()), None):
             cases = parse_cases(read_text(listed), shown(listed), schema.cases)
+            problems += _result_file_problems(cases, folder, shown(listed))
     except InvalidFileError as error:
         problems += error.problems
     path = folder / "agent.toml"
@@ -53,6 +54,21 @@ def baseline_names(agent: Agent) -> list[str]:
     folder = agent.folder / "baselines"
     names = sorted(os.listdir(folder)) if folder.is_dir() else []
     return [name[:-5] for name in names if name.endswith(".json") and not name.startswith(".")]
+
+
+def _result_file_problems(cases: tuple[Case, ...], folder: Path, source: str) -> list[str]:
+    problems = []
+    stubs = {stub.result_file: (case, stub) for case in cases for stub in case.stubs}
+    for name, (case, stub) in stubs.items():
+        try:
+            stub.value(folder)
+        except InvalidFileError as error:
+            path = folder / (name or "")
+            hint = suggestion(
+                path.name, (other.name for other in path.parent.glob("*") if not path.exists())
+            )
+            problems.append(f"{source}: the case {case.id!r} has a result_file, but {error}{hint}")
+    return problems
 
 
 def _id_problems(agent: Agent) -> list[str]:

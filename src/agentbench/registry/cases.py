@@ -13,6 +13,7 @@ from agentbench.files import parse_json, parse_toml
 from agentbench.models import Table, at_most, table, validate
 from agentbench.registry.fields import Identifier, JsonTable, Text, as_json
 from agentbench.registry.manifest import CheckTable
+from agentbench.registry.stubs import Stub
 
 MAX_CASES = 100_000
 
@@ -33,6 +34,7 @@ class Case(Table):
     inputs: tuple[Input, ...] = Field(min_length=1)
     skip: Text | None = None  # why it is left out
     expect: CheckTable | None = None
+    stubs: tuple[Stub, ...] = ()
     compare: CompareTable | None = None
     budget: CheckTable | None = None
     context: JsonTable | None = None

@@ -10,7 +10,7 @@ from agentbench.errors import InvalidFileError
 from agentbench.files import is_inside, parse_json, read_text, shown
 from agentbench.models import Table
 from agentbench.registry.fields import JsonTable, Positive, RelativePath, Text, as_json
-from agentbench.registry.matching import Glob, toml_text
+from agentbench.registry.matching import Glob, matches, toml_text
 
 StubKind = Literal["tool", "url", "model"]
 
@@ -74,6 +74,11 @@ class Stub(Table):
     @property
     def label(self) -> str:
         return f"model {self.model}" if self.model else self.target
+
+    def names_tool(self, name: str) -> bool:
+        """A Python function may be named with its module."""
+        function = self.target.rpartition(":")[2]
+        return bool(self.tool) and (matches(self.target, name) or function == name)
 
     def __str__(self) -> str:
         return f"{self.label} with {toml_text(self.arguments)}" if self.arguments else self.label

@@ -38,6 +38,12 @@ from agentbench.trace.redaction import Redactor
 
 T = TypeVar("T")
 
+_RACING = (
+    "It sends equal requests at once ({}), and they got different answers. Either request may get "
+    "either answer on replay, so the second run swapped them. If that is the cause, make the "
+    "requests differ, or make the agent independent of the order of the answers."
+)
+
 
 class CaseRunner:
     """Gathers what `verdict_of` needs, and stops as soon as more runs could not change it."""
@@ -117,7 +123,9 @@ class CaseRunner:
             baseline = parse_trace(data, state.stored.source("baseline"))
             state.baseline = first_turns(baseline, len(task.inputs)) if task.cut_short else baseline
         if self._mode != "record":
-            self._task = replace(task, features=state.stored.features(state.baseline))
+            seed = state.baseline.meta.get("seed", task.renamed_from) if state.baseline else None
+            features = state.stored.features(state.baseline)
+            self._task = replace(task, features=features, seed=str(seed) if seed else None)
 
     async def _record(self, cassettes: dict[str, bytes]) -> CaseRun:
         """An agent that computes with AGENTBENCH_NOW is given its baseline's time again."""
@@ -220,7 +228,7 @@ class CaseRunner:
         if not self._may_run_again:
             return first
         await asyncio.sleep(pause_before_confirming(first, time.time()))
-        second = await self._replay(first)
+        second = await self._replay(first, reverse_equal=bool(first.traffic.racing))
         if problem := cached_by_first_run(task.agent.folder, first, second):
             self._fail(Verdict.FLAKY, problem)
             return first
@@ -229,7 +237,8 @@ class CaseRunner:
         if isinstance(outcome, Flaky):
             state.fields["unstable"] = outcome.unstable
             state.fields |= {"miss": outcome.miss} if outcome.miss else {}
-            self._fail(Verdict.FLAKY, *outcome.problems)
+            racing = [_RACING.format(label) for label in first.traffic.racing[:1]]
+            self._fail(Verdict.FLAKY, *racing, *outcome.problems)
             return first
         if state.judge_cassette:
             new = {"the judge's new cassette": state.judge_cassette}
@@ -244,15 +253,20 @@ class CaseRunner:
 
     @property
     def _may_run_again(self) -> bool:
-        return self._task.agent.manifest.runtime.confirm and not self._options.model
+        options = self._options
+        return self._task.agent.manifest.runtime.confirm and not (options.model or options.debug)
 
-    async def _replay(self, run: CaseRun, now: datetime | None = None) -> CaseRun:
+    async def _replay(
+        self, run: CaseRun, now: datetime | None = None, *, reverse_equal: bool = False
+    ) -> CaseRun:
         """From the run's own cassette, at its time or at `now`."""
         new = {}
         if cassette := run.traffic.cassette:
             new["the new cassette"] = with_now(cassette, now) if now else cassette
         now = now or run.traffic.now
-        return await self._recorder.record(self._task, "replay", new, now, confirming=True)
+        return await self._recorder.record(
+            self._task, "replay", new, now, confirming=True, reverse_equal=reverse_equal
+        )
 
     def _fail(self, verdict: Verdict, *problems: str) -> None:
         failures = (*self._known.failures, Failure(verdict, problems))

@@ -48,6 +48,7 @@ def write_result(
     fields = {
         "unblessable": task.unblessable if verdict.blessable else None,
         "missing_features": tuple(list_features(ALL_FEATURES - task.features)),
+        "stubbed": tuple(dict.fromkeys(stub.label for stub in task.case.stubs)),
         "renamed_from": task.renamed_from,
         "inputs_left_out": len(task.case.inputs) - len(task.inputs),
         "configuration": {"compare": policy, "budget": budget},
@@ -83,7 +84,7 @@ def _about(
         **(preview(run.trace) if verdict is Verdict.NEW else {}),
         "usage": run.usage,
         "notes": (*run.notes, *(known.comparison.notes if known.comparison else ())),
-        "failed_calls": () if verdict.passes else failed_calls(run.trace),
+        "failed_calls": () if verdict.passes else failed_calls(run.trace, task.case.stubs),
         "over_budget": tuple(exceeded) if verdict is Verdict.FAILED else (),
         "miss": None if verdict.passes else next(filter(None, misses), None),
         "traffic": next((s for s in ("live", "replayed") if s in sources), "none"),

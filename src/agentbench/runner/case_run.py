@@ -24,6 +24,7 @@ class CaseRun:
     log: str
     error: str | None
     violations: tuple[Violation, ...] = ()  # of its expectations and budgets
+    stub_problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     sampler: Sampler | None = None  # of a run that is compared with a baseline
 

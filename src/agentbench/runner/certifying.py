@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from agentbench.registry.agent import Agent
 from agentbench.review.report import Report
 from agentbench.review.verdict import Verdict
-from agentbench.runner.findings import error_of
+from agentbench.runner.findings import error_of, unstubbed_calls
 from agentbench.runner.run import NO_MODEL_SEEN
 from agentbench.runner.tracing import MODEL_SIDE_ONLY
 from agentbench.trace.model import parse_trace
@@ -17,14 +18,15 @@ class Certificate(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def certificate_of(report: Report) -> Certificate:
+def certificate_of(agent: Agent, report: Report) -> Certificate:
     cases = [c for c in report.result.cases if c.verdict not in (Verdict.SKIPPED, Verdict.REMOVED)]
     if not cases:
         return Certificate("No case was run")
     if any(case.verdict in (Verdict.ERROR, Verdict.STALE) for case in cases):
         return Certificate("Not every case completed")
-    traces = (parse_trace(report.read(c.recording), c.name) for c in cases if c.recording)
-    calls = [call for trace in traces for call in trace.calls()]
+    stubs = {case.id: case.stubs for case in agent.cases}
+    traces = {c.case: parse_trace(report.read(c.recording), c.name) for c in cases if c.recording}
+    calls = [call for id_, trace in traces.items() for call in unstubbed_calls(trace, stubs[id_])]
     errors = [f"  {call.name}: {error}" for call in calls if (error := error_of(call))]
     listed = tuple(dict.fromkeys(errors))[:_MOST_ERRORS]
     if errors and len(errors) == len(calls):

@@ -14,6 +14,7 @@ from agentbench.checks.table import (
     violations,
 )
 from agentbench.gateway.contract import Traffic
+from agentbench.gateway.stubs import Stubs
 from agentbench.review.result import Usage
 from agentbench.runner.agent_errors import calls_its_provider_directly
 from agentbench.runner.case_run import CaseRun
@@ -22,6 +23,8 @@ from agentbench.runner.selection import Task
 from agentbench.runner.tracing import reports_calls
 from agentbench.trace.model import AssistantStep, ToolCall, Trace
 from agentbench.trace.redaction import Redactor
+
+_MOST_UNANSWERED = 5
 
 
 def checked(
@@ -51,6 +54,24 @@ def checked(
         violations=tuple(found),
         notes=(*run.notes, *map(redactor.text, notes(rules, subject))),
     )
+
+
+def stub_problems(task: Task, stubs: Stubs, outcome: Outcome, traffic: Traffic) -> list[str]:
+    if outcome.unapplied_stubs:
+        why = "the agent has no such tool. Correct the name, or remove the stub"
+        if not task.agent.traits.replays_tools:
+            why = f"the {task.agent.adapter} adapter cannot stub tools. Stub the tool's URL instead"
+        return [
+            f"The stub of {name} cannot be applied, since {why}."
+            for name in outcome.unapplied_stubs
+        ]
+    ended_early = outcome.error or traffic.stale or traffic.failure or traffic.runaway
+    if stubs.unanswered or ended_early or task.cut_short:
+        return list(dict.fromkeys(stubs.unanswered))[:_MOST_UNANSWERED]
+    return [
+        f"The stub of {stub} was never used. Remove it, or give it optional = true."
+        for stub in stubs.unused()
+    ]
 
 
 def forbidden_calls(task: Task, calls: Sequence[ToolCall]) -> list[str]:

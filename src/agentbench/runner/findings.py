@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +12,7 @@ from agentbench.compare.difference import Comparison, Difference
 from agentbench.compare.policy import Policy
 from agentbench.compare.traces import compare
 from agentbench.models import table
+from agentbench.registry.stubs import Stub
 from agentbench.review.result import FailedCall, Usage
 from agentbench.trace.model import ToolCall, Trace
 
@@ -46,10 +47,19 @@ def preview(recording: Trace) -> dict[str, Any]:
     return {"preview": steps, "inputs": _inputs(recording, steps)}
 
 
-def failed_calls(trace: Trace) -> tuple[FailedCall, ...]:
+def failed_calls(trace: Trace, stubs: Sequence[Stub] = ()) -> tuple[FailedCall, ...]:
     """Each distinct failure once."""
-    found = (FailedCall(tool=c.name, error=error) for c in trace.calls() if (error := error_of(c)))
+    calls = unstubbed_calls(trace, stubs)
+    found = (FailedCall(tool=c.name, error=error) for c in calls if (error := error_of(c)))
     return tuple(dict.fromkeys(found))[:_MOST_FAILED_CALLS]
+
+
+def unstubbed_calls(trace: Trace, stubs: Sequence[Stub]) -> list[ToolCall]:
+    """Less the failures that the case asks for. Any call may be one to a URL that it fails."""
+    calls = [call for call in trace.calls() if not any(s.names_tool(call.name) for s in stubs)]
+    if any(stub.url and (stub.error or (stub.status or 0) >= 400) for stub in stubs):
+        return [call for call in calls if not error_of(call)]
+    return calls
 
 
 def error_of(call: ToolCall) -> str | None:

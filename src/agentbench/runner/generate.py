@@ -5,7 +5,6 @@ import json
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from agentbench.errors import AgentbenchError, InvalidFileError
@@ -77,16 +76,17 @@ def draft_cases(
     return drafted
 
 
-def case_from_trace(trace: Trace, path: Path, others: Sequence[Case], steps: int | None) -> Case:
+def case_from_trace(
+    trace: Trace, name: str, source: str, others: Sequence[Case], steps: int | None
+) -> Case:
     """The user's side of a conversation, which is redacted already."""
-    source = shown(path)
     said = [step.content for step in trace.steps if step.kind == "user"]
     if not said:
         raise InvalidFileError(f"{source} has no user step, so there is nothing to send the agent.")
     inputs = tuple(map(_as_input, said[:steps]))
     if same := next((case for case in others if case.inputs == inputs), None):
         raise AgentbenchError(f"the case {same.id!r} already has the inputs of {source}.")
-    return validate(Case, {"id": _unused_id(path.stem, others), "inputs": inputs}, source)
+    return validate(Case, {"id": _unused_id(name, others), "inputs": inputs}, source)
 
 
 def save_cases(

@@ -9,6 +9,7 @@ from agentbench.registry.cases import Case
 from agentbench.registry.tables.runtime import RuntimeType
 from agentbench.review.report import ReportFolder
 from agentbench.review.result import Mode, Shard
+from agentbench.runner.debugging import Debugging
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class RunOptions:
     model: str | None = None
     judge: bool = False
     unaffected: frozenset[str] = frozenset()  # agents whose cases are skipped as unchanged
+    debug: Debugging | None = None
     # For `evaluate` and `certify`.
     any_status: bool = False
     case_budget: int | None = None

@@ -26,6 +26,7 @@ class Task:
     cut_short: bool = False  # by a flag, so that the baseline may hold more turns
     unblessable: str | None = None
     renamed_from: str | None = None  # the id under which its files are stored
+    seed: str | None = None  # the id from which it is seeded, if it has been renamed since
     features: Features = ALL_FEATURES  # those that its files were recorded with
 
     @property
@@ -160,7 +161,9 @@ def _task(agent: Agent, case: Case, options: RunOptions, renamed_from: str | Non
     usual = case.inputs[: agent.entry.step]
     inputs = case.inputs[: options.step_budget] if options.step_budget else usual
     unblessable = None
-    if options.model:
+    if options.debug:
+        unblessable = "it ran with --debug"
+    elif options.model:
         unblessable = "it ran with --model, and the agent itself still asks for another"
     elif len(inputs) != len(usual):
         unblessable = "--max-steps changed its number of inputs"

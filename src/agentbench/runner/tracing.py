@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from agentbench.adapters.observed import merge
+from agentbench.adapters.observed import Observed, merge
 from agentbench.compare.moments import Clock
+from agentbench.gateway.actions import with_writes
 from agentbench.gateway.contract import Traffic
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import input_text
@@ -24,6 +25,8 @@ def trace_of(task: Task, outcome: Outcome, traffic: Traffic, clock: Clock) -> tu
     steps = _steps(task, outcome, traffic)
     usage = _usage(steps, outcome, traffic)
     meta = _meta(clock, usage, traffic) | {"features": list_features(task.features)}
+    if task.seed:
+        meta["seed"] = task.seed
     return Trace(name=task.case.id, model=traffic.model, steps=steps, meta=meta), usage
 
 
@@ -42,9 +45,18 @@ def notes_on_calls(task: Task, outcome: Outcome, traffic: Traffic) -> tuple[str,
     for turn, reply in enumerate(outcome.replies, 1):
         if not reports_calls(task.agent, reply):
             asked = (call for step in traffic.steps.get(turn, ()) for call in step.tool_calls)
-            if not all(c.is_write or outcome.observed_in(turn).knows(c.name) for c in asked):
+            if not all(
+                c.is_write or _observed(outcome, traffic, turn).knows(c.name) for c in asked
+            ):
                 return (MODEL_SIDE_ONLY,)
     return ()
+
+
+def _observed(outcome: Outcome, traffic: Traffic, turn: int) -> Observed:
+    """The functions that were seen to run, and the tools that MCP servers were asked to run."""
+    seen = outcome.observed_in(turn)
+    served = [call for call in traffic.mcp_calls.get(turn, ()) if not seen.knows(call.name)]
+    return seen.model_copy(update={"calls": (*seen.calls, *served)}) if served else seen
 
 
 def _steps(task: Task, outcome: Outcome, traffic: Traffic) -> tuple[Step, ...]:
@@ -52,14 +64,15 @@ def _steps(task: Task, outcome: Outcome, traffic: Traffic) -> tuple[Step, ...]:
     # The input that went unanswered is kept, with whatever the agent did about it.
     for turn, given in enumerate(task.inputs[: len(outcome.replies) + 1], 1):
         steps.append(UserStep(content=input_text(given)))
-        from_model = traffic.steps.get(turn, ())
+        from_model, writes = traffic.steps.get(turn, ()), traffic.writes.get(turn, ())
+        observed = _observed(outcome, traffic, turn)
         if turn > len(outcome.replies):
-            return (*steps, *merge(from_model, outcome.observed_in(turn)))
+            return (*steps, *with_writes(merge(from_model, observed), writes))
         reply = outcome.replies[turn - 1]
         said = (AssistantStep(content=reply),) if isinstance(reply, str) else reply
         if not reports_calls(task.agent, reply):
             said = (*(step for step in from_model if step.tool_calls), *said)
-        steps += merge(said, outcome.observed_in(turn))
+        steps += with_writes(merge(said, observed), writes)
     return tuple(steps)
 
 

@@ -43,6 +43,9 @@ def failure_of(case: CaseRuns) -> Failure | None:
 
 def incomplete(run: CaseRun) -> Failure | None:
     """The gateway's record comes first: an agent may catch a refusal and apologise."""
+    if run.stub_problems:  # a call that was refused explains a later miss or crash
+        broken = (found.problem for found in run.violations)
+        return Failure(Verdict.FAILED, (*run.stub_problems, *broken))
     if failure := traffic_failure(run.traffic):
         return failure
     # An agent that was stopped on purpose is likely to crash because of it.
