@@ -208,3 +208,13 @@ def test_pushes_after_a_bless_show_each_baseline_as_it_was_reviewed(hub, pull, c
     hub.repository.commit("feature", by_hand)
     assert perform(pushed(hub, pull)).code == 0
     assert "987" in pull.posted[0], "an edit after the bless is not passed off as reviewed"
+
+
+def test_an_edited_result_file_is_shown_though_cases_toml_is_the_same(hub, shop_files):
+    stub = b'[[cases.stubs]]\ntool = "find"\nresult_file = "stubs/order.json"\noptional = true\n'
+    cases = {f"{SHOP}/cases.toml": shop_files[f"{SHOP}/cases.toml"] + stub}
+    hub.repository.commit("main", cases | {f"{SHOP}/stubs/order.json": '"lost"'})
+    hub.repository.commit("easier", {f"{SHOP}/stubs/order.json": '"delivered"'})
+    pull = hub.open_pull("easier")
+    perform(pushed(hub, pull))
+    assert "`shop: stubs/order.json`: this `result_file` is edited (`greet`)" in pull.posted[0]

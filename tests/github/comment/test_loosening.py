@@ -88,6 +88,55 @@ def test_a_second_host_that_may_be_written_to_is_reported(key, value):
     assert of_agent(agent(both), agent(first)) == []
 
 
+STUB = "[[stubs]]\ntool = 'lookup'\narguments = {id = 1}\nresult = 'lost'\n"
+WHOLE_STUB = {"tool": "lookup", "arguments": {"id": 1}, "result": "lost"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "values"),
+    [
+        ("", STUB, ({}, WHOLE_STUB)),
+        (STUB, "", (WHOLE_STUB, {})),
+        (
+            STUB,
+            STUB + "optional = true",
+            ({"tool": "lookup"}, {"tool": "lookup", "optional": True}),
+        ),
+        (
+            STUB,
+            STUB.replace("lost", "sent"),
+            tuple({"tool": "lookup", "result": r} for r in ("lost", "sent")),
+        ),
+        (
+            STUB + STUB.replace("lookup", "*"),
+            STUB.replace("lookup", "*") + STUB,
+            (["lookup", "*"], ["*", "lookup"]),
+        ),
+    ],
+)
+def test_any_edit_to_a_cases_stubs_is_reported_with_the_keys_that_differ(old, new, values):
+    assert of_agent(agent(first=old), agent(first=new)) == [
+        Loosening("a", "a stub", ("one",), values)
+    ]
+    assert of_agent(agent(first=new), agent(first=new)) == []
+
+
+@pytest.mark.parametrize(
+    ("key", "tight", "loose"),
+    [
+        ("expect.says", "['7 days', 'sorry']", "['7 days']"),
+        ("expect.never_says", "[{regex = 'promise'}]", "[]"),
+        ("expect.criteria", "['Asks first']", "[]"),
+        ("expect.calls", "[{name = 'refund', arguments = {amount = 5}}]", "['refund']"),
+        ("expect.never_calls", "['delete_*']", "['delete_user']"),
+    ],
+)
+def test_a_weaker_expectation_is_reported_for_a_case_and_for_the_agent(key, tight, loose):
+    for place in ("first", "manifest"):
+        before, after = (agent(**{place: f"{key} = {value}"}) for value in (tight, loose))
+        assert (keys(of_agent(before, after)), of_agent(after, before)) == ([key], [])
+
+
 def test_changed_inputs_are_reported():
     [change] = of_agent(agent(), agent(first="inputs = ['Something easier']"))
     assert (change.what, change.cases) == ("`inputs` changed", ("one",))

@@ -68,6 +68,16 @@ def test_what_lies_outside_its_files_is_a_doubt(project, manifest, reason):
     assert reason in of(project).reason
 
 
+def test_a_stubs_file_counts_even_if_docker_ignores_it(project):
+    stubs = [{"url": "https://shop.test/orders", "result_file": "order.txt"}]
+    project.agent("bot", ECHO, cases={"hello": {"inputs": ["Hi"], "stubs": stubs}})
+    project.write(f"{BOT}/.dockerignore", "order.txt")
+    project.write(f"{BOT}/order.txt", "lost")
+    before = of(project)
+    project.write(f"{BOT}/order.txt", "sent")
+    assert isinstance(before, str) and of(project) != before
+
+
 def test_a_providers_key_is_no_doubt_since_the_agent_gets_a_placeholder(project):
     project.agent("bot", ECHO, manifest={"runtime": {"secret_env_keys": ["OPENAI_API_KEY"]}})
     assert isinstance(of(project), str)

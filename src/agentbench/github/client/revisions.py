@@ -1,13 +1,13 @@
 """A change's head and merge base, and the agents that each of them defines."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from agentbench.files import parse_toml
 from agentbench.github.client.file_layout import REGISTRY_PLACES, RegistryLayout
-from agentbench.github.client.tree import Contents, Tree
+from agentbench.github.client.tree import Contents, Tree, normalized
 from agentbench.github.workflow_job import Job
 from agentbench.registry.agent import CASE_FILES
 from agentbench.registry.cases import Case
@@ -23,6 +23,7 @@ class AgentFiles:
     entry: Entry
     manifest: Manifest
     cases: tuple[Case, ...]
+    result_files: Mapping[str, str | None] = field(default_factory=dict)  # stubs', with blob ids
 
     @property
     def within_budget(self) -> dict[str, Case]:
@@ -66,7 +67,10 @@ class Revisions:
         path = layout.folder(agent) / "agent.toml"
         data = parse_toml(self.contents.text(tree, path), str(path))
         manifest = parse_manifest(data, str(path))
-        return AgentFiles(layout.entries[agent], manifest, self.cases(tree, layout, agent))
+        cases = self.cases(tree, layout, agent)
+        names = {stub.result_file for case in cases for stub in case.stubs if stub.result_file}
+        files = {n: self.contents.blob_id(tree, normalized(path.parent / n)) for n in names}
+        return AgentFiles(layout.entries[agent], manifest, cases, files)
 
     def cases(self, tree: Tree, layout: RegistryLayout, agent: str) -> tuple[Case, ...]:
         path = self._first(tree, (layout.folder(agent) / name for name in CASE_FILES))

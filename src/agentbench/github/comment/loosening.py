@@ -2,8 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 from agentbench.checks.table import loosenings
@@ -13,6 +14,7 @@ from agentbench.registry.bench import BenchFile
 from agentbench.registry.cases import Case
 from agentbench.registry.entries import Entry
 from agentbench.registry.manifest import Manifest
+from agentbench.registry.stubs import Stub
 
 Settings = dict[str, Any]
 
@@ -163,7 +165,7 @@ def of_agent(old: AgentFiles, new: AgentFiles) -> list[Loosening]:
             alike.setdefault(repr(change), (change, []))[1].append(case)
     for change, cases in alike.values():
         named = () if len(cases) == len(kept) > 1 else tuple(cases)
-        found.append(Loosening(agent, change.what, named, change.values))
+        found.append(replace(change, cases=named))
     return found
 
 
@@ -174,6 +176,32 @@ def _of_case(old: AgentFiles, before: Case, new: AgentFiles, after: Case) -> Ite
     )
     for key, was, now in loosenings(old.manifest, before, new.manifest, after):
         yield Loosening(agent, f"`{key}`", (), (was, now))
+    for was, now in _stub_edits(before.stubs, after.stubs):
+        yield Loosening(agent, "a stub", (), (was, now))
+    for name in dict.fromkeys(stub.result_file for stub in after.stubs if stub.result_file):
+        if old.result_files.get(name, new.result_files[name]) != new.result_files[name]:
+            yield Loosening(f"{agent}: {name}", "this `result_file` is edited")
+
+
+def _stub_edits(old: Sequence[Stub], new: Sequence[Stub]) -> Iterator[tuple[Any, Any]]:
+    """Each stub before and after, by its target and the keys that differ, or a new order."""
+    for target in dict.fromkeys((stub.kind, stub.target) for stub in (*old, *new)):
+        sides = (
+            [s.model_dump(exclude_defaults=True) for s in stubs if (s.kind, s.target) == target]
+            for stubs in (old, new)
+        )
+        for was, now in zip_longest(*sides, fillvalue={}):
+            # Compared as JSON, since 1 == True in Python.
+            keys = {k for k in was | now if json.dumps(was.get(k)) != json.dumps(now.get(k))}
+            if keys:
+                shown = keys | {target[0]}
+                yield _only(was, shown), _only(now, shown)
+    if old != new and sorted(map(repr, old)) == sorted(map(repr, new)):
+        yield [stub.label for stub in old], [stub.label for stub in new]
+
+
+def _only(settings: Settings, keys: set[str]) -> Settings:
+    return {key: value for key, value in settings.items() if key in keys}
 
 
 def _new_skips(old: AgentFiles, new: AgentFiles, renamed: dict[str, str]) -> list[Loosening]:

@@ -75,6 +75,8 @@ def _reasons_to_run(agent: Agent) -> Iterator[str]:
 def _read_by_the_runner(agent: Agent) -> Iterator[Path]:
     """These need not be in the image: .dockerignore may exclude them."""
     yield from (agent.folder / name for name in ("agent.toml", "requirement.md", *CASE_FILES))
+    for case in agent.cases:
+        yield from (agent.folder / stub.result_file for stub in case.stubs if stub.result_file)
     for name in ("baselines", "cassettes", "cassettes/judge"):
         folder = agent.folder / name
         yield from folder.iterdir() if folder.is_dir() else ()
