@@ -1,5 +1,6 @@
 """Takes the screenshots from a run of examples/prompt-change: `python -m docs.images.make`."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from agentbench.github.comment.review_page import COMMENT_LIMIT
 from agentbench.report.context import WorkflowRun
 from agentbench.report.markdown import render_comment
 from agentbench.report.review import build_review
-from agentbench.review.report import open_report
+from agentbench.review.report import DEFAULT_FOLDER, open_report
 from tests.support.browser import chromium
 
 HERE = Path(__file__).parent
@@ -40,7 +41,9 @@ def comments_page(comments: dict[str, str]) -> str:
 def take_screenshots(folder: Path) -> None:
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 1040}, device_scale_factor=0.9)
-        page.goto(f"{(folder / 'harmful/report.html').as_uri()}#case=airline/late-flight")
+        # In the default folder, the page's bless command needs no path.
+        report = shutil.copytree(folder / "harmful", folder / DEFAULT_FOLDER, dirs_exist_ok=True)
+        page.goto(f"{(report / 'report.html').as_uri()}#case=airline/late-flight")
         page.get_by_label("Bless airline/late-flight").first.check()
         page.mouse.move(0, 0)
         page.screenshot(path=HERE / "browser.png")

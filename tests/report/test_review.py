@@ -83,7 +83,8 @@ def test_the_comment_and_the_terminal_have_one_order():
             "new prompt: 5 of 9; old prompt: 1 of 9",
             "Chance",
             "Reworded",
-            "sampling: 300 model calls for",
+            "sampling took 300 model calls",
+            "0.50 of that",
             "/bless",
         )
 

@@ -155,7 +155,7 @@ def _as_one_change(blocks: list[_Block]) -> list[_Block]:
 
 def _cut(blocks: list[_Block], limit: int, *, lead: bool, trail: bool) -> list[_Block]:
     """Shared text is shortened alike on both sides, and both end after the same block."""
-    long = sum(max(len(b.old), len(b.new)) for b in blocks) > min(limit, 3 * _CONTEXT)
+    long = sum(max(len(b.old), len(b.new)) for b in blocks) > min(limit, 2 * _CONTEXT)
     context = min(_CONTEXT, limit // 4)
     ellipsis = _Block("…", "…", False)
     kept, room = [ellipsis] * lead, limit
@@ -170,7 +170,7 @@ def _cut(blocks: list[_Block], limit: int, *, lead: bool, trail: bool) -> list[_
             if index == 0:
                 old, kept = "…" + tail, []
             elif index == len(blocks) - 1:
-                old, trail = head, True
+                old, trail = head.partition("\n")[0] or head, True
             elif len(old) > 2 * context + 8:
                 old = f"{head} … {tail}"
             new = old

@@ -46,7 +46,7 @@ def _sampling(cases: Sequence[CaseResult]) -> Iterator[Text]:
     evidence = [case.evidence for case in cases if case.evidence]
     if calls := sum(one.calls for one in evidence):
         cost = total_cost([one.spent_usd for one in evidence if one.calls])
-        yield words(f"of which sampling: {plural(calls, 'model call')} for {cost}")
+        yield words(f"sampling took {plural(calls, 'model call')} and {cost} of that")
     if any(one.reused for one in evidence):
         yield words("samples from an earlier run were used, at no cost")
 
