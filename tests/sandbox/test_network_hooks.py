@@ -180,3 +180,17 @@ def test_a_container_with_no_network_catches_a_client_that_has_no_hook(project, 
         *("recorded", "recorded", "")
     ]
     assert set(proxy.targets) == {f"{HOST}:443", "db.test:443"}
+
+
+@pytest.mark.frameworks
+def test_python_clients_on_other_event_loops_and_resolvers_are_redirected(project, proxy):
+    project.agent("bot", OBEDIENT)
+    pins = "aiodns==4.0.4 aiohttp==3.14.5 gevent httpx==0.29.0 requests==2.34.2 uvloop==0.24.0"
+    project.write("requirements.txt", pins.replace(" ", "\n"))
+    httpx = (
+        "import asyncio, httpx\nasync def get(): return (await httpx.AsyncClient().get(URL)).text"
+    )
+    clients = [PYTHON_CLIENTS["aiohttp"], f"{httpx}\nanswer = asyncio.run(get())"]
+    clients += [f"import uvloop\n{text}".replace("asyncio.run", "uvloop.run") for text in clients]
+    clients.append(f"import gevent.monkey; gevent.monkey.patch_all()\n{PYTHON_CLIENTS['requests']}")
+    assert answers(project, proxy, *map(code, clients)) == ["recorded"] * len(clients)

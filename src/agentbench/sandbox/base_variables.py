@@ -16,7 +16,7 @@ _REPEATABLE = {
     "PYTHON_DOTENV_DISABLED": "1",
     "DOTENV_CONFIG_PATH": "/dev/null",
     # Also keeps Python from asking macOS for proxies, which can crash a forked process.
-    "NO_PROXY": "127.0.0.1,localhost",
+    "NO_PROXY": "127.0.0.1,localhost,host.docker.internal",
     "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",
 }
 _NO_TELEMETRY = {

@@ -28,8 +28,6 @@ OUR_FAULT = (
     "report it with the traceback in the case's log."
 )
 
-_padding: list[object] = []
-
 
 def home_variables(home: str) -> dict[str, str]:
     return {"HOME": home, "TMPDIR": home}
@@ -43,18 +41,7 @@ def forget_worker(env: dict[str, str]) -> None:
         vars(tempfile)["tempdir"] = None
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()
-    _shift_heap()
     start_case()
-
-
-def _shift_heap() -> None:
-    """Or every case's objects would get the same addresses, which another machine's would not.
-
-    A reply that depends on one, as through the order of a set, then varies when it is confirmed.
-    """
-    count = os.getpid() % 61 + 1
-    _padding.extend(object() for _ in range(count))
-    _padding.extend(bytes(size) for size in (8, 24, 40, 56) for _ in range(count))
 
 
 def main(inputs: str, replies: str) -> None:

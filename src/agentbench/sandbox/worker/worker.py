@@ -20,6 +20,8 @@ from .preload import Preloader
 
 _CHUNK = 1 << 16
 
+_padding: list[object] = []
+
 
 class _RunnerGoneError(Exception):
     pass
@@ -88,6 +90,7 @@ def _serve(
     os.mkdir(home, 0o700)
     (inputs, to_case), (from_case, replies) = os.pipe(), os.pipe()
     (log, output), (imports_in, imports_out) = os.pipe(), os.pipe()
+    _shift_heap()
     if not forking:
         pid = _start_new_process(env, inputs, replies, output)
     elif not (pid := os.fork()):
@@ -122,6 +125,15 @@ def _serve(
         runner.send(frames.frame(frames.DIRTY))
     runner.send(frames.frame(frames.EXIT, b"%d" % code))
     preloader.schedule(relay.imports)
+
+
+def _shift_heap() -> None:
+    """Or every case's objects would get the same addresses, which another machine's would not.
+
+    A reply that depends on one, as through the order of a set, then varies when it is confirmed.
+    """
+    for _ in range(1 + os.urandom(1)[0] % 4):
+        _padding.extend((object(), *map(bytes, (8, 24, 40, 56))))
 
 
 def _start_new_process(env: dict[str, str], inputs: int, replies: int, output: int) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from . import clock, seed
 from .imports import when_imported
 
 
@@ -20,23 +21,18 @@ def install() -> None:
         folders = dict(line.partition("=")[::2] for line in renamed.split("\n"))
         sys.meta_path.append(RenamedPackages(folders))
     if os.environ.get("AGENTBENCH_CLOCK") == "shifted":
-        from . import clock
-
         clock.install()
     if "AGENTBENCH_CA_FILE" in os.environ:
         when_imported("socket", _install_network)
+    seed.install()
     start_case()
 
 
 def start_case() -> None:
     """Called once a case's variables are set."""
     if os.environ.get("AGENTBENCH_CLOCK") == "shifted":
-        from . import clock
-
         clock.start()
     if number := os.environ.get("AGENTBENCH_SEED"):
-        from . import seed
-
         seed.start(int(number))
     if "AGENTBENCH_MCP" in os.environ:
         from .. import mcp_hook

@@ -19,12 +19,15 @@ _RETRYING = (
 )
 
 
+def install() -> None:
+    for name in _RETRYING:
+        when_imported(name, _use_own_generator)
+
+
 def start(seed: int) -> None:
     when_imported("random", lambda random: random.seed(seed))
     when_imported("numpy.random", lambda random: random.seed(seed))
     when_imported("tempfile", lambda tempfile: _seed_names(tempfile, seed))
-    for name in _RETRYING:
-        when_imported(name, _use_own_generator)
 
 
 def _use_own_generator(module: Any) -> None:
