@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.gateway import play
 from tests.support.llama import KEY, MODEL, llama  # noqa: F401
-from tests.support.sdks import anthropic_reply, chat_reply, responses_reply
+from tests.support.sdks import anthropic_reply, chat_reply
 
 pytestmark = pytest.mark.real
 
@@ -45,6 +45,12 @@ def chat_agent(side, streamed):
     ]
     last = chat_reply(client, streamed, messages=messages, max_tokens=12, **options)
     return last.choices[0].message.content, first.to_dict(), last.to_dict()
+
+
+def responses_reply(client, streamed, **request):
+    """llama.cpp's events have no indexes, which the SDK's own accumulator needs."""
+    reply = client.responses.create(stream=streamed, **request)
+    return list(reply)[-1].response if streamed else reply
 
 
 def responses_agent(side, streamed):
