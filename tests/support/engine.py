@@ -31,7 +31,7 @@ from pathlib import Path
 
 import pytest
 
-from agentbench.sandbox.docker.installs import UV_VERSION
+from agentbench.sandbox.docker.install_steps import UV_VERSION
 from tests.support import standin
 from tests.support.needs import unavailable
 from tests.support.pythons import interpreter

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from agentbench.environments.plan import Command, InstallPlan
+from agentbench.environments.install_plan import Command, InstallPlan
 from agentbench.environments.project import (
     Project,
     local_path,

@@ -8,8 +8,8 @@ from typing import Any
 import tomlkit
 
 from agentbench.environments import local_requirements
+from agentbench.environments.install_plan import InstallPlan
 from agentbench.environments.locks import locked_commits, locked_versions
-from agentbench.environments.plan import InstallPlan
 from agentbench.environments.project import Project, listed
 from agentbench.environments.python import has_static_metadata, read_pyproject
 from agentbench.files import encode, read_bytes, read_toml

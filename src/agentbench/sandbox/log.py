@@ -22,7 +22,7 @@ class Log:
         self._size = 0
 
     def add(self, data: bytes) -> None:
-        """Raises AgentbenchError on the write that makes the output a flood."""
+        """Raises AgentbenchError on the write that takes the output over its limit."""
         room = _HALF - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]

@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from agentbench.sandbox.contract import RuntimeUnavailableError
 from agentbench.sandbox.docker import containers
-from agentbench.sandbox.docker.api import Api
 from agentbench.sandbox.docker.engine import remove_leftovers
+from agentbench.sandbox.docker.engine_api import Api
 from tests.support.containers import HANG, OBEDIENT, answer, containers_of, hanging, in_slot, reply
 from tests.support.engine import STEADY_PYTHON
 from tests.support.forwarder import Forwarder, unix_listener

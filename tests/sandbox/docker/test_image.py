@@ -209,7 +209,7 @@ def test_an_image_with_a_workdir_runs_as_it_is(engine, project, agent_id):
         ("FORM x", r"could not build .*Dockerfile: .*FORM"),
     ],
 )
-def test_an_unfit_dockerfile_gets_one_clear_error(project, agent_id, steps, message):
+def test_a_broken_dockerfile_gets_one_clear_error(project, agent_id, steps, message):
     with_dockerfile(project, agent_id, f"FROM {STEADY_PYTHON}\n{steps}")
     with pytest.raises(AgentbenchError, match=message):
         answer(project, agent_id, "pass")

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from agentbench.sandbox.docker.bases import python_version
+from agentbench.sandbox.docker.base_images import python_version
 from agentbench.sandbox.docker.context import pack
-from agentbench.sandbox.docker.installs import UV_VERSION
+from agentbench.sandbox.docker.install_steps import UV_VERSION
 from agentbench.sandbox.docker.recipe import generated_recipes, own_recipe
 from tests.support.engine import REPOSITORY
 from tests.support.slots import command, load

@@ -15,10 +15,10 @@ import docker
 from docker.types import LogConfig
 
 from agentbench.files import sha256
-from agentbench.sandbox.docker.api import CALL_SEC, Api
 from agentbench.sandbox.docker.context import pack
+from agentbench.sandbox.docker.engine_api import CALL_SEC, Api
 from agentbench.sandbox.docker.image import Image
-from agentbench.sandbox.docker.sidecar.messages import CAT_FOLDER, SCRATCH
+from agentbench.sandbox.docker.sidecar.wire import CAT_FOLDER, SCRATCH
 from agentbench.sandbox.docker.stream import Stream
 
 RUN_LABEL = "agentbench.run"
@@ -41,7 +41,7 @@ _JOB_VARIABLES = (
 
 
 @dataclass(frozen=True)
-class Setting:
+class SharedSettings:
     """What all sandboxes of a run share."""
 
     api: Api
@@ -64,7 +64,7 @@ def job_key(environ: Mapping[str, str]) -> str | None:
 
 def create_for_agent(
     client: docker.APIClient,
-    setting: Setting,
+    shared: SharedSettings,
     image: Image,
     networks: list[str],
     labels: dict[str, str],
@@ -83,8 +83,8 @@ def create_for_agent(
         client,
         {"image": image.id, "entrypoint": program, "user": image.user, "hostname": "agent"},
         labels,
-        setting.security,
-        **({} if networks else _for_catch_all(setting)),
+        shared.security,
+        **({} if networks else _for_catch_all(shared)),
         init=True,
         network_mode=networks[0] if networks else "none",
         extra_hosts={"host.docker.internal": "host-gateway"} if networks else None,
@@ -101,9 +101,9 @@ def create_for_agent(
     return container
 
 
-def _for_catch_all(setting: Setting) -> dict[str, Any]:
+def _for_catch_all(shared: SharedSettings) -> dict[str, Any]:
     """Names are asked of the sidecar, which listens on low ports as the agent's user."""
-    if setting.podman:  # which names no DNS server, so loopback is asked
+    if shared.podman:  # which names no DNS server, so loopback is asked
         return {"sysctls": {"net.ipv4.ip_unprivileged_port_start": "0"}}
     return {"dns": ["127.0.0.1"], "dns_search": ["."]}
 

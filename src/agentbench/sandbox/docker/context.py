@@ -44,11 +44,11 @@ class Ignore:
     def read(cls, *candidates: Path) -> "Ignore":
         return cls(next((read_text(path) for path in candidates if path.is_file()), ""))
 
-    def sparing(self, folder: str) -> "Ignore":
+    def except_for(self, folder: str) -> "Ignore":
         """These rules but for those that exclude `folder` whole."""
-        spared = Ignore()
-        spared._rules = [r for r in self._rules if r.exclusion or not _covers(r, folder)]
-        return spared
+        rest = Ignore()
+        rest._rules = [r for r in self._rules if r.exclusion or not _covers(r, folder)]
+        return rest
 
     def excludes(self, name: str) -> bool:
         last = next((rule for rule in reversed(self._rules) if _covers(rule, name)), None)
@@ -105,7 +105,7 @@ def _is_generated(folder: Path) -> bool:
 
 
 def pack(entries: Entries, file: IO[bytes] | None = None) -> str:
-    """Write a tar file, or only imagine one, and return the SHA-256 of its bytes."""
+    """Write a tar file, if one is given, and return the SHA-256 of its bytes."""
     _check_size(entries)
     sink = _HashingSink(file)
     with tarfile.TarFile(fileobj=sink, mode="w", copybufsize=1 << 20) as tar:  # type: ignore[arg-type]

@@ -11,25 +11,25 @@ from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.contract import RuntimeUnavailableError, Sandbox
 from agentbench.sandbox.docker import containers
-from agentbench.sandbox.docker.api import Api, is_podman
-from agentbench.sandbox.docker.bases import PYTHON_IMAGE
+from agentbench.sandbox.docker.base_images import PYTHON_IMAGE
 from agentbench.sandbox.docker.build import Builder
+from agentbench.sandbox.docker.engine_api import Api, is_podman
 from agentbench.sandbox.docker.image import Image, agent_image
 from agentbench.sandbox.docker.layer_cache import LayerCache
 from agentbench.sandbox.docker.registries import Registries
 from agentbench.sandbox.docker.sandbox import (
     ContainerSandbox,
     NoCatError,
-    UnfitImageError,
+    UnusableImageError,
 )
 
 # GitHub gives a cancelled step 7.5 s before it sends the next signal.
-_SETTLE_SEC = 3
+_PENDING_CALLS_SEC = 3
 _CLEAN_UP_SEC = 30
 
 
 class Engine:
-    _setting: containers.Setting
+    _shared: containers.SharedSettings
     _builder: Builder
 
     def __init__(
@@ -47,7 +47,7 @@ class Engine:
             self._labels[containers.JOB_LABEL] = job
         self._images: dict[str, Image] = {}
         self._cat_binaries: dict[str, bytes] = {}
-        self._unfit: dict[str, str] = {}  # why, so that no later case starts containers in vain
+        self._unusable: dict[str, str] = {}  # why, so that no later case starts containers in vain
 
     async def __aenter__(self) -> Self:
         version = await self._api.call("answer", lambda api: api.version())
@@ -62,7 +62,7 @@ class Engine:
             raise
         except AgentbenchError as error:
             raise RuntimeUnavailableError(f"{error} Every agent's sidecar runs in it.") from None
-        self._setting = containers.Setting(
+        self._shared = containers.SharedSettings(
             self._api,
             sidecar["Id"],
             self._gateway_port,
@@ -75,7 +75,7 @@ class Engine:
 
     async def __aexit__(self, failure: object, *_: object) -> None:
         await self._cache.close(wait=not failure)
-        await self._api.settle(_SETTLE_SEC)
+        await self._api.wait_for_calls(_PENDING_CALLS_SEC)
         # If the engine has gone, its containers end by themselves, having lost their stdin.
         with contextlib.suppress(AgentbenchError, TimeoutError):
             async with asyncio.timeout(_CLEAN_UP_SEC):
@@ -93,7 +93,7 @@ class Engine:
             copier = await self._api.call(
                 "create a container",
                 partial(
-                    containers.create_cat_copier, image=self._setting.image, labels=self._labels
+                    containers.create_cat_copier, image=self._shared.image, labels=self._labels
                 ),
             )
             self._cat_binaries[agent.id] = await (
@@ -102,17 +102,17 @@ class Engine:
             return await self._open(agent)
 
     async def _open(self, agent: Agent) -> Sandbox:
-        if agent.id in self._unfit:
-            raise UnfitImageError(self._unfit[agent.id])
+        if agent.id in self._unusable:
+            raise UnusableImageError(self._unusable[agent.id])
         networks = []
         if agent.manifest.runtime.network:
             networks = await self._api.call("find the job's network", containers.job_networks)
-        sandbox = ContainerSandbox(self._setting, agent, self._images[agent.id])
+        sandbox = ContainerSandbox(self._shared, agent, self._images[agent.id])
         try:
             await sandbox.open(networks, self._cat_binaries.get(agent.id, b""))
         except BaseException as error:
-            if isinstance(error, UnfitImageError):
-                self._unfit[agent.id] = str(error)
+            if isinstance(error, UnusableImageError):
+                self._unusable[agent.id] = str(error)
             await sandbox.close()
             raise
         return sandbox

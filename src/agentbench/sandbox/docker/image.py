@@ -9,7 +9,7 @@ from typing import Any
 
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.docker.build import Builder
-from agentbench.sandbox.docker.installs import NOBODY, in_image
+from agentbench.sandbox.docker.install_steps import NOBODY, in_image
 from agentbench.sandbox.docker.recipe import (
     context_of,
     generated_recipes,
@@ -27,7 +27,7 @@ class Image:
     root: str
     folders: tuple[str, ...]  # the agent works in the first that exists
     user: str | None = None  # None: the image's own
-    sealed: tuple[str, ...] = ()  # folders that `user` cannot write to, which need no watching
+    read_only: tuple[str, ...] = ()  # folders that `user` cannot write to, which need no watching
 
 
 async def agent_image(builder: Builder, agent: Agent) -> Image:
@@ -48,7 +48,7 @@ async def agent_image(builder: Builder, agent: Agent) -> Image:
         dependencies = await builder.dependencies(generated.dependencies, install.files)
         image = _with_our_copy(await builder.image(agent, generated.on_top_of(dependencies)), agent)
         env = {**image.env, **install.variables}
-        return replace(image, env=env, user=NOBODY, sealed=install.sealed)
+        return replace(image, env=env, user=NOBODY, read_only=install.read_only)
     if workdir:
         folder = posixpath.join(_config(base, "WorkingDir") or "/", workdir)
         return _image(base, folder, (folder,))

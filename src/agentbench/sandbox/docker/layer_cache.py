@@ -17,7 +17,7 @@ from pathlib import Path
 import docker
 
 from agentbench.errors import AgentbenchError
-from agentbench.sandbox.docker.api import Api, image_details
+from agentbench.sandbox.docker.engine_api import Api, image_details
 
 FOLDER = "AGENTBENCH_LAYER_CACHE"
 

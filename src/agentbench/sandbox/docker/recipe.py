@@ -8,7 +8,13 @@ from agentbench.environments import Project, find_project
 from agentbench.files import encode, is_inside, read_text, shown
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.docker.context import Entries, Ignore, select
-from agentbench.sandbox.docker.installs import Install, copy_step, in_context, in_image, install_for
+from agentbench.sandbox.docker.install_steps import (
+    Install,
+    copy_step,
+    in_context,
+    in_image,
+    install_for,
+)
 
 DOCKERFILE = ".agentbench.Dockerfile"
 
@@ -136,7 +142,7 @@ def _select(
     paths = [path for start in starts for path in select(top, ignore, without, start)]
     own = agent.folder.relative_to(top).as_posix()
     if top in starts and agent.folder != top and ignore.excludes(own):
-        paths += select(top, ignore.sparing(own), without, agent.folder)
+        paths += select(top, ignore.except_for(own), without, agent.folder)
     return paths
 
 

@@ -16,7 +16,7 @@ from docker.credentials.errors import StoreError
 
 from agentbench.errors import AgentbenchError
 from agentbench.sandbox.contract import RuntimeUnavailableError
-from agentbench.sandbox.docker.api import Api, error_in, image_details
+from agentbench.sandbox.docker.engine_api import Api, error_in, image_details
 
 MIRROR = "AGENTBENCH_REGISTRY_MIRROR"
 CREDENTIALS = "DOCKER_AUTH_CONFIG"

@@ -1,4 +1,4 @@
-"""The runner's end of a sidecar: puts questions to it, and joins its tunnels to the gateway."""
+"""The runner's end of a sidecar: sends it requests, and joins its tunnels to the gateway."""
 
 import asyncio
 import base64
@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from agentbench.sandbox.contract import MAX_RESPONSE_BYTES
-from agentbench.sandbox.docker.sidecar import messages
+from agentbench.sandbox.docker.sidecar import wire
 from agentbench.sandbox.docker.stream import Stream
 from agentbench.sandbox.hook_variables import HOSTS, PROXY
 from agentbench.sandbox.worker import frames
@@ -50,11 +50,11 @@ class Relay:
 
     async def exchange(self, port: int, request: bytes) -> bytes:
         """As `Sandbox.exchange`."""
-        number = next(self._numbers).to_bytes(messages.NUMBER_BYTES)
+        number = next(self._numbers).to_bytes(wire.NUMBER_BYTES)
         response = self._requests[number] = asyncio.get_running_loop().create_future()
         head = number + port.to_bytes(2) + (MAX_RESPONSE_BYTES + 1).to_bytes(4)
         try:
-            self._stream.send(frames.frame(messages.REQUEST, head + request))
+            self._stream.send(frames.frame(wire.REQUEST, head + request))
             await asyncio.wait((response, self.listening), return_when=asyncio.FIRST_COMPLETED)
         finally:
             del self._requests[number]
@@ -71,12 +71,12 @@ class Relay:
             while True:
                 kind, size = frames.parse_header(await incoming.readexactly(frames.HEADER_BYTES))
                 data = await incoming.readexactly(size)
-                if kind == messages.ANSWER:
+                if kind == wire.ANSWER:
                     self._answer(data)
-                elif kind == messages.LOOKED_UP:
+                elif kind == wire.LOOKED_UP:
                     await self._report_lookup(data.decode())
                 else:
-                    split = messages.NUMBER_BYTES
+                    split = wire.NUMBER_BYTES
                     await self._forward(kind, data[:split], data[split:])
         except asyncio.IncompleteReadError:
             pass
@@ -91,14 +91,14 @@ class Relay:
             question.set_result(data)
 
     async def _forward(self, kind: bytes, number: bytes, data: bytes) -> None:
-        if kind == messages.OPENED:
+        if kind == wire.OPENED:
             await self._open(number, data.decode())
-        elif kind in (messages.RESPONSE, messages.REFUSED):
+        elif kind in (wire.RESPONSE, wire.REFUSED):
             if response := self._requests.get(number):
-                response.set_result(data if kind == messages.RESPONSE else None)
+                response.set_result(data if kind == wire.RESPONSE else None)
         elif (gateway := self._connections.get(number)) is None or gateway.is_closing():
             return
-        elif kind == messages.CLOSED:
+        elif kind == wire.CLOSED:
             with contextlib.suppress(OSError):
                 gateway.write_eof()
         elif gateway.transport.get_write_buffer_size() > _MAX_UNSENT_BYTES:
@@ -135,7 +135,7 @@ class Relay:
         try:
             reader, writer = await self._connect(target)
         except OSError:
-            self._stream.send(frames.frame(messages.CLOSED, number))
+            self._stream.send(frames.frame(wire.CLOSED, number))
             return
         self._connections[number] = writer
         task = asyncio.create_task(self._send_to_agent(number, reader))
@@ -146,7 +146,7 @@ class Relay:
         try:
             with contextlib.suppress(OSError):
                 while data := await gateway.read(_CHUNK_BYTES):
-                    await self._stream.write(frames.frame(messages.DATA, number + data))
-            self._stream.send(frames.frame(messages.CLOSED, number))
+                    await self._stream.write(frames.frame(wire.DATA, number + data))
+            self._stream.send(frames.frame(wire.CLOSED, number))
         finally:
             self._connections.pop(number).transport.abort()

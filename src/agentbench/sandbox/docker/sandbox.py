@@ -16,11 +16,11 @@ from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent
 from agentbench.sandbox.contract import RuntimeUnavailableError
 from agentbench.sandbox.docker import containers
-from agentbench.sandbox.docker.api import Api
-from agentbench.sandbox.docker.containers import Setting
+from agentbench.sandbox.docker.containers import SharedSettings
+from agentbench.sandbox.docker.engine_api import Api
 from agentbench.sandbox.docker.image import Image
 from agentbench.sandbox.docker.relay import Relay, SidecarLostError
-from agentbench.sandbox.docker.sidecar import messages
+from agentbench.sandbox.docker.sidecar import wire
 from agentbench.sandbox.docker.stream import Stream
 from agentbench.sandbox.hook_variables import sandbox_variables
 
@@ -29,7 +29,7 @@ _LAST_OUTPUT_SEC = 3
 _STILL_RUNNING_SEC = 0.3
 
 
-class UnfitImageError(AgentbenchError):
+class UnusableImageError(AgentbenchError):
     """No container of this image could run the agent."""
 
 
@@ -68,19 +68,19 @@ class Exec:
 
 class ContainerSandbox:
     package = "/agentbench"
-    scratch = messages.SCRATCH
-    gateway = f"http://127.0.0.1:{messages.GATEWAY_PORT}"
+    scratch = wire.SCRATCH
+    gateway = f"http://127.0.0.1:{wire.GATEWAY_PORT}"
     folder: str
     python: str
     _relay: Relay  # to whichever program looks after the agent's files and processes
 
-    def __init__(self, setting: Setting, agent: Agent, image: Image) -> None:
+    def __init__(self, shared: SharedSettings, agent: Agent, image: Image) -> None:
         self.root = image.root
-        trust = containers.TRUST_FOLDER if setting.trust else None
+        trust = containers.TRUST_FOLDER if shared.trust else None
         self.env: Mapping[str, str] = {**image.env, **sandbox_variables(agent, self.package, trust)}
         self.has_network = agent.manifest.runtime.network
-        self._setting = setting
-        self._api = setting.api
+        self._shared = shared
+        self._api = shared.api
         self._agent = agent
         self._image = image
         self._containers: list[str] = []  # the agent's, then the sidecar's
@@ -88,30 +88,30 @@ class ContainerSandbox:
         self._execs: list[Stream] = []
         self._dirty = False
         self._watched = True
-        self._ports = itertools.cycle(range(messages.GATEWAY_PORT + 1, 32768))
+        self._ports = itertools.cycle(range(wire.GATEWAY_PORT + 1, 32768))
 
     async def open(self, networks: list[str], cat: bytes) -> None:
         """Raises NoCatError if the image needs a copy of that program."""
-        setting, image = self._setting, self._image
-        labels = {**setting.labels, containers.AGENT_LABEL: self._agent.id}
-        own = await self._create(containers.create_for_agent, setting, image, networks, labels, cat)
-        self._streams.append(await containers.start(self._api, own, setting.trust))
+        shared, image = self._shared, self._image
+        labels = {**shared.labels, containers.AGENT_LABEL: self._agent.id}
+        own = await self._create(containers.create_for_agent, shared, image, networks, labels, cat)
+        self._streams.append(await containers.start(self._api, own, shared.trust))
         try:
             sidecar = await self._create(
-                containers.create_sidecar, setting.image, own, labels, setting.security
+                containers.create_sidecar, shared.image, own, labels, shared.security
             )
             self._streams.append(await containers.start(self._api, sidecar))
         except RuntimeUnavailableError:
             raise
         except AgentbenchError as error:
             raise await self._explain_loss(error) from None
-        self._relay = self._gateway_relay = Relay(self._streams[1], setting.gateway_port)
+        self._relay = self._gateway_relay = Relay(self._streams[1], shared.gateway_port)
         # An agent cut off from the gateway must not go on to give a blessable answer.
         self._relay.listening.add_done_callback(lambda _: self._streams[0].close_stdin())
-        if setting.trust and not networks:
-            await self._ask(messages.CATCH_ALL)
+        if shared.trust and not networks:
+            await self._ask(wire.CATCH_ALL)
         await self._find_paths()
-        if await self._ask(messages.WATCH, image.sealed):
+        if await self._ask(wire.WATCH, image.read_only):
             await self._watch_from_inside()
 
     async def _watch_from_inside(self) -> None:
@@ -126,8 +126,8 @@ class ContainerSandbox:
             )
             await self.spawn(argv, {}, "/")
             self._streams.append(stream := self._execs.pop())
-            self._relay = Relay(stream, self._setting.gateway_port)
-            await self._ask(messages.WATCH, self._image.sealed)
+            self._relay = Relay(stream, self._shared.gateway_port)
+            await self._ask(wire.WATCH, self._image.read_only)
 
     def start_case(self, env: Mapping[str, str]) -> None:
         self._gateway_relay.case_env = env
@@ -154,7 +154,7 @@ class ContainerSandbox:
         return child
 
     async def fresh_home(self) -> str:
-        return await self._ask(messages.HOME) if self._watched else self.scratch
+        return await self._ask(wire.HOME) if self._watched else self.scratch
 
     async def free_port(self) -> int:
         return next(self._ports)
@@ -166,7 +166,7 @@ class ContainerSandbox:
             raise await self._lost() from None
 
     async def sweep(self) -> None:
-        self._dirty |= not self._watched or bool(await self._ask(messages.SWEEP))
+        self._dirty |= not self._watched or bool(await self._ask(wire.CLEAN_UP))
         seconds = _STILL_RUNNING_SEC if self._dirty else _LAST_OUTPUT_SEC
         for stream in self._execs:
             with contextlib.suppress(TimeoutError):  # its last output may still be on its way
@@ -177,7 +177,7 @@ class ContainerSandbox:
     async def reusable(self) -> bool:
         if self._gateway_relay.listening.done():
             raise await self._lost()
-        return self._watched and not (await self._ask(messages.CHANGED) or self._dirty)
+        return self._watched and not (await self._ask(wire.CHANGED) or self._dirty)
 
     async def close(self) -> None:
         removals = [
@@ -198,7 +198,7 @@ class ContainerSandbox:
         return container
 
     async def _find_paths(self) -> None:
-        known = self._setting.paths
+        known = self._shared.paths
         if self._agent.id not in known:
             folders = [path for path in self.env["PATH"].split(":") if path.startswith("/")]
             pythons = [posixpath.join(f, name) for f in folders for name in ("python3", "python")]
@@ -209,12 +209,12 @@ class ContainerSandbox:
             )
         self.folder, self.python = known[self._agent.id]
         if not self.folder:
-            raise UnfitImageError(
+            raise UnusableImageError(
                 f"The image of {self._agent.id} has no folder {self._image.folders[-1]}. "
                 "Set launch.workdir in agent.toml to where the image holds the agent."
             )
         if not self.python and self._agent.traits.language == "python":
-            raise UnfitImageError(
+            raise UnusableImageError(
                 f"The image of {self._agent.id} has no python3 on its PATH, which the "
                 f"{self._agent.adapter} adapter needs. Build on an image that has Python."
             )

@@ -13,13 +13,13 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from agentbench.errors import AgentbenchError
-from agentbench.sandbox.docker.api import CALL_SEC, Api
+from agentbench.sandbox.docker.engine_api import CALL_SEC, Api
 
 _FRAME = struct.Struct(">B3xI")  # which stream, and how many bytes follow
 _STDOUT = 1
 
 
-class _Valve(asyncio.ReadTransport):
+class _FlowControl(asyncio.ReadTransport):
     """Lets a full StreamReader hold back the engine, as a pipe would hold back the program."""
 
     def __init__(self) -> None:
@@ -82,15 +82,15 @@ class Stream:
         self.ended.set()
 
     async def _separate(self, reader: asyncio.StreamReader) -> None:
-        out, err = (self.stdout, _Valve()), (self.stderr, _Valve())
-        for stream, valve in (out, err):
-            stream.set_transport(valve)
+        out, err = (self.stdout, _FlowControl()), (self.stderr, _FlowControl())
+        for stream, flow in (out, err):
+            stream.set_transport(flow)
         with contextlib.suppress(asyncio.IncompleteReadError, OSError):
             while True:
                 which, size = _FRAME.unpack(await reader.readexactly(_FRAME.size))
-                stream, valve = out if which == _STDOUT else err
+                stream, flow = out if which == _STDOUT else err
                 stream.feed_data(await reader.readexactly(size))
-                await valve.open.wait()
+                await flow.open.wait()
         self._end()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from agentbench.environments import Project
-from agentbench.environments.plan import Command, InstallPlan
+from agentbench.environments.install_plan import Command, InstallPlan
 from agentbench.errors import AgentbenchError
 from agentbench.files import shown
 from agentbench.registry.agent import Agent

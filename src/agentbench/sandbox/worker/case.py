@@ -33,7 +33,7 @@ def home_variables(home: str) -> dict[str, str]:
     return {"HOME": home, "TMPDIR": home}
 
 
-def forget_worker(env: dict[str, str]) -> None:
+def reset_after_fork(env: dict[str, str]) -> None:
     """Make a forked process look like a new one. `random` reseeds itself."""
     os.environ.update(env)
     atexit._clear()
@@ -49,14 +49,14 @@ def main(inputs: str, replies: str) -> None:
     for descriptor in (inputs, replies):
         os.set_inheritable(int(descriptor), False)
     with exit_afterwards(int(replies)):
-        converse(int(inputs), int(replies), fresh=True)
+        run_case(int(inputs), int(replies), fresh=True)
 
 
 @contextlib.contextmanager
 def exit_afterwards(replies: int) -> Iterator[None]:
     """Ends the process, whatever threads the agent left running.
 
-    `converse` reports the agent's failures, so an exception that gets here is our own.
+    `run_case` reports the agent's failures, so an exception that gets here is our own.
     """
     try:
         yield
@@ -70,7 +70,7 @@ def exit_afterwards(replies: int) -> Iterator[None]:
         os._exit(1)
 
 
-def converse(inputs: int, replies: int, *, fresh: bool = False) -> None:
+def run_case(inputs: int, replies: int, *, fresh: bool = False) -> None:
     faulthandler.enable(2)
     faulthandler.register(STACK_SIGNAL, 2, chain=True)
     own_id = os.getpid()

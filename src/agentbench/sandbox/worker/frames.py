@@ -1,8 +1,8 @@
-"""What the runner and a worker say to each other: a kind, a length, then that many bytes."""
+"""The messages between the runner and a worker: a kind, a length, then that many bytes."""
 
 from __future__ import annotations
 
-# The worker's first words. Anything before them was printed by the interpreter's own start-up.
+# The worker's first output. Anything before it was printed by the interpreter's own start-up.
 GREETING = b"\0agentbench worker\0"
 HEADER_BYTES = 5
 
@@ -10,7 +10,7 @@ HEADER_BYTES = 5
 START = b"S"  # a case, with its environment; answered with START once its process exists
 INPUT = b"I"
 CLOSE = b"C"  # the case's input has ended
-KILL = b"K"  # asks it to log its stack and end; one that does not is swept with the worker
+KILL = b"K"  # asks it to log its stack and end; one that does not is killed with the worker
 
 # From the worker.
 REPLY = b"R"

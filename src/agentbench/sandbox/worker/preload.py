@@ -14,7 +14,7 @@ from . import driver
 from .hooks.sources import Sources
 
 # Libraries that may be imported ahead once a case has used them: importing them neither talks to
-# anything nor settles which model is called. Any other might, so each case imports it anew.
+# anything nor decides which model is called. Any other might, so each case imports it anew.
 _LIBRARIES = frozenset(
     {"agents", "aiohttp", "anthropic", "anyio", "crewai", "h11", "httpcore", "httpcore2", "httpx"}
     | {"httpx2", "langchain", "langchain_anthropic", "langchain_core", "langchain_openai"}

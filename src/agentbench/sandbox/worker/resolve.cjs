@@ -26,7 +26,7 @@ function moved(specifier, context) {
 
 // A package that names itself, or an alias, is found only from the real file. One in the
 // repository's own node_modules is not a locked dependency, and stays missing.
-function unlessStray(found, error) {
+function unlessUnlocked(found, error) {
   if (found.url.includes("/node_modules/")) throw error;
   return found;
 }
@@ -38,7 +38,7 @@ function resolveNow(specifier, context, next) {
   try {
     return next(specifier, elsewhere);
   } catch (error) {
-    return unlessStray(next(specifier, original), error);
+    return unlessUnlocked(next(specifier, original), error);
   }
 }
 
@@ -49,7 +49,7 @@ exports.resolve = async function resolve(specifier, context, next) {
   try {
     return await next(specifier, elsewhere);
   } catch (error) {
-    return unlessStray(await next(specifier, original), error);
+    return unlessUnlocked(await next(specifier, original), error);
   }
 };
 

@@ -103,8 +103,8 @@ def _serve(
             ours = (runner.incoming, runner.outgoing, *wakeup)
             for descriptor in (*ours, to_case, from_case, log, output, imports_in):
                 os.close(descriptor)
-            case.forget_worker(env)
-            case.converse(inputs, replies)
+            case.reset_after_fork(env)
+            case.run_case(inputs, replies)
             with contextlib.suppress(OSError):  # the agent may have closed it
                 os.write(imports_out, preloader.newly_loaded())
     for descriptor in (inputs, replies, output, imports_out):

@@ -10,8 +10,8 @@ import sys
 
 from ...worker import frames
 from ...worker.folders import remove_new_entries
-from . import messages
-from .names import Names
+from . import wire
+from .dns import NameServer
 from .processes import Processes, become_agents_user
 from .tunnels import Tunnels
 from .watch import Watch
@@ -27,38 +27,38 @@ class Sidecar:
         self._watch = Watch(self._root.encode())
         self._homes = 0
         if not inside:
-            self._tunnels.listen("127.0.0.1", messages.GATEWAY_PORT)
+            self._tunnels.listen("127.0.0.1", wire.GATEWAY_PORT)
 
     def serve(self) -> None:
         stream = sys.stdin.buffer
         while len(header := stream.read(frames.HEADER_BYTES)) == frames.HEADER_BYTES:
             kind, size = frames.parse_header(header)
             data = stream.read(size)
-            if kind in (messages.DATA, messages.CLOSED):
-                self._tunnels.deliver(data[: messages.NUMBER_BYTES], data[messages.NUMBER_BYTES :])
-            elif kind == messages.REQUEST:
+            if kind in (wire.DATA, wire.CLOSED):
+                self._tunnels.deliver(data[: wire.NUMBER_BYTES], data[wire.NUMBER_BYTES :])
+            elif kind == wire.REQUEST:
                 _thread.start_new_thread(self._tunnels.exchange, (data,))
             else:
-                self._send(messages.ANSWER, self._answer(kind, data))
+                self._send(wire.ANSWER, self._answer(kind, data))
 
     def _answer(self, kind: bytes, data: bytes) -> bytes:
-        scratch = self._root + messages.SCRATCH
-        if kind == messages.WATCH:
+        scratch = self._root + wire.SCRATCH
+        if kind == wire.WATCH:
             if not os.path.isdir(scratch):
-                return messages.DENIED
-            self._watch.start({*data.split(b"\0"), messages.SCRATCH.encode()})
+                return wire.DENIED
+            self._watch.start({*data.split(b"\0"), wire.SCRATCH.encode()})
             return b""
-        if kind == messages.CATCH_ALL:
-            Names(self._send, self._tunnels).listen()
+        if kind == wire.CATCH_ALL:
+            NameServer(self._send, self._tunnels).listen()
             return b""
-        if kind == messages.CHANGED:
+        if kind == wire.CHANGED:
             return self._watch.changed()
-        if kind == messages.HOME:
+        if kind == wire.HOME:
             self._homes += 1
             os.mkdir(f"{scratch}/{self._homes}", 0o700)
-            return f"{messages.SCRATCH}/{self._homes}".encode()
-        if kind == messages.SWEEP:
-            if not self._processes.end_the_rest():
+            return f"{wire.SCRATCH}/{self._homes}".encode()
+        if kind == wire.CLEAN_UP:
+            if not self._processes.kill_others():
                 return b"a process"
             return b"" if remove_new_entries(scratch, set()) else b"a file"
         raise ValueError(f"unknown frame {kind!r}")

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tarfile
 
-from .messages import CAT_FOLDER
+from .wire import CAT_FOLDER
 
 if __name__ == "__main__":
     maps = subprocess.check_output(["/bin/cat", "/proc/self/maps"], env={}, text=True)

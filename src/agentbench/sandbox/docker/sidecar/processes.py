@@ -20,14 +20,14 @@ def become_agents_user() -> None:
 
 class Processes:
     def __init__(self, ours: int = 1) -> None:
-        self._spared = _living()
-        if len(self._spared) > _AT_START + ours:
+        self._ours = _process_ids()
+        if len(self._ours) > _AT_START + ours:
             raise SystemExit("The sidecar ends every new process, so it runs only in a container.")
 
-    def end_the_rest(self) -> bool:
-        """Kill all that were not here at the start. False if some would not go."""
+    def kill_others(self) -> bool:
+        """Kill every process started since then. False if any survives."""
         deadline = time.monotonic() + _TIMEOUT_SEC
-        while others := _living() - self._spared:
+        while others := _process_ids() - self._ours:
             if time.monotonic() > deadline:
                 return False
             for pid in others:
@@ -41,5 +41,5 @@ class Processes:
         return True
 
 
-def _living() -> set[int]:
+def _process_ids() -> set[int]:
     return {int(name) for name in os.listdir("/proc") if name.isdigit()}

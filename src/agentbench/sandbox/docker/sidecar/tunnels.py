@@ -8,7 +8,7 @@ import socket
 import threading
 from collections.abc import Callable
 
-from . import messages
+from . import wire
 
 MAX_CONNECTIONS = 256  # more wait their turn
 _CHUNK_BYTES = 1 << 16
@@ -33,13 +33,13 @@ class Tunnels:
 
     def exchange(self, data: bytes) -> None:
         """Pass a REQUEST to the agent's server, and wait for the end of its response."""
-        number, data = data[: messages.NUMBER_BYTES], data[messages.NUMBER_BYTES :]
+        number, data = data[: wire.NUMBER_BYTES], data[wire.NUMBER_BYTES :]
         port, limit = int.from_bytes(data[:2]), int.from_bytes(data[2:6])
-        kind, response = messages.REFUSED, bytearray()
+        kind, response = wire.REFUSED, bytearray()
         try:
             with socket.socket() as connection:
                 connection.connect(("127.0.0.1", port))
-                kind = messages.RESPONSE
+                kind = wire.RESPONSE
                 connection.sendall(data[6:])
                 while chunk := connection.recv(min(_CHUNK_BYTES, limit - len(response))):
                     response += chunk
@@ -52,21 +52,21 @@ class Tunnels:
             connection = server.accept()[0]
             self._room.acquire()
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            number = next(self._numbers).to_bytes(messages.NUMBER_BYTES)
+            number = next(self._numbers).to_bytes(wire.NUMBER_BYTES)
             arguments = (number, connection, target)
-            threading.Thread(target=self._carry, args=arguments, daemon=True).start()
+            threading.Thread(target=self._relay_connection, args=arguments, daemon=True).start()
 
-    def _carry(self, number: bytes, connection: socket.socket, target: bytes) -> None:
+    def _relay_connection(self, number: bytes, connection: socket.socket, target: bytes) -> None:
         inbox = self._inboxes[number] = queue.SimpleQueue()
         writer = threading.Thread(target=_write, args=(inbox, connection), daemon=True)
         writer.start()
-        self._send(messages.OPENED, number + target)
+        self._send(wire.OPENED, number + target)
         try:
             while data := connection.recv(_CHUNK_BYTES):
-                self._send(messages.DATA, number + data)
+                self._send(wire.DATA, number + data)
         except OSError:
             pass  # reset by the agent, which ends it just as well
-        self._send(messages.CLOSED, number)
+        self._send(wire.CLOSED, number)
         writer.join()
         connection.close()
         del self._inboxes[number]

@@ -6,7 +6,7 @@ function shiftClock(start) {
   const RealDate = Date;
   const realNow = RealDate.now;
   // The case's first process works out the offset, and its subprocesses inherit it.
-  env.AGENTBENCH_CLOCK_OFFSET ??= String(start - realNow() / 1000);
+  env.AGENTBENCH_CLOCK_OFFSET = env.AGENTBENCH_CLOCK_OFFSET ?? String(start - realNow() / 1000);
   const offset = Math.round(Number(env.AGENTBENCH_CLOCK_OFFSET) * 1000);
   const now = () => realNow() + offset;
   RealDate.now = now;

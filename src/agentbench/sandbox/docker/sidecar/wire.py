@@ -14,10 +14,10 @@ REFUSED = b"n"
 
 # The runner's questions. Each gets one ANSWER, in order.
 WATCH = b"w"  # NUL-separated folders to leave unwatched; answered with nothing, or DENIED
-CATCH_ALL = b"*"  # start to answer DNS; see names.py
+CATCH_ALL = b"*"  # start to answer DNS; see dns.py
 CHANGED = b"?"  # answered with a path that has changed since WATCH, or nothing
 HOME = b"h"  # answered with a new folder in SCRATCH
-SWEEP = b"s"  # answered with nothing, or with what could not be cleared
+CLEAN_UP = b"s"  # answered with nothing, or with what could not be cleared
 ANSWER = b"a"
 DENIED = b"denied"  # the sidecar cannot see the agent's files
 

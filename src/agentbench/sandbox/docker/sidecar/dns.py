@@ -9,7 +9,7 @@ import socket
 import threading
 from collections.abc import Callable
 
-from . import messages
+from . import wire
 from .tunnels import Tunnels
 
 _PORTS = (80, 443)
@@ -21,7 +21,7 @@ _FOUND, _NO_SUCH_NAME = b"\x85\x80", b"\x85\x83"
 _RECORD = b"\xc0\x0c" + _TYPE_A + b"\0\0\0\x3c\0\4"
 
 
-class Names:
+class NameServer:
     def __init__(self, send: Callable[[bytes, bytes], None], tunnels: Tunnels) -> None:
         self._send = send
         self._tunnels = tunnels
@@ -55,7 +55,7 @@ class Names:
         is_plain = name.translate(None, b".-_").isalnum()
         if not is_plain or name == b"agent" or name.endswith((b".arpa", b"localhost")):
             return ""
-        self._send(messages.LOOKED_UP, name)
+        self._send(wire.LOOKED_UP, name)
         if name not in self._addresses and len(self._addresses) < _MAX_NAMES:
             address = self._addresses[name] = f"127.64.0.{len(self._addresses) + 1}"
             for port in _PORTS:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from agentbench.environments import Project, language_of
+from agentbench.environments.install_plan import Command, InstallPlan
 from agentbench.environments.node import node_plan
-from agentbench.environments.plan import Command, InstallPlan
 from agentbench.environments.python_plan import python_plan
 from agentbench.files import encode
 from agentbench.registry.agent import Agent
-from agentbench.sandbox.docker.bases import node_base, python_base
+from agentbench.sandbox.docker.base_images import node_base, python_base
 
 NOBODY = "65534:65534"
 UV_VERSION = "0.13.15"
@@ -21,8 +21,8 @@ UV_VERSION = "0.13.15"
 _CHECKOUT = "/srv/agentbench"
 _VENV = "/opt/venv"
 _LOCAL = "/opt/local"  # describes the project's own packages
-# Of root's, so `nobody` can change nothing in them.
-_SEALED = ("/usr", "/opt", "/etc", "/var/lib")
+# Owned by root, so `nobody` can change nothing in them.
+_READ_ONLY = ("/usr", "/opt", "/etc", "/var/lib")
 # The official image has no bytecode, and `nobody` cannot write any.
 _COMPILE_COMMON_MODULES = (
     'RUN python -c "import asyncio, ctypes, dataclasses, datetime, difflib, json, logging, '
@@ -44,7 +44,7 @@ class Install:
     files: Mapping[str, bytes] = field(default_factory=dict)  # by their names in the context
     whole_folders: tuple[Path, ...] = ()  # for the context's whole/, which stays out of the image
     variables: Mapping[str, str] = field(default_factory=dict)  # for the agent
-    sealed: tuple[str, ...] = _SEALED
+    read_only: tuple[str, ...] = _READ_ONLY
 
 
 def in_image(agent: Agent, path: Path) -> str:
@@ -79,7 +79,9 @@ def _node(agent: Agent, project: Project) -> Install:
         _run(agent, project, {}, plan.install, "rm -rf /root/.npm"),
         f"ENV PATH={shlex.quote(programs)}:$PATH NODE_PATH={shlex.quote(':'.join(own))}",
     )
-    return Install("\n".join(lines), _files(agent, plan), sealed=(*_SEALED, *modules.values()))
+    return Install(
+        "\n".join(lines), _files(agent, plan), read_only=(*_READ_ONLY, *modules.values())
+    )
 
 
 def _python(agent: Agent, project: Project) -> Install:

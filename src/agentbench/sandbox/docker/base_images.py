@@ -37,7 +37,7 @@ def node_base(project: Project | None) -> str:
 
 
 def python_version(named: str, required: str) -> str:
-    """The first version in `named`, else our favourite among those that `required` allows."""
+    """The first version in `named`, else the preferred one of those that `required` allows."""
     if exact := re.search(r"==\s*(3\.\d+\.\d+)", required) or re.search(r"(3\.\d+)", named):
         return exact[1]
     clauses = _CLAUSE.findall(required)

@@ -58,7 +58,7 @@ class Api:
             )
 
     async def call(self, doing: str, work: Callable[[docker.APIClient], T]) -> T:
-        """Run `work` in a thread. Cancelling hangs up, which ends a build or a pull.
+        """Run `work` in a thread. Cancelling disconnects, which ends a build or a pull.
 
         `doing` completes the sentence "Docker could not ...".
         """
@@ -79,7 +79,7 @@ class Api:
         try:
             return await asyncio.wrap_future(future)
         except asyncio.CancelledError:
-            caller.hang_up()
+            caller.disconnect()
             raise
 
     def _call_now(
@@ -106,7 +106,7 @@ class Api:
         client.trust_env = False  # or REQUESTS_CA_BUNDLE would replace the engine's own authority
         return client
 
-    async def settle(self, seconds: float) -> None:
+    async def wait_for_calls(self, seconds: float) -> None:
         """Wait for calls whose callers were cancelled: one may yet create a container."""
         await asyncio.to_thread(concurrent.futures.wait, self._calls.copy(), seconds)
 
@@ -138,9 +138,9 @@ class _Caller:
     def receive(self, response: requests.Response, *, stream: bool = False, **_: Any) -> None:
         self._streaming = response if stream else None
         if self._gone:
-            self.hang_up()
+            self.disconnect()
 
-    def hang_up(self) -> None:
+    def disconnect(self) -> None:
         self._gone = True
         if (response := self._streaming) is not None:
             # It may end by itself at this very moment, and have no socket left.
