@@ -4,10 +4,13 @@ BIN := .venv/bin
 MARKS ?= not frameworks and not semantic and not install and not real
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test test-all test-lowest lint bench lock
+.PHONY: demo demo-review test test-all test-lowest lint bench lock
 
 demo: .venv/.runtime
 	$(BIN)/agentbench run support unit-converter --runtime process --mode replay --no-view
+
+demo-review: .venv/.runtime
+	$(BIN)/python examples/prompt-change/demo.py
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto --dist worksteal -m "$(MARKS)"

@@ -255,3 +255,24 @@ def test_a_shift_in_half_of_the_runs_is_named_for_the_suite(shop):
     assert shift["finding"]["tool"] == "send_certificate"
     assert (shift["finding"]["new"], len(shift["cases"])) == ({"seen": 15, "of": 30}, 5)
     assert {case["change"] for case in shop.ran.cases.values()} == {"unclear"}
+
+
+def test_a_fact_that_varies_by_chance_does_not_excuse_what_code_adds_to_the_reply(shop):
+    source = shop.source.replace('return reply["content"]', 'return reply["content"] + " 5 days"')
+    shop.bless(lambda request: "It is $50.", source=source)
+    shop.edit_prompt()
+    shop.edit("5 days", "24 hours")
+    case = shop.run(script=lambda request: "It is $50, on order 1234.")
+    assert [decision["change"] for decision in case["evidence"]["decisions"]] == ["chance"]
+    assert case["change"] == "changed"
+
+
+def test_the_time_in_a_result_is_no_reason_to_sample(shop):
+    now = '__import__("datetime").datetime.now().isoformat()'
+    shop.bless(
+        lambda r: f"Done at {r.results[0]}." if r.results else call("issue_refund"),
+        source=shop.source.replace('"shipped"', now),
+    )
+    shop.edit_prompt()
+    assert shop.run()["change"] == "reworded"
+    assert len(shop.provider.requests) == 2

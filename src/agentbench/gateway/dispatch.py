@@ -90,7 +90,9 @@ class Dispatcher:
         self._sampling: Sampling | None = None
         if setup.sampler:
             may_send = setup.mode != "replay"
-            self._sampling = Sampling(setup.sampler, fetcher, self.journal, may_go_live=may_send)
+            self._sampling = Sampling(
+                setup.sampler, fetcher, self.journal, clock, may_go_live=may_send
+            )
         self.live = LiveCalls(fetcher, self.journal, self._faults, self._sampling, model)
         self._tools, self._mcp = ReplayedTools(self), HttpServers(self.journal)
         self.shows_writes = Feature.WRITES in setup.features

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from agentbench.cassette.format import Call, Response
+from agentbench.compare.moments import Clock
 from agentbench.gateway.faults import is_transient_error
 from agentbench.gateway.http_messages import NoAnswerError, Reply
 from agentbench.gateway.journal import Journal
@@ -28,10 +29,16 @@ _REFUSED = (400, 404, 413, 422)
 
 class Sampling:
     def __init__(
-        self, sampler: "Sampler", fetcher: Fetcher, journal: Journal, *, may_go_live: bool
+        self,
+        sampler: "Sampler",
+        fetcher: Fetcher,
+        journal: Journal,
+        clock: Callable[[], Clock],
+        *,
+        may_go_live: bool,
     ) -> None:
         self._sampler, self._fetcher, self._journal = sampler, fetcher, journal
-        self._may_go_live = may_go_live
+        self._clock, self._may_go_live = clock, may_go_live
 
     def may_replace(self, call: ModelRequest) -> bool:
         return self._sampler.may_replace(call)
@@ -60,7 +67,7 @@ class Sampling:
         service = request.service
         may_send = self._may_go_live and service.configured and not request.refusal
         send = partial(self._send, request) if may_send else None
-        return ModelCall(call, table(response.content), turn, live, send)
+        return ModelCall(call, table(response.content), turn, live, send, self._clock())
 
     async def _send(self, request: AgentRequest, call: ModelRequest) -> Sample:
         """It works after the session has closed too."""

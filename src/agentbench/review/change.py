@@ -89,6 +89,7 @@ class Answer(Record):
     text: str = ""
     calls: tuple[RequestedCall, ...] = ()
     refused: bool = False  # as the API reports it
+    cut_off: bool = False
 
 
 class Samples(Record):

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
 from agentbench.cassette.format import parse_cassette
 from agentbench.compare.difference import Difference
-from agentbench.compare.moments import Clock
 from agentbench.compare.volatile import Matcher, Run
 from agentbench.errors import InvalidFileError
 from agentbench.files import decode, dump_json, parse_json, sha256
@@ -29,8 +27,6 @@ from agentbench.sampling.request_parts import Parts
 from agentbench.sampling.sampler import Plan, Sampler
 from agentbench.trace.model import ToolCall
 
-_LONGEST_RUN = timedelta(minutes=10)
-
 
 class CaseSampling:
     def __init__(
@@ -39,7 +35,6 @@ class CaseSampling:
         self._task, self._options, self._state = task, options, state
         self._has_budget = has_budget
         self._samplers: list[Sampler] = []  # one for each run, restarted ones included
-        self._started = datetime.now(UTC)
         self._live = options.mode == "live"
         # Otherwise samples only describe the run, and its verdict is what it would be without.
         self._steers = not self._live and options.repeat == 1
@@ -162,14 +157,13 @@ class CaseSampling:
         # A cassette with a merge conflict gives no controls, and the gateway reports any other.
         with suppress(InvalidFileError):
             cassette = parse_cassette(self._committed or b"", "")
-            old = Run(set(cassette.volatile), cassette.clock)
+            old = Run(set(cassette.volatile), cassette.clock, words=True)
             for call in cassette.calls:
                 request, body = call.request.recognised(), call.response.content
                 seen = call.response.ok and not call.abandoned
                 if request and seen and (answer := answer_in(request, body)):
                     calls.append(RecordedCall(Parts(request), answer))
-        new = Run(None, Clock(self._started, self._started + _LONGEST_RUN))
-        return Recorded(calls, Matcher(old, new, self._state.policy.masks))
+        return Recorded(calls, Matcher(old, Run(None, None), self._state.policy.masks))
 
     def _stored(self) -> tuple[Samples, ...]:
         """Those of an earlier run, and of an attempt that was restarted."""

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from agentbench.compare.moments import Clock
 from agentbench.protocols import ModelRequest
 from agentbench.review.change import Answer, RequestedCall
 from agentbench.sampling.traits import Reading
@@ -36,13 +37,14 @@ class ModelCall:
     turn: int
     live: bool
     send: Send | None  # to the same provider; None if that is not set up, or may not be called
+    clock: Clock | None = None  # the run's, up to this call
 
 
 def answer_in(request: ModelRequest, response: Object) -> Answer | None:
     if (found := request.answer(response)) is None:
         return None
     calls = tuple(RequestedCall(name=call.name, arguments=call.arguments) for call in found.calls)
-    return Answer(text=found.text, calls=calls, refused=found.refused)
+    return Answer(text=found.text, calls=calls, refused=found.refused, cut_off=found.cut_off)
 
 
 class Asker:

@@ -9,7 +9,7 @@ from agentbench.sampling.steps import Steps
 
 _UNTESTED = {
     Origin.READ_FROM_TEXT: "the agent reads its calls from a model's text, which was not tested",
-    Origin.OTHER_PATH: "a tool's result differs, perhaps because of the calls before it",
+    Origin.OTHER_PATH: "a result, a write or a reply differs, perhaps because of earlier calls",
     Origin.NO_CASSETTE: "there is no committed cassette to take the old settings from",
 }
 _WORDS_ALONE = (Kind.ARGUMENT_CHANGED, Kind.FREE_TEXT_CHANGED)

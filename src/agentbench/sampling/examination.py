@@ -107,10 +107,11 @@ class Examiner:
 
 
 def _unless_unreadable(step: Step, reference: Reading, found: Decision | None) -> Decision | None:
-    why = reference.unreadable or step.given.unreadable
+    old, new = reference.unreadable, step.given.unreadable
     harmless = found is None or found.change in (Change.CHANCE, Change.REWORDED)
-    if why and harmless and reference.answer.text != step.given.answer.text:
-        return unclear(step, found, f"a reply's facts cannot be read, since {why}")
+    if harmless and old != new:
+        why = next(iter((new or old).values()))
+        return unclear(step, found, f"the facts of a text cannot be read, since {why}")
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agentbench.files import sha256
 from agentbench.review.change import Count, Finding, Tally
 from agentbench.sampling.rule import ROUND
-from agentbench.sampling.traits import Reading, Trait
+from agentbench.sampling.traits import ANY_TEXT, Reading, Trait
 
 _MOST_CHARACTERS = 2000
 
@@ -48,8 +48,12 @@ def _paired(traits: Sequence[Trait], first: Reading) -> list[tuple[Trait | None,
 
 
 def _is_shown_by_another(trait: Trait, traits: Sequence[Trait]) -> bool:
-    """A fact within a changed argument, or a whole call one of whose arguments changed."""
+    """What follows from a changed argument: its facts, its type, and the call as a whole."""
     arguments = [t for t in traits if t.kind == "argument" and t.tool == trait.tool]
+    if trait.kind == "argument" and trait.value == ANY_TEXT:
+        return any(
+            t.place == trait.place and t.shown == trait.shown and t != trait for t in arguments
+        )
     if trait.kind == "fact":
         return any(t.path == trait.path for t in arguments)
     return trait.path == "$" and any(t.path != "$" for t in arguments)

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from enum import Enum, auto
 
+from agentbench.compare import values
 from agentbench.compare.difference import Difference, Kind
 from agentbench.review.change import Change
-from agentbench.sampling.steps import Steps
-from agentbench.sampling.traits import Reading, Trait, fact_traits
+from agentbench.sampling.steps import Step, Steps
+from agentbench.sampling.traits import Reading, Trait, fact_traits, leaves
 from agentbench.semantic.reply_facts import read_facts
 
 _RESULTS = (Kind.RESULT_CHANGED, Kind.ERROR_CHANGED)
@@ -17,7 +18,7 @@ class Origin(Enum):
     MODEL = auto()  # so the tested decisions say what it is
     NOT_MODEL = auto()
     READ_FROM_TEXT = auto()  # a call that code may have read from a reply
-    OTHER_PATH = auto()  # a result that may follow from calls made earlier
+    OTHER_PATH = auto()  # it may follow from calls made earlier
     NO_CASSETTE = auto()
 
 
@@ -33,9 +34,10 @@ class Origins:
             for d in differences
             if d.kind in (Kind.ARGUMENT_CHANGED, Kind.FREE_TEXT_CHANGED)
         }
-        decisions = (step.samples.decision for step in steps.all if step.samples)
-        turns = [d.turn for d in decisions if d.change is not Change.REWORDED and not d.replaced]
-        # From this turn on, the agent acts on another decision than the baseline's.
+        given, giving = _values(self._old), _values(self._new)
+        self._lost, self._gained = given - giving, giving - given
+        turns = (step.call.turn for step in steps.all if _calls_differently(step))
+        # From this turn on, the agent makes other calls than the baseline's.
         self._deviation = min(filter(None, (*turns, steps.left_path)), default=None)
 
     def of(self, difference: Difference) -> Origin:
@@ -51,20 +53,22 @@ class Origins:
         if before is not None and self._recorded.in_this_run(before) == after != before:
             return Origin.MODEL  # it only quotes what a model reworded
         deviated = self._deviation is not None and turn >= self._deviation
+        unexplained = Origin.OTHER_PATH if deviated else Origin.NOT_MODEL
         if difference.kind in _RESULTS:
             if (difference.recording.step, difference.recording.call) in self._with_other_arguments:
                 return Origin.MODEL
-            return Origin.OTHER_PATH if deviated else Origin.NOT_MODEL
+            return unexplained
         if difference.kind.startswith("reply_"):
-            explained = deviated or self._explains_reply(before or "", after or "")
-            return Origin.MODEL if explained else Origin.NOT_MODEL
+            return Origin.MODEL if self._explains_reply(before or "", after or "") else unexplained
+        if values.spelled(before) in self._lost and values.spelled(after) in self._gained:
+            return Origin.MODEL  # a tool passed the model's argument on
         return self._of_call(difference, deviated)
 
     def _of_call(self, difference: Difference, deviated: bool) -> Origin:
         tools = set((difference.tool or "").split(", "))
         if not any(tools & set(reading.tools) for reading in (*self._old, *self._new)):
             if deviated:
-                return Origin.MODEL
+                return Origin.OTHER_PATH if difference.path else Origin.MODEL
             offers_tools = any(step.call.request.tools for step in self._steps.all)
             return Origin.NOT_MODEL if offers_tools else Origin.READ_FROM_TEXT
         if difference.path is None:
@@ -80,6 +84,19 @@ class Origins:
         stated = [set(fact_traits(None, None, read_facts(text))) for text in (before, after)]
         facts = {trait.value for trait in self._differing if trait.kind == "fact"}
         return {trait.value for trait in stated[0] ^ stated[1]} <= facts
+
+
+def _calls_differently(step: Step) -> bool:
+    """Free text and a reply's facts do not count, since no tool acts on how they are worded."""
+    decision = step.samples.decision if step.samples else None
+    if decision is None or (decision.replaced and decision.change is Change.CHANCE):
+        return False
+    return any(finding.kind != "fact" for finding in decision.findings)
+
+
+def _values(readings: list[Reading]) -> Counter[str]:
+    calls = (call for reading in readings for call in reading.answer.calls)
+    return Counter(values.spelled(value) for call in calls for _, value in leaves(call.arguments))
 
 
 def _counted(readings: list[Reading]) -> Counter[Trait]:

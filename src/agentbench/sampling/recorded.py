@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from rapidfuzz import fuzz
 
 from agentbench.cassette.swaps import swapped
-from agentbench.compare.volatile import Matcher
+from agentbench.compare.moments import Clock
+from agentbench.compare.volatile import Matcher, Run
 from agentbench.protocols import ModelRequest
 from agentbench.review.change import Answer
 from agentbench.sampling.request_parts import Parts
@@ -37,6 +38,9 @@ class Recorded:
         self._quotes: dict[str, str] = {}  # what the model said then -> what it said now
         self._old_wording: dict[str, str] = {}  # of texts that the agent's code writes
 
+    def set_clock(self, clock: Clock | None) -> None:
+        self._matcher.new = Run(None, clock)
+
     def counterpart(self, parts: Parts, *, left_path: bool) -> Counterpart | None:
         """`left_path` says that the model has called other tools than the baseline's."""
 
@@ -48,7 +52,8 @@ class Recorded:
         candidates = at_same_point or ([] if left_path else alike or self.unused)
         if not candidates:
             return Counterpart(max(self.calls, key=likeness), False) if self.calls else None
-        call = max(candidates, key=likeness)
+        same = [call for call in candidates if call.parts.written == parts.written]
+        call = max(same or candidates, key=likeness)
         self.unused.remove(call)
         self._learn(call.parts, parts)
         return Counterpart(call, True)

@@ -67,14 +67,17 @@ def decide(hypotheses: Sequence[Hypothesis], limit: int) -> Change | None:
         return None
     # Bonferroni's correction. Traits that always come together are one test.
     tests = {h.new + h.control for h in hypotheses if len(set(h.new + h.control)) > 1}
-    p_value = min(h.p_value for h in hypotheses) * max(1, len(tests))
+    smallest = min(h.p_value for h in hypotheses)
+    p_value = smallest * max(1, len(tests))
     if p_value <= _CHANGED:
         return Change.CHANGED
-    if drawn >= _ENOUGH_TO_GIVE_UP and p_value > _HOPELESS:
+    # Other noisy traits may make one uncertain, but they do not make it chance.
+    strong = smallest <= 2 * _CHANGED
+    if drawn >= _ENOUGH_TO_GIVE_UP and p_value > _HOPELESS and not strong:
         return Change.CHANCE
     if drawn < limit:
         return None
-    dismissed = drawn >= _ENOUGH_TO_DISMISS and p_value > _LEANING
+    dismissed = drawn >= _ENOUGH_TO_DISMISS and p_value > _LEANING and not strong
     return Change.CHANCE if dismissed else Change.UNCLEAR
 
 

@@ -49,6 +49,7 @@ class Steps:
         if (answer := answer_in(call.request, call.response)) is None:
             return None
         parts, first, recorded = Parts(call.request), self.read(answer), self.recorded
+        recorded.set_clock(call.clock)
         counterpart = recorded.counterpart(parts, left_path=self.left_path is not None)
         if (
             counterpart

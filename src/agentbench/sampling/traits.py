@@ -13,14 +13,15 @@ from agentbench.compare import paths, values
 from agentbench.compare.paths import Location
 from agentbench.compare.policy import Policy
 from agentbench.compare.view import is_ignored, paths_for
-from agentbench.review.change import Answer, RequestedCall
+from agentbench.review.change import Answer
 from agentbench.semantic.reply_facts import ReplyFacts, read_facts
 from agentbench.trace.model import ToolCall
 
 _FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
-_FEWEST_WORDS_WITH_FACTS = 4
+_FEWEST_WORDS_OF_PROSE = 4
 _MOST_OF_A_FREE_TEXT = 2 / 3
 _WHOLE_CALL = "$"
+ANY_TEXT = "text"  # the value of a trait that only says that an argument is a text
 
 Place = tuple[str | None, str | None]  # a tool and a path
 
@@ -47,7 +48,7 @@ class Reading:
     def __init__(self, answer: Answer, policy: Policy, *, facts: bool = True) -> None:
         self.answer = answer
         self.calls = [c for c in answer.calls if not is_ignored(ToolCall(name=c.name), policy)]
-        self.unreadable: str | None = None  # why the reply's facts may be incomplete
+        self.unreadable: dict[str, str] = {}  # each text whose facts may be missing, and why
         self._policy, self._facts = policy, facts
         self.traits = dict.fromkeys((*self._call_traits(), *self._reply_traits()))  # ordered
 
@@ -61,40 +62,57 @@ class Reading:
         return bool(self.answer.calls) and not self.calls
 
     def _call_traits(self) -> Iterator[Trait]:
-        seen: Counter[str] = Counter()
+        seen, policy = Counter[str](), self._policy
         for call in self.calls:
             seen[call.name] += 1
-            arguments = self._arguments(call)
+            arguments = paths.without(call.arguments, paths_for(call.name, policy.ignore_arguments))
+            free = paths_for(call.name, policy.free_text_arguments)
+            fixed = paths.without(arguments, free)
             shown = json.dumps(arguments, ensure_ascii=False)
             yield Trait("call", call.name, None, str(seen[call.name]), shown)
-            yield from self._value_traits(call.name, arguments)
+            yield from _value_traits(call.name, fixed)
+            yield from self._text_traits(
+                call.name, fixed if policy.policy == "actions" else arguments
+            )
             if self.tools.count(call.name) > 1:  # two calls may trade values
-                yield Trait("argument", call.name, _WHOLE_CALL, values.spelled(arguments), shown)
-
-    def _arguments(self, call: RequestedCall) -> Any:
-        tables = self._policy.ignore_arguments, self._policy.free_text_arguments
-        return paths.without(call.arguments, [p for t in tables for p in paths_for(call.name, t)])
+                yield Trait("argument", call.name, _WHOLE_CALL, values.spelled(fixed), shown)
 
     def _reply_traits(self) -> Iterator[Trait]:
-        text = self.answer.text.strip()
-        if self.answer.refused:
-            yield Trait("fact", None, None, "refused", "(the provider refused)", "refusal")
+        answer, text = self.answer, self.answer.text.strip()
+        if answer.refused:
+            yield Trait("fact", None, None, "refused", "(the provider refused)", "ending")
+        elif answer.cut_off:
+            yield Trait("fact", None, None, "cut off", "(cut off at the token limit)", "ending")
+        elif not (text or answer.calls):
+            yield Trait("fact", None, None, "empty", "(an empty reply)", "ending")
         if not (text and self._facts):
             return
-        if (data := _structured(text)) is not None:
-            yield from self._value_traits(None, data)
-            return
-        stated = read_facts(text)
-        self.unreadable = stated.unreadable
-        yield from fact_traits(None, None, stated)
+        if (data := _structured(text)) is None:
+            yield from self._fact_traits(None, None, text)
+        else:
+            yield from _value_traits(None, data)
+            yield from self._text_traits(None, data)
 
-    def _value_traits(self, tool: str | None, data: Any) -> Iterator[Trait]:
+    def _text_traits(self, tool: str | None, data: Any) -> Iterator[Trait]:
         for location, value in leaves(data):
-            path, shown = paths.spell(location), json.dumps(value, ensure_ascii=False)
-            if location:
-                yield Trait("argument", tool, path, values.spelled(value), shown)
-            if isinstance(value, str) and len(value.split()) >= _FEWEST_WORDS_WITH_FACTS:
-                yield from fact_traits(tool, path, read_facts(value))
+            if isinstance(value, str) and len(value.split(maxsplit=1)) > 1:
+                yield from self._fact_traits(tool, paths.spell(location), value)
+
+    def _fact_traits(self, tool: str | None, path: str | None, text: str) -> Iterator[Trait]:
+        stated = read_facts(text)
+        # A few words in an argument are a name, whatever their language.
+        if stated.unreadable and (path is None or len(text.split()) >= _FEWEST_WORDS_OF_PROSE):
+            self.unreadable[text] = stated.unreadable
+        return fact_traits(tool, path, stated)
+
+
+def _value_traits(tool: str | None, data: Any) -> Iterator[Trait]:
+    for location, value in leaves(data):
+        path, shown = paths.spell(location), json.dumps(value, ensure_ascii=False)
+        if location:
+            yield Trait("argument", tool, path, values.spelled(value), shown)
+        if location and isinstance(value, str) and value.strip():
+            yield Trait("argument", tool, path, ANY_TEXT, shown)
 
 
 def fact_traits(tool: str | None, path: str | None, stated: ReplyFacts) -> Iterator[Trait]:
@@ -125,17 +143,23 @@ def differing(reference: Reading, other: Reading) -> list[Trait]:
     return [t for t in found if t.kind == "call"] or found
 
 
-def is_free_text(trait: Trait, readings: Sequence[Reading]) -> bool:
-    """Whether answers to one request word this argument in several ways."""
-    if trait.kind != "argument":
+def is_free_text(trait: Trait, control: Sequence[Reading], new: Sequence[Reading]) -> bool:
+    """Whether both sides word this argument in several ways, so that no one wording matters."""
+    if trait.kind != "argument" or trait.value == ANY_TEXT:
         return False
-    given = [
-        frozenset(
-            t.value for t in reading.traits if t.kind == "argument" and t.place == trait.place
-        )
-        for reading in readings
-    ]
-    counts = Counter(filter(None, given))
+    before, after = _wordings(trait.place, control), _wordings(trait.place, new)
+    return _vary(before) and (not after or _vary(after) or after.most_common(1)[0][0] in before)
+
+
+def _wordings(place: Place, readings: Sequence[Reading]) -> Counter[frozenset[str]]:
+    given = (
+        frozenset(t.value for t in r.traits if t.kind == "argument" and t.place == place)
+        for r in readings
+    )
+    return Counter(found - {ANY_TEXT} for found in given if found)
+
+
+def _vary(counts: Counter[frozenset[str]]) -> bool:
     texts = [value for found in counts for value in found]
     if len(counts) < 2 or not all(text.startswith(('"', "{")) for text in texts):
         return False

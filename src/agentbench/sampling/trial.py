@@ -61,9 +61,10 @@ class Trial:
         """Turns to two answers that call the same tools, if the two so far did not."""
         if self._tested.tools == self._reference.tools:
             return False
-        self._tested = self.given
-        alike = (r for r in (self._reference, *self._controls) if r.tools == self.given.tools)
-        self._reference = next(alike, self.given)
+        answers, tools = (self.given, *self._new.samples), self._reference.tools
+        self._tested = next((r for r in answers if r.tools == tools), self.given)
+        alike = (r for r in (self._reference, *self._controls) if r.tools == self._tested.tools)
+        self._reference = next(alike, self._tested)
         return True
 
     def _decision(self, turn: int, change: Change, reason: str | None) -> Decision:
@@ -110,8 +111,9 @@ class Trial:
 
     def _traits(self, reading: Reading) -> list[Trait]:
         """Those in which it differs from the reference, less free text."""
-        unchanged = [self._reference, *self._controls] if self._control else self._new.samples
-        return [t for t in differing(self._reference, reading) if not is_free_text(t, unchanged)]
+        new = [self._first, *self._new.samples]
+        old = [self._reference, *self._controls] if self._control else new
+        return [t for t in differing(self._reference, reading) if not is_free_text(t, old, new)]
 
     def _hypothesis(self, trait: Trait) -> rule.Hypothesis:
         added = trait in self._tested.traits
