@@ -28,6 +28,11 @@ def test_latency_that_says_nothing_of_the_agent_is_no_change(before, now, fields
     assert latency.growth is None
 
 
+def test_a_budget_that_the_report_does_not_know_is_shown_too():
+    [figure] = case_figures(case(None, {}, "failed", {"max_turns": 2}, over_budget=("max_turns",)))
+    assert (figure.label, figure.budget, figure.over) == ("max_turns", "budget 2", True)
+
+
 def test_a_case_stopped_by_its_cap_is_over_and_claims_no_saving():
     usage = {"model_calls": 4, "tool_calls": 4}, {"model_calls": 3, "tool_calls": 2}
     stopped = case(*usage, "failed", {"max_model_calls": 3}, over_budget=("max_model_calls",))

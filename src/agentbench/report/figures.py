@@ -88,6 +88,13 @@ def case_figures(case: CaseResult) -> list[Figure]:
         if now or before or limit is not None:
             over = measure.budget_key in case.over_budget
             figures.append(_figure(measure, now, before, limit, over=over))
+    # A budget on something that Usage does not count is shown by its key.
+    for key in sorted(budget.keys() - {measure.budget_key for measure in _MEASURES}):
+        over = key in case.over_budget
+        allowed = f"budget {budget[key]}"
+        figures.append(
+            Figure(key, "over" if over else "kept", budget=allowed, used=over, over=over)
+        )
     return figures
 
 

@@ -218,7 +218,8 @@ def _finding_lines(
     findings: Sequence[sampled.Finding], case: CaseResult, turn: int | None, width: int
 ) -> list[Line]:
     lines: list[Line] = []
-    for finding in findings[:_MOST_FINDINGS]:
+    # A dropped call stands above the one that takes its place.
+    for finding in sorted(findings[:_MOST_FINDINGS], key=lambda f: _rank_of(f) != _DROPPED):
         sides: list[tuple[Sign, str | None]] = [("-", finding.before), ("+", finding.after)]
         if finding.kind == "call":
             lines += [line(s, _call(finding, text, width)) for s, text in sides if text is not None]
