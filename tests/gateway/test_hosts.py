@@ -166,6 +166,18 @@ def test_with_a_network_an_unlisted_host_is_reached_unread_and_named(internet, s
     assert "called api.shop.test, which is not recorded" in played.traffic.notes[0]
 
 
+def test_an_agent_that_was_given_a_proxy_still_goes_through_it(internet, shop):
+    def agent(side):
+        connection, status = connect(side, "api.shop.test:443", "Agentbench-Hook: 1\r\n")
+        connection.close()
+        return status
+
+    assert (
+        play(agent, internet.env, manifest={"runtime": {"env_keys": ["HTTPS_PROXY"]}}).value == 200
+    )
+    assert internet.asked == ["api.shop.test:443"]
+
+
 def test_a_path_outside_an_entrys_url_gets_no_key_and_is_named(shop, environ):
     played = play(orders, environ, manifest=entry(url=f"{SHOP}/v2"))
     assert shop.requests[0].headers["authorization"] == f"Bearer {PLACEHOLDER_KEY}"

@@ -12,7 +12,7 @@ _AWS_REGIONS = ("AWS_REGION", "AWS_DEFAULT_REGION")
 
 
 def named_providers(manifest: Manifest) -> tuple[str, ...]:
-    named: tuple[str, ...] | None = getattr(manifest.runtime, "providers", None)
+    named = manifest.runtime.providers
     return DEFAULT_PROVIDERS if named is None else named
 
 

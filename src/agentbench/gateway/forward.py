@@ -41,7 +41,7 @@ class Received:
         if response.method == "HEAD":
             left_out -= {"content-length"}
         self.headers: Headers = [
-            (str(name), value)
+            (str(name), _readable(value))
             for name, value in response.headers.items()
             if name.lower() not in left_out
         ]
@@ -52,6 +52,12 @@ class Received:
             return await self._content.readany()
         except aiohttp.ClientError:
             raise NoAnswerError("sent a response that is cut short or cannot be decoded") from None
+
+
+def _readable(value: str) -> str:
+    """A header that is not UTF-8 is Latin-1."""
+    data = value.encode(errors="surrogateescape")
+    return value if data.decode(errors="replace") == value else data.decode("latin-1")
 
 
 class Client:

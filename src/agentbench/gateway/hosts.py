@@ -18,6 +18,8 @@ UNLISTED = "/unlisted"
 DOWNLOADS_URL = "https://openaipublic.blob.core.windows.net"
 _GOOGLE_TOKEN_URL = "https://oauth2.googleapis.com"
 
+_WEB_PORTS = (80, 443, 8000, 8080, 8443)
+
 Treatment = Literal["record", "pass", "refuse"]
 
 
@@ -37,9 +39,12 @@ class Hosts:
 
     @property
     def addresses(self) -> list[str]:
-        """Those of the upstreams that the agent calls by name."""
-        named = (upstream.url for upstream in self._manifest.upstreams if not upstream.env)
-        return [Origin.of(url).authority for url in named]
+        """Those of the upstreams. One on loopback that has a variable is called through that."""
+        named = {upstream.name: upstream.env for upstream in self._manifest.upstreams}
+        routes = (route for route in self._routes if route.service in named)
+        return [
+            r.origin.authority for r in routes if not (named[r.service] and r.origin.is_loopback)
+        ]
 
     def treat(self, origin: Origin) -> Treatment:
         """For a connection, whose requests are not known yet."""
@@ -114,7 +119,7 @@ class Hosts:
         return routes
 
     def _provider_at(self, origin: Origin) -> Provider | None:
-        setup, named = self._setup, getattr(self._manifest.runtime, "providers", None) is not None
+        setup, named = self._setup, self._manifest.runtime.providers is not None
         if setup.calls_directly or not (named or Feature.HOSTS in setup.features):
             return None
         provider = known_provider(origin)
@@ -142,6 +147,11 @@ def advice_for(url: str) -> str:
     if provider := known_provider(origin):
         return (
             f'To record it, list "{provider.name}" in `providers` under `[runtime]` in agent.toml.'
+        )
+    if origin.port not in _WEB_PORTS:
+        return (
+            f'If it speaks HTTP, add `[[upstreams]]` with `url = "{url}"` to agent.toml to record '
+            "it. If not, list the tool that uses it in `tools` under `[replay]`."
         )
     return (
         f'To record it, add `[[upstreams]]` with `url = "{url}"` to agent.toml. To refuse it on '

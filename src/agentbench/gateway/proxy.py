@@ -71,10 +71,11 @@ class Proxy:
         if origin == Origin.of(session.base_url):
             await _answer(connection, "200 Connected")
             return await _serve(connection, self._server().connection)
+        proxied = origin.port in (80, 443) and session.has_own_proxy
         match session.hosts.treat(origin):
             case "refuse":
                 await _answer(connection, "403 Refused by agentbench")
-            case "pass" if "agentbench-hook" in headers:
+            case "pass" if "agentbench-hook" in headers and not proxied:
                 await _answer(connection, "421 Connect Directly")
             case "pass":
                 await asyncio.wait([session.start(_tunnel(connection, origin, session))])

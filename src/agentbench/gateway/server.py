@@ -38,10 +38,6 @@ class Gateway:
         self._authority: Authority | None = None
         self._authority_lock = threading.Lock()
 
-    @property
-    def has_provider(self) -> bool:
-        return any(found.configured for found in providers(self._shared.environ).values())
-
     def has_provider_for(self, agent: Agent) -> bool:
         named = providers(self._shared.environ, named_providers(agent.manifest))
         return any(provider.configured for provider in named.values())

@@ -124,6 +124,9 @@ def _provider(provider: Provider, given: Mapping[str, str]) -> Service:
         case "anthropic":
             # Some clients append /v1/messages to its variable, and others /messages.
             return replace(service, url=service.url.removesuffix("/v1"))
+        case "gemini" | "groq":
+            # Their own SDKs take a base URL with no version, and other clients one with it.
+            return replace(service, url=re.sub(r"/(v1beta|openai/v1)$", "", service.url))
         case "vertex":
             location = given.get("GOOGLE_CLOUD_LOCATION", "")
             if not url and _REGION.fullmatch(location):

@@ -61,6 +61,13 @@ class Session:
         """The variables that name the proxy which the agent would use without the gateway."""
         return {**self._shared.environ, **self._setup.agent.manifest.runtime.env}
 
+    @property
+    def has_own_proxy(self) -> bool:
+        """Whether the manifest gives the agent a proxy, which ours has taken the place of."""
+        runtime, settings = self._setup.agent.manifest.runtime, self.proxy_settings
+        names = (*runtime.env, *runtime.env_keys)
+        return any(n.upper() in ("HTTPS_PROXY", "HTTP_PROXY") and settings.get(n) for n in names)
+
     def environment(self, origin: str) -> dict[str, str]:
         """The agent's variables, for a gateway that it finds at `origin`."""
         base = self._addresses["AGENTBENCH_GATEWAY"] = f"{origin}/{self._token}"
