@@ -4,7 +4,7 @@ BIN := .venv/bin
 MARKS ?= not frameworks and not semantic and not install and not real
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo demo-review test test-all test-lowest lint bench lock
+.PHONY: demo demo-review test test-all test-lowest test-newest lint bench lock
 
 demo: .venv/.runtime
 	$(BIN)/agentbench run support unit-converter --runtime process --mode replay --no-view
@@ -23,13 +23,24 @@ test-all:
 LOWEST := .venv/lowest
 LOWEST_TESTS := tests/compare/test_traces.py tests/registry tests/report/test_markdown.py \
 	tests/runner/test_run.py tests/protocols/test_protocols.py tests/gateway/test_prices.py \
-	tests/github/test_bless.py tests/cli/test_trace_commands.py
+	tests/github/bless/test_bless.py tests/cli/test_trace_commands.py
 
 test-lowest: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(COMPILE) pyproject.toml --resolution lowest-direct -o $(LOWEST)/lowest.txt
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) -c $(LOWEST)/lowest.txt -e . --group dev
 	$(LOWEST)/bin/pytest -q -n auto -m "not docker" $(LOWEST_TESTS)
+
+# What differs most between Pythons: asyncio, TLS, subprocesses and annotations.
+NEWEST := .venv/newest
+NEWEST_TESTS := tests/registry tests/compare/test_traces.py tests/report/test_markdown.py \
+	tests/runner/test_run.py tests/gateway/test_session.py tests/sampling/test_trial.py \
+	tests/adapters/test_command.py tests/test_api.py
+
+test-newest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --no-python-downloads --python 3.14 $(NEWEST)
+	$(BIN)/uv pip install --quiet --python $(NEWEST) -r requirements/dev.txt -e .
+	$(NEWEST)/bin/pytest -q -n auto -m "not docker" $(NEWEST_TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
