@@ -10,7 +10,7 @@ from agentbench.adapters.crewai.driver import messages as crewai_messages
 from agentbench.adapters.langgraph.driver import messages as langgraph_messages
 from agentbench.adapters.openai_agents.driver.session import result_items
 from agentbench.errors import AgentbenchError
-from agentbench.trace.formats.messages import parse_messages
+from agentbench.trace.formats.readers import parse_messages
 from agentbench.trace.model import AssistantStep, Trace, UserStep
 
 __all__ = ["from_crewai", "from_langgraph", "from_openai_agents"]

@@ -2,8 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from agentbench.adapters.detection import needs
+from agentbench.adapters.detection import needs, outside
 from agentbench.adapters.detection.search import detect
+from agentbench.adapters.detection.source import Source
 from agentbench.errors import InvalidFileError
 from agentbench.runner.configuration import load_registry
 from tests.support.frameworks import EXAMPLES, ROOT
@@ -121,3 +122,133 @@ def test_requirements_are_pinned_from_the_environment_and_never_guessed(project)
         ["PyYAML==1.2", "langchain-anthropic", "langgraph==1.2", "python-dotenv"],
         ["acme"],
     )
+
+
+FASTAPI = """
+    from fastapi import FastAPI
+    app = FastAPI()
+    class Ask(BaseModel):
+        question: str
+        thread_id: str
+    @app.post("/health")
+    def health(): ...
+    @app.post("/v1/{user}/ask")
+    def ask(body: Ask):
+        return Reply(answer="", sources=[])
+"""
+FLASK = """
+    from flask import Flask
+    site = Flask(__name__)
+    @site.route("/chat", methods=["POST"])
+    def chat():
+        return jsonify({"reply": run(request.json["message"])})
+"""
+EXPRESS = """
+    app.post("/chat", async (req, res) => {
+      const { prompt, sessionId } = req.body;
+      res.json({ text: await ask(prompt) });
+    });
+    app.listen(process.env.PORT);
+"""
+
+
+@pytest.mark.parametrize(
+    ("file", "source", "framework", "name"),
+    [
+        ("a.py", "from pydantic_ai import Agent\nbot = Agent('m')", "pydantic-ai", "bot"),
+        (
+            "a.py",
+            "from google.adk import Agent\nroot_agent = Agent()\nloop = LoopAgent()",
+            "google-adk",
+            "root_agent",
+        ),
+        ("a.py", "import strands\ndef make():\n return Agent()", "strands", "make"),
+        (
+            "a.py",
+            "import smolagents\nb = ToolCallingAgent()\nz = CodeAgent(managed_agents=[b])",
+            "smolagents",
+            "z",
+        ),
+        ("a.py", "class Bot:\n def process_query(self, text): ...", "python", "Bot.process_query"),
+        ("a.py", "from agents.own import Agent\nx = Agent()\ndef ask(m): ...", "python", "ask"),
+        ("a.ts", "export const N = 1;\nexport async function reply(m: string) {}", "node", "reply"),
+        ("a.ts", "import 'ai';\nexport const POST = async (r: Request) => {}", "node", "POST"),
+        ("a.mjs", "import 'ai';\nexport default new ToolLoopAgent({})", "node", "default"),
+        (
+            "a.ts",
+            "import '@langchain/langgraph';\nexport const app = builder\n  .compile();",
+            "node",
+            "app",
+        ),
+    ],
+)
+def test_each_kind_of_agent_is_found(project, file, source, framework, name):
+    finding = best(project, {file: source})
+    assert (finding.framework, finding.name) == (framework, name)
+
+
+def test_a_flow_outranks_the_crews_that_it_runs(project):
+    crew = "import crewai\n@CrewBase\nclass Writers: ..."
+    flow = "import crewai\nclass Book(Flow[State]): ..."
+    assert best(project, {"crews/a.py": crew, "main.py": flow}).name == "Book"
+
+
+def test_langgraph_json_may_name_a_javascript_graph(project):
+    finding = best(project, {"langgraph.json": {"graphs": {"web": "./src/web.ts:graph"}}})
+    assert (finding.framework, finding.file.name, finding.name) == ("node", "web.ts", "graph")
+
+
+@pytest.mark.parametrize(
+    ("file", "source", "command", "keys"),
+    [
+        (
+            "src/shop/api.py",
+            FASTAPI,
+            "python -m uvicorn shop.api:app --app-dir src --port {port}",
+            ["/v1/{case}/ask", {"question": "{input}", "thread_id": "{case}"}, "$.answer"],
+        ),
+        (
+            "web.py",
+            FLASK,
+            "python -m flask --app web.py:site run --port {port}",
+            ["/chat", {"message": "{input}"}, "$.reply"],
+        ),
+        (
+            "server.js",
+            EXPRESS,
+            "node server.js",
+            ["/chat", {"prompt": "{input}", "sessionId": "{case}"}, "$.text"],
+        ),
+    ],
+)
+def test_a_web_app_s_command_path_body_and_reply_are_read(project, file, source, command, keys):
+    table = best(project, {file: source}).adapter(file)
+    assert list(table.values()) == ["http", command.split(), *keys]
+
+
+@pytest.mark.parametrize(
+    ("source", "names", "are_alternatives"),
+    [
+        ("import openai", ["openai"], False),
+        ("from openai import AzureOpenAI\nmodel = 'gpt-4o'", ["azure"], False),
+        ("init('anthropic/claude-sonnet-4-5')  # or 'gpt-4o'", ["anthropic"], False),
+        (
+            "import anthropic\nfrom langchain_openai import Embeddings",
+            ["anthropic", "openai"],
+            False,
+        ),
+        (
+            "import openai\nf('https://openrouter.ai/api/v1', 'google/gemini')",
+            ["openrouter"],
+            False,
+        ),
+        ("from google import genai\nenv['GOOGLE_API_KEY']", ["gemini"], False),
+        ("boto3.client('bedrock-runtime')", ["bedrock"], False),
+        ("Model('us.anthropic.claude-sonnet-4')", ["bedrock"], False),
+        ("GROQ_API_KEY: str\nOPENAI_API_KEY: str", ["groq", "openai"], True),
+        ("import json", [], False),
+    ],
+)
+def test_only_the_providers_that_the_source_uses_are_named(source, names, are_alternatives):
+    found = outside.providers([Source(Path("main.py"), source)], None)
+    assert (sorted(found.names), found.are_alternatives) == (names, are_alternatives)

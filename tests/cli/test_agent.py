@@ -101,3 +101,69 @@ def test_a_refusal_says_why_and_changes_nothing(project, arguments, message):
     ran = project.cli("agent", "add", *arguments)
     assert (ran.code, message in ran.err) == (2, True), ran.err
     assert project.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [
+        ("lib/reply.ts:reply", ("node", "reply.ts:reply")),
+        ("lib/bots.py:Bot", ("python", "bots.py:Bot.ask")),
+        ("lib/bots.py:Bot.other", ("python", "bots.py:Bot.other")),
+        ("lib/graphs.py:made", ("langgraph", "graphs.py:made")),
+        ("lib/graphs.py:talk", ("python", "graphs.py:talk")),
+        ("lib/bots.py:Plain", None),
+        ("lib/bots.py:foreign", None),
+        ("lib/bots.py:missing", None),
+        ("lib/reply.ts:hidden", None),
+    ],
+)
+def test_a_name_gets_the_right_adapter_or_a_refusal(project, target, expected):
+    project.write("lib/reply.ts", "export const reply = async (m) => m;\nconst hidden = 1;")
+    project.write("lib/graphs.py", "import langgraph\nmade = build(1)\ndef talk(text): ...")
+    bots = "import agno\nforeign = agno.Agent()\nclass Plain: ...\nclass Bot:\n"
+    project.write("lib/bots.py", bots + " def other(self, m): ...\n def ask(self, m): ...")
+    ran = project.cli("agent", "add", target)
+    if expected:
+        agent = agents(project)["lib"]
+        assert (agent.adapter, agent.manifest.adapter.binding) == expected
+    else:
+        assert (ran.code, "that an adapter is known to run" in ran.err) == (2, True), ran.err
+
+
+def test_a_library_s_own_key_becomes_an_upstream_and_other_files_name_no_provider(project):
+    project.write("bot/main.py", "import yaml, search\nopen('model.yaml')\ndef chat(m): ...")
+    project.write("bot/model.yaml", "# https://api.x.ai/v1\nurl: https://api.groq.com/openai/v1")
+    project.write("bot/search.py", "from langchain_tavily import S\nos.environ['TAVILY_API_KEY']")
+    project.write("bot/unused.py", "import anthropic, exa_py")
+    assert project.cli("agent", "add", "bot").code == 0
+    manifest = agents(project)["bot"].manifest
+    (upstream,) = manifest.upstreams
+    assert (upstream.url, upstream.key_env) == ("https://api.tavily.com", "TAVILY_API_KEY")
+    assert "POST /search" in upstream.reads and not upstream.allow_writes
+    assert (manifest.runtime.providers, manifest.runtime.secret_env_keys) == (("groq",), ())
+
+
+@pytest.mark.parametrize(("options", "chosen"), [([], "groq"), (["--provider", "xai"], "xai")])
+def test_of_several_providers_one_is_chosen(project, options, chosen):
+    source = "KEYS = OPENAI_API_KEY, GROQ_API_KEY, XAI_API_KEY\ndef chat(message): ..."
+    project.write("bot/main.py", source)
+    ran = project.cli("agent", "add", "bot", *options, env={"GROQ_API_KEY": "a key"})
+    assert agents(project)["bot"].manifest.runtime.providers == (chosen,)
+    assert ("supports the providers openai, groq, xai. Choose one" in ran.err) == (not options)
+
+
+def test_a_class_that_must_connect_gets_a_factory_that_works_with_its_values(project):
+    source = """
+        class Assistant:
+            async def connect(self, address):
+                self.address = address
+
+            def ask(self, text):
+                return self.address
+    """
+    project.write("bot/src/desk/__init__.py", "")
+    project.write("bot/src/desk/client.py", source)
+    assert "bot/agentbench_context.py builds" in project.cli("agent", "add", "bot").err
+    project.edit("bot/agent.toml", "[adapter]", "[adapter]\ncontext = { address = 'shop.db' }")
+    assert (project.cli("certify", "bot").code, project.cli("bless", "bot").code) == (0, 0)
+    assert '"shop.db"' in project.read("bot/baselines/first.json")

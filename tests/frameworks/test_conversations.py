@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.frameworks import SOURCES, Recorded, add_agent
+from tests.support.frameworks import SOURCES, Recorded, add_agent, run_offline
 from tests.support.project import Project
 from tests.support.provider import Provider, call
 
@@ -60,12 +60,11 @@ def script(request):
     calls = [call("final_answer", answer=decision)] if isinstance(decision, str) else decision
     if "tools" in request.body:
         return calls
-    code = "".join(
-        f"try:\n    print({c.name}(**{c.arguments}))\nexcept LookupError:\n    pass\n"
-        if c.name == "lookup_order"
-        else f"{c.name}(**{c.arguments})\n"
-        for c in calls
-    )
+    code = ""
+    for made in calls:
+        line = f"{made.name}({', '.join(f'{k}={v!r}' for k, v in made.arguments.items())})"
+        may_fail = f"try:\n    print({line})\nexcept LookupError:\n    pass\n"
+        code += may_fail if made.name == "lookup_order" else f"{line}\n"
     return f"<code>\n{code}</code>"
 
 
@@ -107,8 +106,7 @@ def desk(request, tmp_path_factory):
     runtime = {"env": {"DATABASE": str(database)}}
     add_desk(project, kind, runtime=runtime, replay={"tools": ["issue_refund"]})
     before = project.snapshot()
-    with Provider(script) as provider:
-        run = Recorded(project, project.run("--jobs", 1, env=provider.env | provider.gemini_env))
+    run = Recorded(project, run_offline(project, script, "--jobs", 1))
     written = set(project.snapshot()) - set(before)
     project.cli("bless", "--all")
     return SimpleNamespace(**locals())
@@ -144,7 +142,8 @@ def test_it_replays_with_no_provider_and_the_database_gone(desk):
     outline = flat(desk.run.outline(f"{desk.kind}/later"))
     assert outline[-4:] == ["issue_refund(1)", "Done.", "issue_refund(9)!", "Done."]
     desk.database.unlink()
-    assert desk.project.run(f"{desk.kind}/later").verdicts == {f"{desk.kind}/later": "passed"}
+    later = f"{desk.kind}/later"
+    assert run_offline(desk.project, None, later).verdicts == {later: "passed"}
 
 
 @pytest.mark.docker

@@ -7,8 +7,14 @@ import pytest
 
 from agentbench.adapters.table import ADAPTERS
 from tests.frameworks.test_conversations import CASES, DESKS, LOOKUPS, add_desk, flat, script
-from tests.support.frameworks import ENVIRONMENTS, SOURCES, Recorded, add_agent, error_of
-from tests.support.provider import Provider
+from tests.support.frameworks import (
+    ENVIRONMENTS,
+    SOURCES,
+    Recorded,
+    add_agent,
+    error_of,
+    run_offline,
+)
 
 REAL = [pytest.mark.frameworks, pytest.mark.timeout(900)]
 CONVERSATION = {"conversation": CASES["conversation"]}
@@ -50,8 +56,7 @@ def real(*values):
 
 
 def outline_of(project, name, responses=script):
-    with Provider(responses) as provider:
-        ran = project.run(env=provider.env | provider.gemini_env)
+    ran = run_offline(project, responses)
     return flat(Recorded(project, ran).outline(f"{name}/conversation"))
 
 

@@ -3,13 +3,18 @@
 An environment is cached by its dependency files, so copying the example's means one install.
 """
 
+import asyncio
 import json
 import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
 
+from agentbench.runner.configuration import load_registry
+from agentbench.runner.execution.pool import Pool
+from tests.support.namespace import loopback_only
 from tests.support.needs import unavailable
+from tests.support.provider import Provider
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {
@@ -64,6 +69,29 @@ def add_agent(
         project.write(f"agents/{name}/{file}", source)
     add_dependencies(folder, framework, environment)
     return folder
+
+
+def run_offline(project, script, *arguments):
+    """Install the agents' environments, then run with loopback as the only network.
+
+    Some frameworks bring a cloud's SDK, which may look for its cloud. With no `script` there is
+    no provider.
+    """
+
+    async def install():
+        async with Pool(0, project.env) as pool:
+            for agent in load_registry(project.root / "registry.toml").agents:
+                await pool.prepare(agent, "process")
+
+    @loopback_only
+    def run():
+        if script is None:
+            return project.run(*arguments)
+        with Provider(script) as provider:
+            return project.run(*arguments, env=provider.env | provider.gemini_env)
+
+    asyncio.run(install())
+    return run()
 
 
 class Recorded:

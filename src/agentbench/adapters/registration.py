@@ -2,17 +2,17 @@
 
 import os
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
-from agentbench.adapters.detection import context, needs
-from agentbench.adapters.detection.search import source_files
-from agentbench.adapters.detection.source import Finding, Source
+from agentbench.adapters.detection import needs
+from agentbench.adapters.detection.manifest import draft
+from agentbench.adapters.detection.search import sources_of
+from agentbench.adapters.detection.source import Finding
 from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.files import encode, read_text, read_toml, shown, write_atomic
 from agentbench.models import validate
@@ -79,8 +79,15 @@ class Registrar:
         return self._register(entry, folder, {}, None)
 
     def add(
-        self, finding: Finding, home: Path, agent_id: str | None, environ: Mapping[str, str]
+        self,
+        finding: Finding,
+        home: Path,
+        agent_id: str | None,
+        environ: Mapping[str, str],
+        providers: Sequence[str],
+        choose: Callable[[list[str]], str],
     ) -> Added:
+        """With no `providers`, they are detected, and `choose` picks where there is a choice."""
         # A project holds one agent.toml, so a second agent of it gets a folder of its own.
         is_second = agent_id is not None and (home / "agent.toml").exists()
         folder = self._base / "agents" / str(agent_id) if is_second else home
@@ -90,24 +97,14 @@ class Registrar:
                 f"{shown(folder / 'agent.toml')} already exists. To register it, name its folder; "
                 "to add a second agent, give a new --id."
             )
-        sources = _sources(finding.file)
-        manifest: dict[str, Any] = {
-            "agent_id": entry.agent_id,
-            "adapter": finding.adapter(Path(os.path.relpath(finding.file, folder)).as_posix()),
-        }
-        files: dict[str, str] = {}
-        if finding.context:
-            nearby = [Source(file, text) for file, text in sources.items()]
-            if factory := context.context_factory(finding.context, nearby, folder):
-                files[context.FILE] = factory
-                manifest["adapter"]["context_factory"] = context.BINDING
-        if runtime := needs.variables(sources.values()):
-            manifest["runtime"] = runtime
-        files, unknown = {"agent.toml": tomlkit.dumps(manifest), **files}, list[str]()
+        sources = sources_of(finding.file, home)
+        manifest, files = draft(finding, sources, folder, providers, choose)
+        files = {"agent.toml": tomlkit.dumps({"agent_id": entry.agent_id, **manifest}), **files}
+        unknown: list[str] = []
         if not self._project_around(finding.file.parent):
             places = (home / ".venv", self._root / ".venv", environ.get("VIRTUAL_ENV"))
             homes = [Path(place) for place in places if place]
-            python = {file: text for file, text in sources.items() if file.suffix == ".py"}
+            python = {s.file: s.text for s in sources if s.language == "python"}
             lines, unknown = needs.requirements(python, homes)
             if lines:
                 files["requirements.txt"] = "".join(f"{line}\n" for line in lines)
@@ -156,15 +153,6 @@ class Registrar:
     def _project_around(self, start: Path) -> Path | None:
         folders = (f for f in (start, *start.parents) if f.is_relative_to(self._root))
         return next((f for f in folders if any((f / n).is_file() for n in _PROJECT_FILES)), None)
-
-
-def _sources(file: Path) -> dict[Path, str]:
-    """The agent's file and those beside or below it."""
-    sources = {}
-    for path in (file, *source_files(file.parent)):
-        with suppress(AgentbenchError):
-            sources[path] = read_text(path)
-    return sources
 
 
 def _identifier(name: str) -> str:

@@ -47,7 +47,7 @@ def parse_line(line: bytes) -> dict[str, Any]:
 def read_reply(data: dict[str, Any]) -> Reply:
     """Plain text or steps. Raises AgentbenchError for anything else."""
     if "format" in data and "messages" in data:
-        from agentbench.trace.formats.messages import parse_messages
+        from agentbench.trace.formats.readers import parse_messages
 
         steps = parse_messages(data["format"], data["messages"], _SOURCE)
         return tuple(step for step in steps if step.kind == "assistant")

@@ -1,5 +1,6 @@
 import os
 import shlex
+import sys
 from pathlib import Path
 
 import click
@@ -13,6 +14,7 @@ from agentbench.cli.options import json_option, registry_option
 from agentbench.cli.output import note, print_json
 from agentbench.errors import AgentbenchError, suggestion
 from agentbench.files import shown
+from agentbench.providers import PROVIDERS
 from agentbench.registry.load import find_registry, repository_root
 from agentbench.runner.configuration import schema
 
@@ -32,12 +34,20 @@ def command() -> None:
     type=click.Choice(list(ADAPTERS)),
     help="Its adapter, where the source does not show it.",
 )
+@click.option(
+    "--provider",
+    "providers",
+    multiple=True,
+    type=click.Choice(list(PROVIDERS)),
+    help="The model provider to use, where the agent supports several. May be repeated.",
+)
 @registry_option
 @json_option
 def add(
     path: str,
     agent_id: str | None,
     framework: str | None,
+    providers: tuple[str, ...],
     registry_path: Path | None,
     as_json: bool,
 ) -> None:
@@ -59,13 +69,27 @@ def add(
         found, added = [], registrar.adopt(place, agent_id)
     else:
         found = _candidates(place, name, framework)
-        added = registrar.add(found[0], home, agent_id, os.environ)
+        added = registrar.add(found[0], home, agent_id, os.environ, providers, _choose_provider)
     steps = _next_steps(added, registry)
     if as_json:
         written = [shown(file) for file in added.written]
         print_json({"agent": added.entry.model_dump(), "written": written, "next": steps})
     else:
         note(_report(added, found, registry, steps))
+
+
+def _choose_provider(names: list[str]) -> str:
+    """The likeliest is one whose key is set."""
+    with_key = (name for name in names if any(map(os.environ.get, PROVIDERS[name].keys)))
+    likeliest = next(with_key, names[0])
+    if sys.stdin.isatty():
+        question = "The agent supports several model providers. Which one should its tests use?"
+        return str(click.prompt(question, likeliest, type=click.Choice(names), err=True))
+    note(
+        f"The agent supports the providers {', '.join(names)}. Choose one: agent.toml has "
+        f'providers = ["{likeliest}"] for now, and the agent gets only that one\'s key.'
+    )
+    return likeliest
 
 
 def _own_registry(here: Path) -> Path:

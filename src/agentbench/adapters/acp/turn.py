@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.models import table, validate
-from agentbench.trace.formats.content import result_value
 from agentbench.trace.formats.conversation import as_arguments
+from agentbench.trace.formats.message_parts import result_value
 from agentbench.trace.model import AssistantStep
 
 _FINISHED = ("completed", "failed")

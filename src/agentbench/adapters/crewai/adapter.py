@@ -26,5 +26,6 @@ ADAPTER = Adapter(
         "CREWAI_TRACING_ENABLED": "false",
     },
     packages={"crewai": "crewai", "crewai_tools": "crewai-tools"},
+    default_provider="openai",
     detect=_detect,
 )

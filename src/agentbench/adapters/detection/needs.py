@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from importlib.metadata import distributions
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from agentbench.adapters.detection.source import Source
 from agentbench.adapters.table import ADAPTERS
 from agentbench.errors import InvalidFileError
+from agentbench.providers import PROVIDERS
 from agentbench.registry.tables.values import is_withheld
 
 _READ = re.compile(
@@ -24,7 +25,8 @@ _SECRET = re.compile(
 _SETTING = re.compile(r"(MAX|MIN)_\w*TOKENS|TOKENS?_(LIMIT|BUDGET|COUNT)|TOKENIZER|KEYWORD")
 # The gateway sets the first kind, the runtime the second, and the third turns telemetry on.
 _SUPPLIED = re.compile(
-    r"(AZURE_OPENAI|OPENAI|ANTHROPIC)_(API_KEY|API_BASE|BASE_URL|ENDPOINT|AUTH_TOKEN)"
+    "|".join(name for p in PROVIDERS.values() for name in (*p.keys, *p.url_variables))
+    + r"|ANTHROPIC_API_BASE|AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)|PORT"
     r"|HOME|PATH|TMPDIR|TZ|LANG|NODE_OPTIONS|PYTHON.*|AGENTBENCH_.*"
     r"|(LANGSMITH|LANGCHAIN|OTEL|CREWAI)_.*"
 )
@@ -58,15 +60,15 @@ _BY_MODEL = {
 }
 
 
-def variables(texts: Iterable[str]) -> dict[str, list[str]]:
-    """The [runtime] keys that pass on what the source reads."""
+def variables(texts: Iterable[str], supplied: Collection[str] = ()) -> dict[str, list[str]]:
+    """The [runtime] keys that pass on what the source reads, other than `supplied`."""
     required: dict[str, bool] = {}
     for text in texts:
         for indexed, name, in_node in _READ.findall(text):
             required[name or in_node] = bool(indexed) or required.get(name or in_node, False)
     keys: dict[str, list[str]] = {}
     for name in sorted(required):
-        if not (_SUPPLIED.fullmatch(name) or is_withheld(name)):
+        if not (_SUPPLIED.fullmatch(name) or is_withheld(name) or name in supplied):
             secret = "secret_env_keys" if required[name] else "optional_secret_env_keys"
             is_secret = _SECRET.search(_SETTING.sub("", name))
             keys.setdefault(secret if is_secret else "env_keys", []).append(name)

@@ -9,7 +9,7 @@ from pathlib import Path
 from agentbench.adapters.detection.source import NODE_SUFFIXES, Finding, Source
 from agentbench.adapters.table import ADAPTERS
 from agentbench.errors import AgentbenchError
-from agentbench.files import read_text
+from agentbench.files import is_inside, read_text
 
 MAX_FILES = 2000
 
@@ -25,6 +25,7 @@ _NOT_SOURCE = (
     "evals",
 )
 _TEST_FILE = re.compile(r"test_.*|conftest\.py|.*[._](test|spec|d)\.\w+")
+_SETTINGS = re.compile(r"[\w./-]{1,200}\.(ya?ml|toml|ini|json)")
 
 
 def detect(path: Path, wanted: str = "") -> list[Finding]:
@@ -71,3 +72,39 @@ def _findings(file: Path, wanted: str = "") -> list[Finding]:
     for finding in sorted(found, key=lambda finding: -finding.likelihood):
         best.setdefault(finding.name, finding)
     return list(best.values())
+
+
+def sources_of(file: Path, home: Path) -> list[Source]:
+    """The agent's file, the project's files that it imports, and their settings files.
+
+    For a file such as langgraph.json, that is all the source beside and below it.
+    """
+    start = Source(file, "")
+    known: dict[Path, Source] = {}
+    for path in (file, *source_files(home)):
+        with suppress(AgentbenchError):
+            source = Source(path, read_text(path))
+            _ = source.tree
+            known[path] = source
+    reached = [path for path in known if path == file or not start.language]
+    by_name: dict[str, list[Path]] = {}
+    for path in known:
+        is_index = path.stem in ("__init__", "index")
+        by_name.setdefault(path.parent.name if is_index else path.stem, []).append(path)
+    seen = set(reached)
+    for path in reached:
+        words = {word for module in known[path].modules for word in re.split(r"[./]", module)}
+        imported = [other for word in sorted(words) for other in by_name.get(word, ())]
+        if "importlib" in known[path].imports:  # as a folder of plugins does
+            imported += [other for other in known if other.parent == path.parent]
+        for other in imported:
+            if other not in seen and known[other].language == known[path].language:
+                seen.add(other)
+                reached.append(other)
+    sources = [known[path] for path in reached]
+    named = {text for source in sources for text in source.strings if _SETTINGS.fullmatch(text)}
+    places = {folder / name for folder in (home, file.parent) for name in named}
+    for path in sorted(place for place in places if is_inside(place, home) and place.is_file()):
+        with suppress(AgentbenchError):
+            sources.append(Source(path, read_text(path)))
+    return sources

@@ -64,6 +64,16 @@ class Source:
             return frozenset("/".join(n.split("/")[: 1 + n.startswith("@")]) for n in absolute)
         return frozenset(name.partition(".")[0] for name in absolute)
 
+    @cached_property
+    def strings(self) -> list[str]:
+        """Its text values, without comments. In a settings file, each value after a key."""
+        if self.language == "python":
+            values = (node.value for node in ast.walk(self.tree) if isinstance(node, ast.Constant))
+            return [value for value in values if isinstance(value, str)]
+        code = re.sub(r"^\s*(#|//).*", "", self.text, flags=re.MULTILINE)
+        start = "[\"'`]" if self.language else r"""[:=][ \t]*["']?"""
+        return re.findall(start + r"([\w.:/{}$-]+)", code)
+
     def uses(self, module: str) -> bool:
         """Whether it imports that Python module, or something in it."""
         return any(f"{name}.".startswith(f"{module}.") for name in self.modules)

@@ -20,5 +20,6 @@ ADAPTER = Adapter(
     replays_tools=True,
     environment={"OPENAI_AGENTS_DISABLE_TRACING": "1"},
     packages={"agents": "openai-agents"},
+    default_provider="openai",
     detect=_detect,
 )

@@ -1,0 +1,32 @@
+"""Drafts agent.toml for what was found."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from agentbench.adapters.detection import context, needs, outside
+from agentbench.adapters.detection.source import Finding, Source
+from agentbench.adapters.table import ADAPTERS
+
+
+def draft(
+    finding: Finding,
+    sources: Sequence[Source],
+    folder: Path,
+    providers: Sequence[str],
+    choose: Callable[[list[str]], str],
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The manifest's tables, and any file that they name and that must be written."""
+    adapter = finding.adapter(Path(os.path.relpath(finding.file, folder)).as_posix())
+    files = {}
+    if finding.context and (text := context.context_factory(finding.context, sources, folder)):
+        files[context.FILE], adapter["context_factory"] = text, context.BINDING
+    used = outside.providers(sources, ADAPTERS[finding.framework].default_provider)
+    providers = list(providers or ([choose(used.names)] if used.are_alternatives else used.names))
+    upstreams = outside.upstreams(sources)
+    code = [source.text for source in sources if source.language]
+    variables = needs.variables(code, [entry["key_env"] for entry in upstreams])
+    runtime = ({"providers": providers} if providers else {}) | variables
+    tables = {"adapter": adapter, "runtime": runtime, "upstreams": upstreams}
+    return {name: table for name, table in tables.items() if table}, files
