@@ -42,7 +42,7 @@ def decide(request, asked, has_results):
     if "What did I ask?" in asked:
         return "About orders." if b"Where are my orders?" in request.data else "Nothing."
     if "Refund" in asked:
-        return [call("issue_refund", order_id=re.search(r"Refund (\d)", asked)[1])]
+        return [call("issue_refund", order_id=re.findall(r"Refund (\d)", asked)[0])]
     if b"ask_specialist" in request.data:
         return [call("ask_specialist", input="Check 2")]
     return [
