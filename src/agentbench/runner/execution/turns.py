@@ -27,11 +27,12 @@ class Turns:
 
     async def run(self) -> None:
         """Once the program has started. Raises AgentbenchError."""
-        job, started = self.job, time.monotonic()
+        job, now = self.job, asyncio.get_running_loop().time
+        started = now()
         asking = asyncio.create_task(self._ask_all())
         try:
             while not asking.done():
-                left = started + job.timeout_sec + job.paused_sec() - time.monotonic()
+                left = started + job.timeout_sec + job.paused_sec() - now()
                 if left <= 0:
                     raise TimedOutError(
                         f"The agent timed out after {job.timeout_sec:g} s, "
