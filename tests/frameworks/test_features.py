@@ -21,7 +21,7 @@ CUSTOMER = """
 TYPED = {
     "pydantic-ai": """
     from pydantic_ai import Agent, RunContext
-    from typing import TypedDict
+    from typing_extensions import TypedDict
 
     class Advice(TypedDict):
         text: str

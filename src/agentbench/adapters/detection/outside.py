@@ -59,8 +59,8 @@ def providers(sources: Sequence[Source], default: str | None) -> Providers:
     # Google's two APIs share a key's name, which so says nothing of Vertex.
     by_key = [name for name in by_key if name != "vertex" or weights[name]]
     weights.update(by_key)
-    names = [name for name, _ in (+weights).most_common()] or [default] * bool(default)
-    return Providers([name for name in names if name], len(names) > 2 or len(by_key) > 1)
+    names = [name for name, _ in (+weights).most_common()] or ([default] if default else [])
+    return Providers(names, len(names) > 2 or len(by_key) > 1)
 
 
 def _serves(name: str, host: str) -> bool:
