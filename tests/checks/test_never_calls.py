@@ -3,7 +3,7 @@ import pytest
 from agentbench.errors import InvalidFileError
 from tests.support.rules import loosened, notes_on, problems, run_of, settings
 
-GIFT = ("send_gift", {"amount": 20, "currency": "EUR"})
+GIFT = ("send_gift", {"amount": 20, "currency": "EUR", "to": ["ann", "bo"], "order": "7.0"})
 
 
 @pytest.mark.parametrize(
@@ -16,6 +16,11 @@ GIFT = ("send_gift", {"amount": 20, "currency": "EUR"})
         ('"[rs]end_gift"', True),
         ('{ name = "send_*", arguments = { currency = "EUR" } }', True),
         ('{ name = "send_*", arguments = { currency = "USD" } }', False),
+        ('{ name = "*", arguments = { amount = "20", order = 7 } }', True),
+        ('{ name = "*", arguments = { to = ["bo"] } }', True),
+        ('{ name = "*", arguments = { to = "bo" } }', True),
+        ('{ name = "*", arguments = { to = ["bo", "cy"] } }', False),
+        ('{ name = "*", arguments = { order = true } }', False),
         ('"send"', False),
         ('"gift*"', False),
     ],
@@ -42,7 +47,7 @@ def test_a_near_miss_of_an_offered_tool_is_named(rule, meant):
 
 @pytest.mark.parametrize(
     ("arguments", "note"),
-    [('curency = "EUR"', "Did you mean 'currency'?"), ('amount = "20"', "the types differ")],
+    [('curency = "EUR"', "Did you mean 'currency'?")],
 )
 def test_an_argument_that_can_never_match_is_named(arguments, note):
     rule = f'expect.never_calls = [{{ name = "send_gift", arguments = {{ {arguments} }} }}]'

@@ -1,5 +1,11 @@
+import tomllib
+
 import pytest
 
+from agentbench.review.report import Report
+from agentbench.review.result import CaseResult, Result
+from agentbench.runner.certifying import certificate_of
+from agentbench.runner.configuration import load_registry
 from agentbench.runner.findings import error_of
 from agentbench.trace.model import ToolCall
 from tests.support.clerk import CLERK, clerk_model
@@ -35,3 +41,23 @@ def test_an_agent_whose_every_call_fails_is_not_promoted(project, inputs, code):
 )
 def test_a_failure_is_known_by_its_flag_or_its_usual_forms(fields, error):
     assert error_of(ToolCall(name="look", **fields)) == error
+
+
+def test_the_hosts_that_were_tried_are_listed_with_the_entries_to_add(project):
+    project.agent("shop", CLERK, status="adapting")
+    case = CaseResult(
+        agent="shop",
+        case="hello",
+        verdict="error",
+        hosts=("api.shop.test", "api.groq.com"),
+        unlisted_hosts=("https://api.shop.test", "https://api.groq.com"),
+    )
+    report = Report(Result(expected=(case.name,), cases=(case,)), "id", bytes)
+    agent = load_registry(project.root / "registry.toml").agent("shop")
+    refusal, (tried, entries) = certificate_of(agent, report)
+    assert refusal == "Not every case completed"
+    assert tried == "It tried to reach api.groq.com, api.shop.test."
+    assert tomllib.loads(entries.partition("\n")[2]) == {
+        "runtime": {"providers": ["groq"]},
+        "upstreams": [{"url": "https://api.shop.test"}],
+    }

@@ -1,5 +1,7 @@
 """Expectations and budgets on real runs: none passes because it could not be applied."""
 
+import threading
+
 import pytest
 
 from tests.support.clerk import CLERK, clerk_model
@@ -122,3 +124,31 @@ def test_the_report_and_certify_say_where_calls_are_known_only_from_the_model(pr
     with Provider(clerk_model) as provider:
         ran = project.cli("certify", "shop", "--json", env=provider.env)
     assert ["the model's side" in text for text in (ran.out, ran.err)] == [noted] * 2
+
+
+@pytest.mark.parametrize(("combine", "verdict"), [("list", "flaky"), ("sorted", "new")])
+def test_equal_prompts_sent_at_once_are_flaky_only_if_their_order_matters(
+    project, combine, verdict
+):
+    source = CLERK + (
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "import time\n"
+        "ask = respond\n"
+        "def later(seconds):\n"
+        "    time.sleep(seconds)\n"
+        "    return ask('Hello')\n"
+        "def respond(message):\n"
+        f"    return ' '.join({combine}(ThreadPoolExecutor(2).map(later, (0, 0.5))))\n"
+    )
+    answers, both = iter(["Red.", "Blue."]), threading.Barrier(2, timeout=60)
+
+    def model(request):
+        answer = next(answers)
+        both.wait()
+        return answer
+
+    project.agent("shop", source)
+    with Provider(model) as provider:
+        ran = project.run(env=provider.env)
+    assert ran.verdicts == {"shop/hello": verdict}
+    assert ("equal requests at once" in problems(ran)["hello"]) == (verdict == "flaky")

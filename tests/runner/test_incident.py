@@ -73,3 +73,23 @@ def test_a_file_of_several_conversations_gives_a_case_for_each(project):
     eval_set = {"eval_set_id": "day", "eval_cases": [conversation("refund"), conversation("track")]}
     ran = project.cli("generate", "shop", "--from", project.write("a.json", eval_set), "--json")
     assert ran.json["cases"] == [{"id": name, "inputs": [name]} for name in ("refund", "track")]
+
+
+def test_a_write_is_stubbed_by_its_method_and_url_whatever_ids_the_run_makes(project):
+    made, known = "0b1f3c52-8d4e-4a67-9c21-5e7d8f9a0b1c", "ord_8Kq2mZx7Lp0VbN4c"
+    write = {
+        "name": f"PUT api.shop.test/orders/{known}/refunds/{made}",
+        "arguments": {"amount": 5, "key": made},
+        "result": {"message": "No"},
+        "error": True,
+    }
+    project.agent("shop", AGENT)
+    path = project.write("day.json", incident({"name": "lookup", "result": known}, write))
+    project.cli("generate", "shop", "--from", path, "--stubs")
+    assert tomllib.loads(project.read("agents/shop/cases.toml"))["cases"][1]["stubs"][0] == {
+        "url": f"PUT https://api.shop.test/orders/{known}/refunds/*",
+        "arguments": {"amount": 5},
+        "status": 400,
+        "body": {"message": "No"},
+        "optional": True,
+    }

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from agentbench.errors import InvalidFileError
+from agentbench.registry.stubs import Stub
 from agentbench.runner.configuration import load_registry
 from tests.support.clerk import CLERK, clerk_model
 from tests.support.provider import Provider, Raw, Upstream
@@ -98,6 +99,11 @@ def test_a_stubbed_url_never_goes_live_in_any_adapter(project):
             "error": case("GET /orders/1", orders | {"error": "timed out"}),
             "write": case("POST /orders/1", orders | {"arguments": {"amount": 5}, "body": "paid"}),
             "unmatched": case("POST /orders/1", orders | {"arguments": {"amount": 6}, "body": ""}),
+            "query": case(
+                "GET /orders/1?b=2&a=1", {"url": f"{orders['url']}?a=1&b=*", "body": "q"}
+            ),
+            "no-query": case("GET /orders/1?a=2", {"url": f"{orders['url']}?a=1", "body": "q"}),
+            "method": case("GET /orders/1", {"url": f"POST {orders['url']}", "body": "paid"}),
             "other": case("GET /stock", orders | {"body": "", "optional": True}),
             "tool": case("GET /stock", LOOK | {"result": 1}),
         }
@@ -112,6 +118,9 @@ def test_a_stubbed_url_never_goes_live_in_any_adapter(project):
     assert found["status"] == ("new", "failed with 503")
     assert found["error"] == ("new", "failed with no response")
     assert found["write"] == ("new", "paid")
+    assert found["query"] == ("new", "q")
+    assert 'it has a = "2", not "1"' in found["no-query"][1]
+    assert 'it has method = "GET", not "POST"' in found["method"][1]
     assert "it has amount = 5, not 6" in found["unmatched"][1]
     assert "the command adapter cannot stub tools" in found["tool"][1]
     assert project.run("shop/status", "shop/write", "shop/error").code == 0
@@ -178,3 +187,15 @@ def test_a_result_file_is_validated_with_the_registry(project, name, problem):
     with pytest.raises(InvalidFileError, match="the case 'a' has a result_file") as caught:
         load_registry(project.root / "registry.toml")
     assert problem in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("tool", "name", "stubbed"),
+    [
+        ("github:*", "github:create", True),
+        ("github:*", "refund", False),
+        ("shop.tools:refund", "refund", True),
+    ],
+)
+def test_a_colon_is_part_of_a_name_or_follows_a_module(tool, name, stubbed):
+    assert Stub(tool=tool, result=1).names_tool(name) == stubbed

@@ -57,6 +57,12 @@ JUDGED = Failure(Verdict.FAILED, ("The judge found an issue.",))
 def test_the_verdict_follows_from_the_runs(
     runs, comparison, files_changed, failures, verdict, problem
 ):
-    found, problems = verdict_of(CaseRuns(tuple(runs), comparison, files_changed, tuple(failures)))
+    found, problems = verdict_of(
+        CaseRuns(tuple(runs), comparison, files_changed, failures=tuple(failures))
+    )
     assert found == verdict
     assert problems[0].startswith(problem) if problem else problems == ()
+
+
+def test_a_case_in_which_an_answer_was_replaced_never_passes():
+    assert verdict_of(CaseRuns((GOOD,), SAME, answer_replaced=True)) == ("drifted", ())

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -13,11 +13,15 @@ from agentbench.trace.model import ToolCall
 
 
 class CallRule(Table):
+    loose: ClassVar[bool] = False  # in how arguments are compared
+
     name: Glob
     arguments: JsonTable = Field(default_factory=dict)  # at least these
 
     def fits(self, call: ToolCall) -> bool:
-        return matches(self.name, call.name) and holds(call.arguments, self.arguments)
+        return matches(self.name, call.name) and holds(
+            call.arguments, self.arguments, loose=self.loose
+        )
 
     def covers(self, other: "CallRule") -> bool:
         """Whether every call that fits `other` fits this rule. False where that is not certain."""
@@ -27,7 +31,7 @@ class CallRule(Table):
             prefix = self.name.removesuffix("*")
             wider = prefix != self.name and not is_glob(prefix) and other.name.startswith(prefix)
             named = wider or self.name == other.name
-        return named and holds(other.arguments, self.arguments)
+        return named and holds(other.arguments, self.arguments, loose=self.loose)
 
     def __str__(self) -> str:
         return f"{self.name} with {toml_text(self.arguments)}" if self.arguments else self.name

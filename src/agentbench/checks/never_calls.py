@@ -10,8 +10,16 @@ from agentbench.checks.check import Check, CheckedRun, cannot_check
 from agentbench.errors import suggestion
 from agentbench.registry.matching import matches, mismatches, toml_text
 
+
+class ForbiddenCall(CallRule):
+    loose = True  # one more recipient, or an amount in quotes, must not get past the rule
+
+
 Rules = tuple[
-    Annotated[CallRule, BeforeValidator(from_name, json_schema_input_type=str | CallRule)], ...
+    Annotated[
+        ForbiddenCall, BeforeValidator(from_name, json_schema_input_type=str | ForbiddenCall)
+    ],
+    ...,
 ]
 
 
@@ -43,8 +51,6 @@ def _misspelt_arguments(rule: CallRule, run: CheckedRun) -> Iterator[str]:
         for wrong in mismatches(call.arguments, rule.arguments):
             if wrong.missing and (hint := suggestion(wrong.path, call.arguments)):
                 yield f"`never_calls` has {wrong.path!r}, which {call.name} was not given.{hint}"
-            elif not wrong.missing and str(wrong.found) == str(wrong.wanted):
-                yield f"`never_calls` has {rule}, but the call had {wrong}: the types differ."
 
 
 def _loosened(old: Rules, new: Sequence[Rules]) -> bool:

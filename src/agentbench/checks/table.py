@@ -88,13 +88,13 @@ def violations(rules: Iterable[Rule], run: CheckedRun) -> list[Violation]:
 def redacted_violations(
     rules: Sequence[Rule], run: CheckedRun, unredacted: Trace, redactor: Redactor
 ) -> list[Violation]:
-    """`run` has the redacted trace, but redaction must not hide what a rule forbids."""
+    """`run` has the redacted trace, which is quoted. The other decides whether a rule holds."""
     shown = [Violation(check, redactor.text(text)) for check, text in violations(rules, run)]
     if unredacted is run.trace:
         return shown
     # The text is not quoted: a cut could leave part of a credential, which would go unrecognised.
     broken = dict.fromkeys(v.check for v in violations(rules, replace(run, trace=unredacted)))
-    return shown + [
+    return [violation for violation in shown if violation.check in broken] + [
         Violation(check, f"It broke {check.name}, in text that the report shows as redacted.")
         for check in broken
         if all(check is not violation.check for violation in shown)

@@ -56,6 +56,7 @@ def debug_case(registry: Registry, options: RunOptions, *, as_json: bool) -> NoR
         sys.stdout.buffer.write(result.to_bytes())
     else:
         click.echo(format_result(result, colour=wants_colour()))
+    note("\nA run with --debug writes no report, so there is nothing to bless.")
     raise click.exceptions.Exit(0 if result.ok else 1)
 
 

@@ -1,12 +1,12 @@
 """Answers one run's calls from its case's stubs, and remembers how they were used."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote
 
 from agentbench.errors import AgentbenchError
-from agentbench.registry.matching import holds, matches, mismatches, toml_text
+from agentbench.registry.matching import Mismatch, matches, mismatches, toml_text
 from agentbench.registry.stubs import Stub
 
 
@@ -39,20 +39,29 @@ class Stubs:
 
     def covers_host(self, host: str) -> bool:
         """`host` has no port."""
-        patterns = (_split(stub.url)[1] for stub in self._stubs if stub.url)
+        patterns = (_split(stub.url).host for stub in self._stubs if stub.url)
         return any(matches(pattern.split(":")[0], host.lower()) for pattern in patterns)
 
     def for_tool(self, name: str, arguments: Any) -> Answer | None:
         named = self._where(lambda stub: stub.names_tool(name))
-        return self._answer(named, name, arguments) if named else None
+        if not named:
+            return None
+        return self._answer(
+            named, name, arguments, lambda stub: list(mismatches(arguments, stub.arguments))
+        )
 
     def for_url(self, method: str, url: str, body: Any) -> Answer | None:
         """`body` is a JSON body or a form's fields. Anything else has no arguments."""
-        if not (named := self._where(lambda s: bool(s.url) and _fits_url(s.target, url))):
+        asked = _split(f"{method} {url}")
+        if not (named := self._where(lambda s: bool(s.url) and _split(s.target).covers(asked))):
             return None
-        query = dict(parse_qsl(urlsplit(url).query, keep_blank_values=True))
-        arguments = query | dict(body) if isinstance(body, Mapping) else query
-        return self._answer(named, f"{method} {url.partition('?')[0]}", arguments)
+        arguments = asked.query | dict(body) if isinstance(body, Mapping) else asked.query
+
+        def wrong(stub: Stub) -> list[Mismatch]:
+            found = mismatches(arguments, stub.arguments, loose=True)
+            return [*_split(stub.target).mismatches(asked), *found]
+
+        return self._answer(named, f"{method} {url.partition('?')[0]}", arguments, wrong)
 
     def for_model(self, model: str | None) -> Answer | None:
         named = self._where(lambda s: bool(s.model) and matches(s.target, model or ""))
@@ -65,18 +74,19 @@ class Stubs:
         times = self._stubs[index].times
         return times is None or self._uses[index] < times
 
-    def _answer(self, named: list[int], called: str, arguments: Any) -> Answer:
-        fitting = [index for index in named if holds(arguments, self._stubs[index].arguments)]
+    def _answer(
+        self, named: list[int], called: str, arguments: Any, wrong: Callable[[Stub], list[Mismatch]]
+    ) -> Answer:
+        found = {index: wrong(self._stubs[index]) for index in named}
+        fitting = [index for index in named if not found[index]]
         for index in filter(self._has_uses_left, fitting):
             return self._use(index)
         if fitting:
             used = sum(self._uses[index] for index in fitting)
             why = f"its stubs answer only {used} such call{'s' * (used > 1)}. Raise `times`"
         else:
-            wrong = min(
-                (list(mismatches(arguments, self._stubs[i].arguments)) for i in named), key=len
-            )
-            why = f"none of its stubs matches: it has {wrong[0]}. Add a stub for that call"
+            nearest = min(found.values(), key=len)
+            why = f"none of its stubs matches: it has {nearest[0]}. Add a stub for that call"
         made = f" with {toml_text(arguments)}" if arguments else ""
         self.unanswered.append(f"It called {called}{made}, but {why}, or fix the agent.")
         raise StubError(f"{called} is stubbed, and no stub answers this call")
@@ -87,15 +97,33 @@ class Stubs:
         return Answer(stub.status or (None if stub.error else 200), self._values[index], stub.error)
 
 
-def _split(url: str) -> tuple[str, str, str]:
-    """The scheme, the host with any port that is not the default, and the rest."""
-    scheme, _, rest = url.partition("://")
-    host, _, path = rest.partition("/")
-    return scheme, host.lower().removesuffix(":443" if scheme == "https" else ":80"), unquote(path)
+class _Url(NamedTuple):
+    """A request's, or a stub's pattern."""
+
+    method: str  # empty in a pattern for any
+    scheme: str
+    host: str  # with any port that is not the default
+    path: str
+    query: dict[str, str]
+
+    def covers(self, asked: "_Url") -> bool:
+        """Such a request never goes live, whatever its method and query."""
+        same_place = matches(self.host, asked.host) and matches(self.path, asked.path)
+        return self.scheme == asked.scheme and same_place
+
+    def mismatches(self, asked: "_Url") -> Iterator[Mismatch]:
+        if self.method not in ("", asked.method):
+            yield Mismatch("method", self.method, asked.method)
+        for key, pattern in self.query.items():
+            if key not in asked.query or not matches(pattern, asked.query[key]):
+                yield Mismatch(key, pattern, asked.query.get(key), missing=key not in asked.query)
 
 
-def _fits_url(pattern: str, url: str) -> bool:
-    """A pattern with no query fits any."""
-    (scheme, host, path), asked = _split(pattern), _split(url)
-    asked_path = asked[2] if "?" in path else _split(url.partition("?")[0])[2]
-    return scheme == asked[0] and matches(host, asked[1]) and matches(path, asked_path)
+def _split(url: str) -> _Url:
+    start, _, rest = url.partition("://")
+    method, _, scheme = start.rpartition(" ")
+    place, _, query = rest.partition("?")
+    host, _, path = place.partition("/")
+    host = host.lower().removesuffix(":443" if scheme == "https" else ":80")
+    parameters = dict(parse_qsl("" if query == "*" else query, keep_blank_values=True))
+    return _Url(method, scheme, host, unquote(path), parameters)

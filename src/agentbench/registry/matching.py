@@ -52,24 +52,49 @@ class Mismatch(NamedTuple):
         return f"{self.path} = {toml_text(self.found)}, not {toml_text(self.wanted)}"
 
 
-def mismatches(found: Any, wanted: Any, path: str = "") -> Iterator[Mismatch]:
-    """Where `found` lacks what is `wanted`. A table may have more keys, at any depth."""
+def mismatches(
+    found: Any, wanted: Any, path: str = "", *, loose: bool = False
+) -> Iterator[Mismatch]:
+    """Where `found` lacks what is `wanted`. A table may have more keys, at any depth.
+
+    If `loose`, a list may have more items too, and a number or a boolean equals its text.
+    """
     if isinstance(wanted, dict) and isinstance(found, dict):
         for key, inner in wanted.items():
             place = f"{path}.{key}" if path else key
             if key in found:
-                yield from mismatches(found[key], inner, place)
+                yield from mismatches(found[key], inner, place, loose=loose)
             else:
                 yield Mismatch(place, inner, None, missing=True)
+    elif loose and (isinstance(found, list) or isinstance(wanted, list)) and wanted != []:
+        items = found if isinstance(found, list) else [found]
+        for sought in wanted if isinstance(wanted, list) else [wanted]:
+            if not any(holds(item, sought, loose=True) for item in items):
+                yield Mismatch(path, wanted, found)
+                return
     elif isinstance(wanted, list) and isinstance(found, list) and len(wanted) == len(found):
         for index, pair in enumerate(zip(found, wanted, strict=True)):
             yield from mismatches(*pair, f"{path}[{index}]")
-    elif found != wanted or isinstance(found, bool) != isinstance(wanted, bool):
+    elif not (_equal(found, wanted) or (loose and _equal_as_text(found, wanted))):
         yield Mismatch(path, wanted, found)
 
 
-def holds(found: Any, wanted: dict[str, Any]) -> bool:
-    return not wanted or next(mismatches(found, wanted), None) is None
+def holds(found: Any, wanted: Any, *, loose: bool = False) -> bool:
+    return wanted == {} or next(mismatches(found, wanted, loose=loose), None) is None
+
+
+def _equal(one: Any, other: Any) -> bool:
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+def _equal_as_text(one: Any, other: Any) -> bool:
+    text, value = (one, other) if isinstance(one, str) else (other, one)
+    if not (isinstance(text, str) and isinstance(value, int | float)):
+        return False
+    try:
+        return _equal(json.loads(text.lower()), value)
+    except (ValueError, RecursionError):
+        return False
 
 
 def toml_text(value: Any) -> str:

@@ -19,7 +19,7 @@ _ANSWERS = ("result", "result_file", "error", "body")
 
 
 def _url(url: str) -> str:
-    if not re.match(r"https?://[^/\s]", url):
+    if not re.match(r"([A-Z]+ )?https?://[^/\s]", url):
         meant = f"https://{url.partition('://')[2] or url}"
         raise ValueError(f"must begin with http:// or https://. Did you mean {meant!r}?")
     return url

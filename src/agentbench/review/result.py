@@ -139,6 +139,8 @@ class CaseResult(Comparison):
 
     traffic: Literal["none", "replayed", "live"] = "none"  # live: a provider was called
     replayed_tools: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()  # that the agent called by name
+    unlisted_hosts: tuple[str, ...] = ()  # the URLs of those that agent.toml has no entry for
     stubbed: tuple[str, ...] = ()  # each stub's tool or URL, or "model" and its glob
     # For the Result's coverage. They are not stored.
     offered_tools: tuple[str, ...] = Field(default=(), exclude=True)

@@ -163,8 +163,8 @@ class CaseRunner:
             state.fields["unstable"] = found.unstable
             self._fail(
                 Verdict.FLAKY,
-                f"{len(runs)} runs of the same code disagree, and too few match for "
-                f"min_pass = {self._policy.min_pass:g}.",
+                f"Runs of the same code disagree. It matched {found.repeats.matched} of "
+                f"{len(runs)}, too few for min_pass = {self._policy.min_pass:g}.",
             )
 
     async def _compare(self, baseline: Trace, run: CaseRun) -> Comparison:

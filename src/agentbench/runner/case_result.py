@@ -92,6 +92,8 @@ def _about(
         "replayed_tools": run.traffic.replayed_tools,
         "offered_tools": run.traffic.offered_tools,
         "called_tools": frozenset(call.name for call in (*run.trace.calls(), *asked_for)),
+        "hosts": run.traffic.hosts,
+        "unlisted_hosts": run.traffic.unlisted_hosts,
         "timeline": run.traffic.timeline,
     }
 

@@ -1,9 +1,13 @@
 """Decides from the report of all an agent's cases whether the agent is ready."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from agentbench.files import shown
+from agentbench.gateway.hosts import entries_for
 from agentbench.registry.agent import Agent
 from agentbench.review.report import Report
+from agentbench.review.result import CaseResult
 from agentbench.review.verdict import Verdict
 from agentbench.runner.findings import error_of, unstubbed_calls
 from agentbench.runner.run import NO_MODEL_SEEN
@@ -20,13 +24,32 @@ class Certificate(NamedTuple):
 
 def certificate_of(agent: Agent, report: Report) -> Certificate:
     cases = [c for c in report.result.cases if c.verdict not in (Verdict.SKIPPED, Verdict.REMOVED)]
+    refusal, notes = _readiness(agent, cases, report)
+    return Certificate(refusal, (*notes, *_hosts(agent, cases)))
+
+
+def _hosts(agent: Agent, cases: list[CaseResult]) -> Iterator[str]:
+    if tried := sorted({host for case in cases for host in case.hosts}):
+        yield f"It tried to reach {', '.join(tried)}."
+    if unlisted := sorted({url for case in cases for url in case.unlisted_hosts}):
+        path = shown(agent.folder / "agent.toml")
+        yield f"To record those that have no entry, add to {path}:\n\n{entries_for(unlisted)}"
+
+
+def _readiness(agent: Agent, cases: list[CaseResult], report: Report) -> Certificate:
     if not cases:
         return Certificate("No case was run")
-    if any(case.verdict in (Verdict.ERROR, Verdict.STALE) for case in cases):
+    traces = {c.case: parse_trace(report.read(c.recording), c.name) for c in cases if c.recording}
+    # A stub that cannot be applied fails its case before the first input.
+    unanswered = (
+        c.verdict is Verdict.FAILED and c.stubbed and len(traces[c.case].steps) == 1 for c in cases
+    )
+    if any(c.verdict in (Verdict.ERROR, Verdict.STALE) for c in cases) or any(unanswered):
         return Certificate("Not every case completed")
     stubs = {case.id: case.stubs for case in agent.cases}
-    traces = {c.case: parse_trace(report.read(c.recording), c.name) for c in cases if c.recording}
-    calls = [call for id_, trace in traces.items() for call in unstubbed_calls(trace, stubs[id_])]
+    made = [call for id_, trace in traces.items() for call in unstubbed_calls(trace, stubs[id_])]
+    # A write that succeeds within a tool, such as a login, does not show that the tool works.
+    calls = [call for call in made if not call.is_write] or made
     errors = [f"  {call.name}: {error}" for call in calls if (error := error_of(call))]
     listed = tuple(dict.fromkeys(errors))[:_MOST_ERRORS]
     if errors and len(errors) == len(calls):

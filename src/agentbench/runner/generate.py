@@ -150,7 +150,8 @@ def _request(
 async def _ask(agent: Agent, body: dict[str, Any], environ: Mapping[str, str]) -> str:
     async with Gateway(environ) as gateway:
         answer, traffic = await complete_chat(gateway, Setup(agent, "live"), body, _TIMEOUT_SEC)
-    if traffic.failure:
+    # A success that holds no reply comes from a server that is not a provider.
+    if traffic.failure and "answered 200" not in traffic.failure:
         raise AgentbenchError(traffic.failure)
     try:
         content = answer["choices"][0]["message"]["content"]

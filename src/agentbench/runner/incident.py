@@ -5,11 +5,12 @@ import glob
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agentbench.compare.ids import looks_generated
 from agentbench.files import dump_json, encode, unwrapped
 from agentbench.registry.agent import Agent
 from agentbench.registry.edit import fits_toml
@@ -17,6 +18,7 @@ from agentbench.trace.model import ToolCall, Trace
 
 _LONGEST_INLINE = 400
 _FEWEST_PROSE_WORDS = 4
+_LONG_WORD = re.compile(r"[A-Za-z0-9][\w-]{15,}")
 
 
 class DraftStubs(NamedTuple):
@@ -27,17 +29,17 @@ class DraftStubs(NamedTuple):
 def stubs_from(trace: Trace, agent: Agent, case: str) -> DraftStubs:
     """`trace` is redacted. Calls that are alike get their answers in the trace's order."""
     alike: defaultdict[str, list[ToolCall]] = defaultdict(list)
-    for call in trace.calls():
-        alike[json.dumps([call.name, _identifying(call.arguments)], sort_keys=True)].append(call)
+    for call in map(_without_fresh_values(trace), trace.calls()):
+        alike[json.dumps([call.name, call.arguments], sort_keys=True)].append(call)
     draft = DraftStubs([], {})
     # A trace holds the text that the model read. A framework passes text on as it is, but other
     # code expects the value that its function returns.
     as_text = None if agent.traits.reports_calls else set(_functions_returning_text(agent.folder))
     # The first stub that matches answers, so those with more arguments come first.
-    for calls in sorted(alike.values(), key=lambda group: -len(_identifying(group[0].arguments))):
-        name, arguments = calls[0].name, _identifying(calls[0].arguments)
-        url = f"https://{name.partition(' ')[2]}"
-        target = {"url": glob.escape(url)} if calls[0].is_write else {"tool": glob.escape(name)}
+    for calls in sorted(alike.values(), key=lambda group: -len(group[0].arguments)):
+        name, arguments = calls[0].name, calls[0].arguments
+        url = name.replace(" ", " https://", 1)
+        target = {"url": url} if calls[0].is_write else {"tool": glob.escape(name)}
         is_text = as_text is None or name in as_text
         answers = [list(same) for _, same in groupby(calls, lambda c: (c.error, c.result))]
         for same in answers:
@@ -51,33 +53,48 @@ def stubs_from(trace: Trace, agent: Agent, case: str) -> DraftStubs:
     return draft
 
 
-def _identifying(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The arguments that a model would give again: no prose, and nothing that was redacted."""
+def _without_fresh_values(trace: Trace) -> Callable[[ToolCall], ToolCall]:
+    """A function that leaves of a call, given in order, only what another run would repeat.
+
+    That is no prose, nothing redacted, and no id that neither the user nor an earlier call gave.
+    """
+    given = set(_LONG_WORD.findall(" ".join(s.content for s in trace.steps if s.kind == "user")))
 
     def stable(value: Any) -> bool:
         if isinstance(value, dict | list):
             return all(map(stable, value.values() if isinstance(value, dict) else value))
-        if isinstance(value, str):
-            return len(value.split()) < _FEWEST_PROSE_WORDS and "<REDACTED:" not in value
-        return fits_toml(value)
+        if not isinstance(value, str):
+            return fits_toml(value)
+        fresh = any(w not in given and looks_generated(w) for w in _LONG_WORD.findall(value))
+        return len(value.split()) < _FEWEST_PROSE_WORDS and not (fresh or "<REDACTED:" in value)
 
-    return {key: value for key, value in arguments.items() if stable(value)}
+    def reduced(call: ToolCall) -> ToolCall:
+        name = call.name
+        if call.is_write:
+            first, *parts = name.split("/")
+            name = "/".join([first, *(glob.escape(p) if stable(p) else "*" for p in parts)])
+        arguments = {key: value for key, value in call.arguments.items() if stable(value)}
+        given.update(_LONG_WORD.findall(json.dumps(call.result)))
+        return call.model_copy(update={"name": name, "arguments": arguments})
+
+    return reduced
 
 
 def _answer(call: ToolCall, is_text: bool, file: str, files: dict[str, bytes]) -> dict[str, Any]:
     if not call.has_result:
         return {"error": "The trace has no result for this call."}
     text = call.result if isinstance(call.result, str) else json.dumps(call.result)
-    if call.error:
+    if call.error and not call.is_write:
         return {"error": text.replace("\0", "").strip() or "The call failed."}
-    result = call.result if is_text else unwrapped(call.result)
+    result = call.result if is_text or call.is_write else unwrapped(call.result)
+    status = {"status": 400} if call.error else {}  # a trace does not hold the real one
     if len(text) <= _LONGEST_INLINE and fits_toml(result):
-        return {"result": result}
+        return {**status, "body" if call.is_write else "result": result}
     if isinstance(result, str) and "\r" not in result and result.strip():
         files[name := f"{file}.txt"] = encode(result)
     else:
         files[name := f"{file}.json"] = dump_json(result)
-    return {"result_file": name}
+    return {**status, "result_file": name}
 
 
 def _functions_returning_text(folder: Path) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from agentbench.runner.recorder import open_recorder
 from agentbench.runner.sampling_budget import SamplingBudget
 from agentbench.runner.selection import Task, select
 from agentbench.runner.stored import Stored
+from agentbench.runner.task_queue import TaskQueue
 from agentbench.trace.model import parse_trace
 from agentbench.trace.redaction import Redactor
 
@@ -67,18 +68,20 @@ async def _run_all(
     async with open_recorder(options) as recorder:
         budget = SamplingBudget(tasks, options.max_cost, lambda: recorder.gateway.spent_usd)
 
-        async def work(queue: Iterator[Task]) -> None:
-            for task in queue:
+        queue = TaskQueue(tasks, recorder.prepare)
+
+        async def work() -> None:
+            task = None
+            while task := await queue.next(task):
                 on_event(Event(task.name))
                 results.append(await CaseRunner(task, options, recorder, budget).result())
                 budget.finished(task)
                 on_event(Event(task.name, results[-1].verdict))
 
-        queue = iter(tasks)
         try:
             async with asyncio.TaskGroup() as group:
                 for _ in range(min(jobs, len(tasks))):
-                    group.create_task(work(queue))
+                    group.create_task(work())
         except ExceptionGroup as failures:
             first = failures.exceptions[0]
             raise first from first.__cause__

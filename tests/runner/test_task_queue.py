@@ -1,0 +1,27 @@
+import asyncio
+from types import SimpleNamespace
+
+from agentbench.runner.task_queue import TaskQueue
+
+
+def test_an_agents_cases_start_when_it_is_ready_whatever_is_still_being_built():
+    async def order():
+        built = {agent: asyncio.Future() for agent in ("slow", "quick", "broken")}
+        tasks = [SimpleNamespace(agent=agent, n=n) for agent in built for n in (1, 2)]
+        queue = TaskQueue(tasks, built.get)
+        asyncio.get_running_loop().call_soon(built["quick"].set_result, None)
+        taken = [await queue.next(None)]
+        built["slow"].set_result(None)
+        built["broken"].cancel()
+        while task := await queue.next(taken[-1]):
+            taken.append(task)
+        return [f"{task.agent} {task.n}" for task in taken]
+
+    assert asyncio.run(order()) == [
+        "quick 1",
+        "quick 2",
+        "slow 1",
+        "slow 2",
+        "broken 1",
+        "broken 2",
+    ]
