@@ -1,10 +1,14 @@
 """What may vary between runs, and what may not, through the real command line."""
 
+import json
+from datetime import UTC, datetime, timedelta
+
 from tests.support.provider import Call, Provider
 
 # Each case's input is an expression, and `edited` is true once the project is blessed.
 EVALUATES = """
-    import os, pathlib, secrets, tempfile, time, uuid
+    import os, secrets, tempfile, time, uuid
+    from datetime import UTC, datetime, timedelta
 
     def measured():
         start = time.perf_counter()
@@ -94,3 +98,39 @@ def test_the_result_of_a_call_with_an_empty_id_is_compared(project):
         project.edit("agents/a/agent.py", '"shipped"', '"lost"')
         [case] = project.run(env=provider.env).cases.values()
     assert [difference["kind"] for difference in case["differences"]] == ["result_changed"]
+
+
+def test_times_on_the_day_after_a_recording(project):
+    today = datetime.now(UTC).replace(microsecond=0)
+    yesterday = today - timedelta(days=1)
+    sqlite = "__import__('sqlite3').connect(':memory:').execute('select {}').fetchone()[0]"
+    now = "datetime.fromisoformat(os.environ['AGENTBENCH_NOW'])"
+    steady = {
+        "in-14-days": "(datetime.now(UTC) + timedelta(days=14)).isoformat()",
+        "expiry": "time.time() + 3600",
+        "database-day": sqlite.format("current_date"),
+    }
+    changed = {
+        "in-15-days": "(datetime.now(UTC) + timedelta(days=14 + edited)).isoformat()",
+        "now-plus-1": f"str(({now} + timedelta(days=edited)).date())",
+        "closed": f"'closed on ' + ('{today:%A}' if edited else '{yesterday:%A}')",
+    }
+    project.agent("a", EVALUATES, cases={k: [text] for k, text in (steady | changed).items()})
+    project.accept()
+
+    def edit_baselines(**meta):
+        for path in (project.root / "agents/a/baselines").iterdir():
+            text = path.read_text()
+            if path.stem == "database-day":
+                text = text.replace(f"{today:%F}", f"{yesterday:%F}")
+            baseline = json.loads(text)
+            path.write_text(json.dumps(baseline | {"meta": baseline["meta"] | meta}))
+
+    # Make them what yesterday's recording would have been.
+    edit_baselines(now=yesterday.isoformat())
+    project.accept()
+    ended = yesterday + timedelta(seconds=30)
+    edit_baselines(recordedAt=yesterday.isoformat(), finishedAt=ended.isoformat())
+    project.edit("agents/a/agent.py", "edited = False", "edited = True")
+    expected = dict.fromkeys(steady, "passed") | dict.fromkeys(changed, "drifted")
+    assert project.run().verdicts == {f"a/{name}": verdict for name, verdict in expected.items()}
