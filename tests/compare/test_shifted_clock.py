@@ -52,6 +52,11 @@ def test_a_day_in_words_is_drift_even_on_that_day(old, new):
     assert kinds(run(old, FRIDAY, shifted=False), run(new, MONDAY, shifted=False)) == []
 
 
+def test_the_real_day_of_one_run_is_not_the_other_run_s_now():
+    blessed_later = run(f"{MONDAY:%F}", MONDAY)
+    assert kinds(blessed_later, run(f"{FRIDAY:%F}", MONDAY)) == ["argument_changed"]
+
+
 def checked_a_day_later(agent, *, reruns=True):
     today = datetime.now(UTC)
     yesterday = today - timedelta(days=1)

@@ -90,11 +90,16 @@ class Clock:
         """Those in which a time without an offset may have been written."""
         return {UTC, self.start.tzinfo or UTC}
 
-    def days(self, zones: set[tzinfo], *, real: bool = True) -> set[date]:
-        """The days of the run from `now` on, and with `real` those on the real clock too."""
-        starts = [start for start in (self.now, self.start if real else None) if start]
-        ends = [*starts, *(start + timedelta(seconds=self.seconds) for start in starts)]
-        return {moment.astimezone(zone).date() for moment in ends for zone in zones}
+    def days_by_clock(self, zones: set[tzinfo]) -> dict[str, set[date]]:
+        starts = {"real": self.start, "now": self.now or self.start}
+        ends = timedelta(), timedelta(seconds=self.seconds)
+        return {
+            name: {(start + end).astimezone(zone).date() for end in ends for zone in zones}
+            for name, start in starts.items()
+        }
+
+    def days(self, zones: set[tzinfo]) -> set[date]:
+        return set().union(*self.days_by_clock(zones).values())
 
     def overlaps(self, moment: datetime, length: timedelta) -> bool:
         return any(moment <= last and moment + length >= first for first, last in self._spans)
@@ -121,7 +126,7 @@ class Moment:
     scale: str  # a Unix time's digits, or whether a time names its zone
     date: str  # as written, or the weekday where there is no date
     time_of_day: str
-    own_day: bool
+    own_day: frozenset[str]  # the clocks, "real" and "now", on which this is the run's day
     own_time: bool
     day_first: bool | None  # of a date like 23/11/2026, where the run's own day tells
 
@@ -132,7 +137,8 @@ class Moment:
         if {self.day_first, other.day_first} == {True, False}:
             return False
         same_hour = self.time_of_day == other.time_of_day
-        return (self.own_time and other.own_time) or (self.own_day and other.own_day and same_hour)
+        same_day = not self.own_day.isdisjoint(other.own_day)
+        return (self.own_time and other.own_time) or (same_day and same_hour)
 
 
 def find(text: str, clock: Clock) -> Iterator[Moment]:
@@ -143,16 +149,19 @@ def find(text: str, clock: Clock) -> Iterator[Moment]:
             written = ":".join(re.findall(r"\d\d", digits))
         day_first, day = None, next((parts[name] for name in _DATE_PARTS if name in parts), "")
         if epoch := parts.get("epoch"):
-            own_day, own_time = False, bool(clock.epoch_unit(float(epoch)))
+            own_day, own_time = frozenset[str](), bool(clock.epoch_unit(float(epoch)))
             scale = str(len(epoch.partition(".")[0]))
         else:
             zones = {zone} if (zone := _zone(written)) else clock.zones
             scale = "zoned" if zone else ""
             days = [own for own in clock.days(zones) if _names_day(parts, own)]
-            own_day = bool(days) and "clock" not in parts
-            if own_day and clock.shifted and not _NUMERIC.fullmatch(day):
+            own_day = frozenset(
+                name
+                for name, own in (clock.days_by_clock(zones).items() if day else ())
+                if not own.isdisjoint(days)
                 # A clock that cannot be shifted, such as a database's, writes dates in digits.
-                own_day = not clock.days(zones, real=False).isdisjoint(days)
+                and (name == "now" or not clock.shifted or _NUMERIC.fullmatch(day))
+            )
             own_time = bool(written) and _is_own_time(written, days, zones, clock)
             if days and "local" in parts and days[0].day != days[0].month:
                 day_first = int(parts["local"][:2].rstrip("-/.")) == days[0].day
@@ -217,7 +226,7 @@ def may_follow(text: str, clock: Clock) -> bool:
     for moment in find(text, clock):
         if written := re.match(r"\d+:(\d\d):(\d\d)", moment.time_of_day):
             phase = int(written[1]) * 60 + int(written[2])
-            near = moment.own_day or moment.spelling == "clock"
+            near = bool(moment.own_day) or moment.spelling == "clock"
         elif moment.spelling == "epoch":
             phase = int(moment.text[:10])
             near = abs(phase - seconds.start) < _NEAR_SECONDS
