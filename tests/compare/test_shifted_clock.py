@@ -52,6 +52,13 @@ def test_a_day_in_words_is_drift_even_on_that_day(old, new):
     assert kinds(run(old, FRIDAY, shifted=False), run(new, MONDAY, shifted=False)) == []
 
 
+def test_a_time_from_now_may_tick_where_the_shift_is_not_certain():
+    """As when a shell script starts a Python program."""
+    first, second = (FRIDAY + timedelta(days=14, seconds=n) for n in (0.2, 1.3))
+    runs = (run(at.isoformat(), MONDAY, shifted=False) for at in (first, second))
+    assert kinds(*runs) == []
+
+
 def test_the_real_day_of_one_run_is_not_the_other_run_s_now():
     blessed_later = run(f"{MONDAY:%F}", MONDAY)
     assert kinds(blessed_later, run(f"{FRIDAY:%F}", MONDAY)) == ["argument_changed"]

@@ -107,12 +107,7 @@ class Matcher:
         unit = before.epoch_unit(old) if before else None
         if (
             (unit and after and unit == after.epoch_unit(new))
-            or (
-                before
-                and after
-                and after.shifted
-                and moments.same_epoch_from_now(old, new, before, after)
-            )
+            or (before and after and moments.same_epoch_from_now(old, new, before, after))
             or (self._masks and self._mask(str(old))[0] == self._mask(str(new))[0])
         ):
             self.ignored.append((str(old), str(new)))
