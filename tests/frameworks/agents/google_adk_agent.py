@@ -2,7 +2,7 @@ import shop
 from google.adk.agents import Agent
 from google.adk.tools.agent_tool import AgentTool
 
-MODEL = "gemini-2.0-flash"  # ADK 1.0 cannot log a later model's thought signatures
+MODEL = "gemini-2.0-flash"
 
 
 def lookup_order(order_id: str) -> dict:

@@ -44,10 +44,11 @@ class Observer:
             return {}
         return {"observed": {"calls": calls, "watched": sorted(self._watched)}}
 
-    def _observe(self, name: str, given: dict[str, Any]) -> dict[str, Any]:
-        if name not in self._offered:
+    def _observe(self, name: str, given: dict[str, Any], is_served: bool) -> dict[str, Any]:
+        """A replayed or stubbed function is an action even if no model was offered it."""
+        if name not in self._offered and not is_served:
             return {}
-        known, arguments = self._offered[name], {}
+        known, arguments = self._offered.get(name, set(given)), {}
         for key, value in given.items():
             if key in known or value is None or isinstance(value, (str, int, float)):
                 arguments[key] = value

@@ -26,7 +26,7 @@ names: set[str] = set()  # of the tools that the framework has made, which its d
 replayed: list[str] = []
 _stubbed: list[str] = []  # globs
 # Told of each call of a hooked function. It returns the table that takes the outcome.
-observe: Callable[[str, dict[str, Any]], dict[str, Any]] | None = None
+observe: Callable[[str, dict[str, Any], bool], dict[str, Any]] | None = None
 _root = ""
 _running: contextvars.ContextVar[tuple[str, ...]] = contextvars.ContextVar("running", default=())
 _recording = contextvars.ContextVar("recording", default=False)
@@ -101,12 +101,12 @@ def hook_function(function: Any, name: str) -> None:
     own_name = function.__code__.co_name
 
     def hook(arguments: dict[str, Any], run: Callable[[], Any]) -> Any:
-        with _logging(own_name, arguments) as made:
+        with _logging(own_name, arguments, is_served(name)) as made:
             made.result = call(name, arguments, run)
         return made.result
 
     async def hook_async(arguments: dict[str, Any], run: Callable[[], Any]) -> Any:
-        with _logging(own_name, arguments) as made:
+        with _logging(own_name, arguments, is_served(name)) as made:
             made.result = await call_async(name, arguments, run)
         return made.result
 
@@ -167,13 +167,13 @@ def _calling(name: str, arguments: Any) -> Iterator[_Call]:
 
 
 @contextlib.contextmanager
-def _logging(name: str, arguments: dict[str, Any]) -> Iterator[_Call]:
+def _logging(name: str, arguments: dict[str, Any], served: bool) -> Iterator[_Call]:
     made = _Call()
     # A function that passes the call on to one of the same name is still one action.
     if observe is None or _recording.get() or name in _running.get():
         yield made
         return
-    entry = observe(name, arguments)
+    entry = observe(name, arguments, served)
     token = _running.set((*_running.get(), name))
     try:
         yield made
