@@ -1,11 +1,12 @@
 """agent.toml. The key names are AgentBehaviorBench's (ABB), whose manifests load unchanged."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from agentbench.compare.policy import CompareTable
 from agentbench.models import Table
+from agentbench.registry.abb import with_intercepted_hosts
 from agentbench.registry.fields import Identifier, Text
 from agentbench.registry.tables.adapter import Adapter
 from agentbench.registry.tables.replay import Price, Replay, Upstream
@@ -19,9 +20,6 @@ class CheckTable(Table):
     """`[budget]` or `[expect]`. The caller's Schema has a model with the keys of its checks."""
 
     model_config = ConfigDict(extra="allow")
-
-
-Budget = CheckTable
 
 
 class Judge(Table):
@@ -51,3 +49,8 @@ class Manifest(SharedWithAbb):
     prices: dict[str, Price] = Field(default_factory=dict)
     judge: Judge | None = None
     upstreams: tuple[Upstream, ...] = ()
+
+    @model_validator(mode="wrap")  # outside the inherited validator, which drops ABB's tables
+    @classmethod
+    def _read_abb_hosts(cls, data: Any, handler: Any) -> Any:
+        return handler(with_intercepted_hosts(data) if isinstance(data, dict) else data)
