@@ -3,7 +3,7 @@ from datetime import datetime
 
 import pytest
 
-from agentbench.runner.variables import clock_and_seed
+from agentbench.runner.variables import clock_and_seed, is_clock_shifted
 from agentbench.trace.features import ALL_FEATURES
 from tests.support.containers import OBEDIENT, in_slot, reply
 from tests.support.pythons import VERSIONS, interpreter
@@ -148,3 +148,30 @@ def test_cases_forked_from_one_worker_do_not_share_addresses(project):
     later = replies(outcomes(project, *[job(show)] * 6))[1:]
     for column in zip(*later, strict=True):
         assert len(set(column)) >= 4
+
+
+def test_what_a_node_package_draws_moves_nothing_in_the_agent_s_sequence(project):
+    project.agent("bot", manifest=command("node", "agent.mjs"))
+    project.write("agents/bot/node_modules/client/index.js", "exports.delay = () => Math.random();")
+    source = """
+        import client from "client";
+        process.stdin.once("data", (line) => {
+          const delays = JSON.parse(line).input === "retry" ? [client.delay()] : [];
+          const traced = typeof new Error().stack === "string";
+          console.log(JSON.stringify({ content: JSON.stringify([Math.random(), traced, delays]) }));
+        });
+    """
+    project.write("agents/bot/agent.mjs", source)
+    jobs = (job(text, env=variables(project)) for text in ("plain", "retry", "retry"))
+    plain, retried, again = replies(outcomes(project, *jobs))
+    assert retried == again
+    assert retried[:2] == [plain[0], True]
+    assert retried[2] != [plain[0]]
+
+
+@pytest.mark.parametrize(
+    ("program", "shifted"), [("python3", True), ("node", True), ("ruby", False)]
+)
+def test_only_python_and_node_are_known_to_have_the_shifted_clock(project, program, shifted):
+    project.agent("bot", manifest=command(program, "agent"))
+    assert is_clock_shifted(load(project), ALL_FEATURES) is shifted

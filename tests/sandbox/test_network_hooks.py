@@ -106,7 +106,7 @@ def proxy(tmp_path):
         server.shutdown()
 
 
-def answers(project, proxy, *inputs, name="bot", runtime="process"):
+def answers(project, proxy, *inputs, name="bot", runtime="process", recorded=f"{HOST}:443"):
     """The reply to each input, in a case of its own."""
 
     async def main():
@@ -116,7 +116,7 @@ def answers(project, proxy, *inputs, name="bot", runtime="process"):
             async with pool.slot(agent) as slot:
                 env = {
                     "AGENTBENCH_PROXY": slot.gateway.replace("//", "//token:x@"),
-                    "AGENTBENCH_HOSTS": f"{HOST}:443",
+                    "AGENTBENCH_HOSTS": recorded,
                 }
                 return [await slot.run(job(each, env=env)) for each in inputs]
 
@@ -194,3 +194,13 @@ def test_python_clients_on_other_event_loops_and_resolvers_are_redirected(projec
     clients += [f"import uvloop\n{text}".replace("asyncio.run", "uvloop.run") for text in clients]
     clients.append(f"import gevent.monkey; gevent.monkey.patch_all()\n{PYTHON_CLIENTS['requests']}")
     assert answers(project, proxy, *map(code, clients)) == ["recorded"] * len(clients)
+
+
+def test_a_provider_s_name_resolves_where_no_name_does(project, proxy):
+    project.agent("bot", OBEDIENT)
+    resolve = (
+        "hook = sys.modules['_agentbench.sandbox.worker.hooks.network']; real = hook._getaddrinfo\n"
+        "hook._getaddrinfo = lambda *given: real(*given[:5], flags=socket.AI_NUMERICHOST)\n"
+        "import ipaddress; answer = ipaddress.ip_address(socket.gethostbyname(HOST)).is_global"
+    )
+    assert answers(project, proxy, code(resolve), recorded="") == [True]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from agentbench.environments import language_of
 from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.files import encode, read_text, shown
 from agentbench.gateway.agent_variables import agent_variables
@@ -45,7 +46,11 @@ def variables_for(agent: Agent, environ: Mapping[str, str], *, may_go_live: bool
 
 
 def is_clock_shifted(agent: Agent, features: Features) -> bool:
-    """Whether the hooks shift it. They reach only Python and Node.js."""
+    """Whether it is known to be. The hooks reach only Python and Node.js."""
+    return _wants_shifted_clock(agent, features) and language_of(agent) is not None
+
+
+def _wants_shifted_clock(agent: Agent, features: Features) -> bool:
     return agent.manifest.runtime.clock == "shifted" and Feature.CLOCK in features
 
 
@@ -54,7 +59,7 @@ def clock_and_seed(
 ) -> dict[str, str]:
     """The variables that make a case's time and randomness repeat. `now` is its AGENTBENCH_NOW."""
     runtime, env = agent.manifest.runtime, {}
-    if is_clock_shifted(agent, features):
+    if _wants_shifted_clock(agent, features):
         # A slower machine is a second later, so a confirming run shows what that would change.
         start = datetime.fromisoformat(now).timestamp() + confirming
         env["AGENTBENCH_CLOCK_START"] = str(start)

@@ -54,15 +54,20 @@ def getaddrinfo(
             return _getaddrinfo(_made_up(name), port, family, type, proto)
         if status != _DIRECT:
             raise socket.gaierror(socket.EAI_NONAME, _refusal(name, port))
-    found = _getaddrinfo(host, port, family, type, proto, flags)
+    try:
+        found = _getaddrinfo(host, port, family, type, proto, flags)
+    except socket.gaierror:
+        # With no network, a provider's name must still resolve for a client that checks it first.
+        if port or not is_client or _is_address(name) or _status(name, 443) != 200:
+            raise
+        return _getaddrinfo(_made_up(name), port, family, type, proto)
     if not _is_address(name) and not _is_local(name):
         _names.update((str(entry[4][0]), name) for entry in found)
     return found
 
 
 def gethostbyname(host: str) -> str:
-    name = _text(host)
-    return _made_up(name) if _status(name, 0) == 200 else _gethostbyname(host)
+    return str(getaddrinfo(host or "0.0.0.0", None, socket.AF_INET)[0][4][0])
 
 
 def connect(self: socket.socket, address: Any) -> None:

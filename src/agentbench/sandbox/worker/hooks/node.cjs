@@ -31,7 +31,7 @@ function shiftClock(start) {
 }
 
 // A counter with its bits mixed: every 32-bit value comes once in each period.
-function seedRandom(seed) {
+function generator(seed) {
   let state = seed;
   function next() {
     let bits = (state = (state + 0x9e3779b9) | 0);
@@ -39,7 +39,33 @@ function seedRandom(seed) {
     bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
     return (bits ^ (bits >>> 16)) >>> 0;
   }
-  Math.random = () => ((next() >>> 5) * 2 ** 26 + (next() >>> 6)) / 2 ** 53;
+  return () => ((next() >>> 5) * 2 ** 26 + (next() >>> 6)) / 2 ** 53;
+}
+
+// The installed package that called `callee`, or "" for the agent's own code.
+function callingPackage(callee) {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  const holder = {};
+  Object.assign(Error, { prepareStackTrace: (_, calls) => calls, stackTraceLimit: 1 });
+  Error.captureStackTrace(holder, callee);
+  const file = holder.stack[0]?.getFileName?.() ?? "";
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  return /.*\/node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(file)?.[1] ?? "";
+}
+
+// Each package has its own sequence: a client draws a delay for each retry, and a recording has
+// retries that its replay has not. Finding the caller is slow, so a heavy user is not looked up.
+function seedRandom(seed) {
+  const generators = new Map();
+  let lookups = 10_000;
+  Math.random = function random() {
+    const name = lookups-- > 0 ? callingPackage(random) : "";
+    if (!generators.has(name)) {
+      const mixed = [...name].reduce((hash, letter) => Math.imul(hash, 31) + letter.charCodeAt(), seed);
+      generators.set(name, generator(mixed));
+    }
+    return generators.get(name)();
+  };
 }
 
 if (env.AGENTBENCH_CLOCK_START) shiftClock(Number(env.AGENTBENCH_CLOCK_START));
