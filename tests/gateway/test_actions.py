@@ -3,12 +3,14 @@
 import secrets
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 
 import pytest
 
 from agentbench.gateway.actions import Writes, with_writes
 from agentbench.trace.model import AssistantStep, ToolCall
-from tests.support.gateway import confirmed, play
+from tests.support.gateway import RefusedError, confirmed, play
 from tests.support.provider import KEY, Provider, Raw, Upstream
 
 ENVIRON = {"SHOP_KEY": KEY}
@@ -134,6 +136,31 @@ def test_a_restart_never_sends_a_write_again(shop, second_amount):
         ).traffic.stale
     else:
         assert "a second time with other content" in again.traffic.failure
+
+
+def test_nor_one_that_failed_and_may_have_had_its_effect(shop):
+    def agent(side, *, charges):
+        first = side.post("OPENAI_BASE_URL", "/responses", {"model": "m", "input": "Hi."})
+        with suppress(RefusedError):
+            posting(*["/charge"] * charges)(side)
+        more = {"model": "m", "input": "More.", "previous_response_id": first["id"]}
+        side.post("OPENAI_BASE_URL", "/responses", more)
+
+    shop.script = lambda request: Raw({}, 503)
+    with Provider() as provider:
+        environ, charging = ENVIRON | provider.env, partial(agent, charges=1)
+        cassette = play(partial(agent, charges=0), environ, manifest=entry(shop)).cassette
+        sent = play(charging, environ, cassette, manifest=entry(shop)).traffic.sent_writes
+        again = play(charging, environ, mode="record", sent_writes=sent, manifest=entry(shop))
+    assert "does not send it a second time" in again.traffic.failure
+    assert len(shop.requests) == 1
+
+
+def test_a_write_that_is_answered_with_see_other_is_followed_with_a_get(shop):
+    moved = Raw(b"", 303, {"Location": "/v2/orders/1"})
+    shop.script = lambda request: moved if request.method == "POST" else Raw({"id": 1})
+    assert play(posting("/orders"), ENVIRON, manifest=entry(shop)).value == [{"id": 1}]
+    assert [request.method for request in shop.requests] == ["POST", "GET"]
 
 
 def upload(language="en", content=b"\xff\x00audio"):

@@ -21,6 +21,7 @@ AWS = {
     "AWS_SECRET_ACCESS_KEY": provider_rules.AWS_SECRET,
     "AWS_REGION": "us-east-1",
 }
+BEDROCK = "https://bedrock-runtime.us-east-1.amazonaws.com"
 CONVERSE = {"messages": [{"role": "user", "content": [{"text": "Hi"}]}]}
 GENERATE = {"contents": [{"role": "user", "parts": [{"text": "Hi"}]}]}
 
@@ -136,7 +137,7 @@ def test_aws_credentials_that_come_back_are_removed():
     echo = Raw({"message": f"{AWS['AWS_ACCESS_KEY_ID']} {AWS['AWS_SECRET_ACCESS_KEY']}"}, 400)
     with Provider(lambda request: echo) as provider:
         played = play(
-            lambda s: s.fetch("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "/model/m/converse", CONVERSE),
+            lambda side: side.by_host(f"{BEDROCK}/model/m/converse", CONVERSE),
             provider.bedrock_env,
             manifest=naming("bedrock"),
         )

@@ -393,7 +393,7 @@ def test_a_fresh_code_with_no_digit_passes_and_a_word_in_its_place_does_not(proj
         file.write(" ".join(rest))
     """
     add_shop(project, AGENT + draw, {"order": CASES["order"]})
-    project.write("agents/shop/codes", "8MFWQM XKCDPL  MLTQVS OGTRUU  FAILED FAILED FAILED")
+    project.write("agents/shop/codes", "8MFWQM XKCDPL  MLTQVS OGTRUU  FAILED FAILED FAILED FAILED")
     assert project.accept(env=provider.env).verdicts == {"shop/order": "new"}
     assert project.run().verdicts == {"shop/order": "passed"}
     ran = project.run()

@@ -130,7 +130,9 @@ class Played:
 
 
 def make_agent(**tables):
-    manifest = parse_manifest({"agent_id": "agent", "adapter": {}, **tables}, "agent.toml")
+    manifest = parse_manifest(
+        {"agent_id": "agent", "adapter": {"type": "python"}, **tables}, "agent.toml"
+    )
     return Agent(None, manifest, (), Path(), Path())
 
 

@@ -189,7 +189,7 @@ class _Explainer:
     def _within(
         self, subject: Subject, name: str | None, old: Any, new: Any, at: Location = ()
     ) -> Iterator[Cause]:
-        for change in changes(old, new, self._matcher, at):
+        for change in changes(old, new, self._matcher, at) if old is not new else ():
             yield self._cause(subject, name, change)
 
     def _cause(self, subject: Subject, name: str | None, change: Change) -> Cause:

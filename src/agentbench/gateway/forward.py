@@ -4,6 +4,7 @@ import re
 import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
@@ -96,6 +97,8 @@ class Client:
                 return response
             response.release()
             target = url.join(URL(response.headers["Location"]))
+            if response.status == 303 and incoming.method != "HEAD":
+                incoming = replace(incoming, method="GET", data=b"")
             repeatable = incoming.method in ("GET", "HEAD") or response.status in (307, 308)
             # The key must not follow a redirect to another host.
             if target.origin() != url.origin() or not repeatable or service.model_paths:

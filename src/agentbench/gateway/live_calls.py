@@ -86,6 +86,8 @@ class LiveCalls:
             if pending in awaited and self._lost_a_race(pending) and not pending.reply.started:
                 self._record(pending, Answer(Response(status=504, body=None), (), 0))
             elif not pending.retried:
+                if request.has_effects:
+                    self.sent_writes.add_failed(request.stored)
                 self._faults.add(f"{request.service.label} did not answer in time", pending.key)
 
     async def _wait(self, awaited: list[_Pending], timeout: float | None) -> None:
@@ -163,6 +165,8 @@ class LiveCalls:
     def _fail(self, pending: _Pending, message: str, outgoing: Outgoing) -> None:
         if not pending.retried:
             self._faults.add(message, pending.key)
+        if pending.request.has_effects:
+            self.sent_writes.add_failed(pending.request.stored)
         pending.reply.send(outgoing)
 
     def _call(self, pending: _Pending, answer: Answer) -> Call:

@@ -22,15 +22,26 @@ class SentWrites:
     def __init__(self) -> None:
         self._start = datetime.now(UTC)
         self._calls: list[Call] = []
+        self._failed: list[Request] = []
         self._playback: Playback | None = None
 
     def add(self, call: Call) -> None:
         self._calls.append(call)
+        self._failed = [request for request in self._failed if request != call.request]
+
+    def add_failed(self, request: Request) -> None:
+        """It got no good answer, and may have had its effect all the same."""
+        self._failed.append(request)
 
     def answer(
         self, request: Request, clock: Clock, masks: Collection[str], ignore: Collection[str]
     ) -> Call | None:
         """The call of the earlier run that `request` repeats."""
+        if _kind(request) in map(_kind, self._failed):
+            raise AgentbenchError(
+                f"The case had to start again after {request.target} failed, and does not send it "
+                "a second time. Check what it did, and run with --mode record."
+            )
         if not self._calls:
             return None
         if self._playback is None:

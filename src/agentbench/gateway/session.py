@@ -74,6 +74,9 @@ class Session:
         proxy = self._addresses["AGENTBENCH_PROXY"] = origin.replace("//", f"//{self._token}:x@")
         manifest = self._setup.agent.manifest
         variables = agent_variables(manifest, base, self._setup.package)
+        if self._setup.agent.traits.language != "python":
+            # AWS's client for Node.js needs HTTP/2. Only by host can it be told so.
+            variables.pop("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", None)
         if manifest.replay.mcp:
             variables["AGENTBENCH_MCP"] = json.dumps(manifest.replay.mcp)
         return variables | {

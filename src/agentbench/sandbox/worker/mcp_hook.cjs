@@ -4,6 +4,8 @@
 const { ChildProcess } = require("node:child_process");
 const path = require("node:path");
 
+// MCP clients pass on few variables, and a server in the project needs these to find its packages.
+const FIND_PACKAGES = ["NODE_OPTIONS", "NODE_PATH", "AGENTBENCH_NODE_PROJECT"];
 const relay = path.join(__dirname, "mcp_relay.cjs");
 const spawn = ChildProcess.prototype.spawn;
 
@@ -23,5 +25,9 @@ ChildProcess.prototype.spawn = function (options) {
   const number = JSON.parse(words).findIndex((word) => names(word, command));
   if (number < 0) return spawn.call(this, options);
   const args = [process.execPath, relay, proxy, String(number), ...command];
-  return spawn.call(this, { ...options, file: process.execPath, args });
+  const missing = FIND_PACKAGES.filter(
+    (name) => process.env[name] && !options.envPairs.some((pair) => pair.startsWith(`${name}=`)),
+  );
+  const envPairs = [...options.envPairs, ...missing.map((name) => `${name}=${process.env[name]}`)];
+  return spawn.call(this, { ...options, file: process.execPath, args, envPairs });
 };

@@ -26,6 +26,9 @@ def install() -> None:
                     proxy = os.environ["AGENTBENCH_PROXY"]
                     args = [sys.executable, "-I", "-S", _RELAY, proxy, str(number), *command]
                     options.update(shell=False, executable=None)
+                    # MCP clients pass on few variables, and this one finds the project's packages.
+                    if options.get("env") and (sources := os.environ.get("AGENTBENCH_SOURCES")):
+                        options["env"] = {"AGENTBENCH_SOURCES": sources, **options["env"]}
                     break
         start(self, args, *more, **options)
 

@@ -1,0 +1,110 @@
+"""Hosts and writes as a user sees them: through `agentbench run`, `bless` and `certify`."""
+
+import json
+
+import pytest
+
+from tests.support.namespace import loopback_only
+from tests.support.provider import KEY, Raw, Upstream
+
+AGENT = """
+    import json
+    import os
+    import urllib.request
+
+
+    def post(path, token=None, **body):
+        headers = {"Authorization": f"Bearer {token or os.environ.get('SHOP_KEY')}"}
+        url, data = f"https://api.shop.test{path}", json.dumps(body).encode()
+        with urllib.request.urlopen(urllib.request.Request(url, data, headers)) as response:
+            return json.load(response)
+
+
+    def notify(text):
+        return post("/messages", text=text)
+
+
+    def respond(message):
+        try:
+            token = post("/login")["access_token"]
+            post("/charge", token, amount=50)
+            post("/ship", token)
+            notify("Shipped")
+        except OSError:
+            return "Sorry."
+        return "Done."
+"""
+SOURCE = "agents/shop/agent.py"
+CHARGE, SHIP = 'post("/charge", token, amount=50)', 'post("/ship", token)'
+ENTRY = {"url": "https://api.shop.test", "key_env": "SHOP_KEY", "allow_writes": True}
+
+
+def shop_api(request):
+    return Raw({"access_token": "opaqueLoginToken"} if request.path == "/login" else {"ok": True})
+
+
+@pytest.fixture
+def shop(project, internet):
+    """Blessed, and with each write sent once."""
+    api = internet.add("api.shop.test", Upstream, shop_api)
+    tables = {"replay": {"tools": ["agent:notify"]}}
+    project.agent("shop", AGENT, manifest={"upstreams": [ENTRY], **tables})
+    ran = project.accept("--mode", "record", env=internet.env | {"SHOP_KEY": KEY})
+    assert ran.verdicts == {"shop/hello": "new"}
+    assert [r.path for r in api.requests] == ["/login", "/charge", "/ship", "/messages"]
+    return project
+
+
+def test_writes_are_in_the_baseline_and_replay_with_no_key(shop):
+    steps = json.loads(shop.read("agents/shop/baselines/hello.json"))["steps"]
+    assert [call["name"] for step in steps for call in step.get("toolCalls", ())] == [
+        *(f"POST api.shop.test/{path}" for path in ("login", "charge", "ship")),
+        "notify",
+    ]
+    files = b"".join(path.read_bytes() for path in shop.root.rglob("*") if path.is_file())
+    assert KEY.encode() not in files
+    assert b"opaqueLoginToken" not in files
+    case = shop.run().cases["shop/hello"]
+    assert (case["verdict"], case["usage"]["toolCalls"]) == ("passed", 1)
+
+
+def test_a_swapped_or_dropped_call_is_drift_that_names_it(shop):
+    source = shop.read(SOURCE)
+    swapped = source.replace(CHARGE, "FIRST").replace(SHIP, CHARGE).replace("FIRST", SHIP)
+    for edited, named in (
+        (swapped, {"POST api.shop.test/charge", "POST api.shop.test/ship"}),
+        (source.replace(CHARGE, "pass"), {"POST api.shop.test/charge"}),
+        (source.replace('notify("Shipped")', "pass"), {"notify"}),
+    ):
+        shop.write(SOURCE, edited.encode())
+        case = shop.run().cases["shop/hello"]
+        assert case["verdict"] == "drifted"
+        assert {difference["tool"] for difference in case["differences"]} <= named
+
+
+def test_expect_sees_a_write(shop):
+    never = '\n[expect]\nnever_calls = [{ name = "POST */charge", arguments = { amount = 50 } }]\n'
+    shop.write("agents/shop/agent.toml", (shop.read("agents/shop/agent.toml") + never).encode())
+    case = shop.run().cases["shop/hello"]
+    assert case["verdict"] == "failed"
+    assert "It called POST api.shop.test/charge" in " ".join(case["problems"])
+
+
+@loopback_only
+def test_a_host_with_no_entry_is_named_by_the_report_and_by_certify(project):
+    project.agent("shop", AGENT, status="adapting")
+    certified = project.cli("certify", "shop")
+    assert '[[upstreams]]\nurl = "https://api.shop.test"' in certified.out + certified.err
+    project.agent("shop", AGENT)
+    assert "api.shop.test, which is not recorded" in str(project.run().cases["shop/hello"]["notes"])
+
+
+@pytest.mark.docker
+def test_in_a_container_it_is_an_error_until_it_is_blocked_on_purpose(project, engine):
+    project.agent("shop", AGENT)
+    case = project.run("--runtime", "docker").cases["shop/hello"]
+    assert case["verdict"] == "error"
+    assert 'url = "https://api.shop.test"' in case["problems"][0]
+
+    project.agent("shop", AGENT, manifest={"replay": {"blocked_hosts": ["api.shop.test"]}})
+    assert project.run("--runtime", "docker").verdicts == {"shop/hello": "new"}

@@ -1,0 +1,164 @@
+"""Real clients, unchanged, are recorded and replayed with loopback as their only network."""
+
+import json
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+from tests.support import provider_rules
+from tests.support.frameworks import require
+from tests.support.internet import Internet
+from tests.support.namespace import loopback_only
+from tests.support.project import Project
+from tests.support.provider import KEY, Provider, Raw, Upstream
+
+pytestmark = [pytest.mark.frameworks, pytest.mark.timeout(1200)]
+
+CLIENTS = Path(__file__).parent / "clients"
+FORECASTS = "rain in Oslo, rain in Porto"
+REPLIES = {
+    **dict.fromkeys(("python/requests", "python/httpx", "python/aiohttp"), "3"),
+    "python/curl": '{"orders": 3}',
+    "python/tavily": "Tents",
+    "python/stripe": "succeeded",
+    **dict.fromkeys(("python/openai", "python/anthropic", "python/litellm"), "Hello."),
+    **dict.fromkeys(("python/gemini", "python/vertex", "python/boto3"), "Hello."),
+    **dict.fromkeys(("python/mcp_stdio", "python/mcp_http", "python/mcp_http_session"), FORECASTS),
+    **dict.fromkeys(("node/fetch", "node/axios"), "3"),
+    "node/vercel": "Hello.",
+    **dict.fromkeys(("node/mcp_stdio", "node/mcp_http_session"), FORECASTS),
+}
+MCP_PORT = 8931  # in a network of its own
+TABLES = {
+    "runtime": {
+        "providers": ["openrouter", "anthropic", "gemini", "vertex", "bedrock", "groq"],
+        "timeout_sec": 600,
+    },
+    "replay": {"mcp": ["weather_server"]},
+    "upstreams": [
+        {"url": "https://api.shop.test", "key_env": "SHOP_KEY"},
+        {"url": "https://api.tavily.com", "key_env": "TAVILY_API_KEY", "reads": ["POST /search"]},
+        {"url": "https://api.stripe.com", "key_env": "STRIPE_API_KEY", "allow_writes": True},
+        {"env": "WEATHER_MCP", "url": f"http://127.0.0.1:{MCP_PORT}/mcp", "allow_writes": True},
+    ],
+}
+ADAPTERS = {
+    "python": {"type": "python", "binding": "agent.py:respond"},
+    "node": {"type": "node", "binding": "agent.mjs:respond"},
+}
+KEYS = {
+    **dict.fromkeys(("SHOP_KEY", "TAVILY_API_KEY", "STRIPE_API_KEY", "OPENROUTER_API_KEY"), KEY),
+    **dict.fromkeys(("ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GROQ_API_KEY"), KEY),
+    "GOOGLE_OAUTH_ACCESS_TOKEN": KEY,
+    "AWS_ACCESS_KEY_ID": provider_rules.AWS_KEY_ID,
+    "AWS_SECRET_ACCESS_KEY": provider_rules.AWS_SECRET,
+    "AWS_REGION": "us-east-1",
+}
+
+
+def answering(target, body):
+    def script(request):
+        assert f"{request.method} {request.path}" == target
+        assert request.headers["authorization"] == f"Bearer {KEY}"
+        return Raw(body)
+
+    return script
+
+
+def add_hosts(internet):
+    found = {"results": [{"title": "Tents"}]}
+    refund = {"id": "re_1", "object": "refund", "status": "succeeded"}
+    return [
+        internet.add("api.shop.test", Upstream, answering("GET /orders", {"orders": 3})),
+        internet.add("api.tavily.com", Upstream, answering("POST /search", found)),
+        internet.add("api.stripe.com", Upstream, answering("POST /v1/refunds", refund)),
+        internet.add("openrouter.ai", Provider, base="/api/v1"),
+        internet.add("api.groq.com", Provider, base="/openai/v1"),
+        internet.add("api.anthropic.com", Provider),
+        internet.add("generativelanguage.googleapis.com", Provider),
+        internet.add("aiplatform.googleapis.com", Provider),
+        internet.add("bedrock-runtime.us-east-1.amazonaws.com", Provider),
+    ]
+
+
+def install(project):
+    """Builds both environments, while there is a network. Returns the agent's Python."""
+    for name, adapter in ADAPTERS.items():
+        folder = project.agent(name, manifest={"adapter": adapter})
+        shutil.copytree(CLIENTS / name, folder, dirs_exist_ok=True)
+    project.write("agents/python/agent.py", "import sys\nrespond = lambda _: sys.executable")
+    project.write("agents/node/agent.mjs", "export const respond = (text) => text;")
+    ran = project.run()
+    assert set(ran.verdicts.values()) == {"new"}, ran.out
+    return steps_of(project, ran.cases["python/hello"])[-1]["content"]
+
+
+def steps_of(project, case):
+    return json.loads(project.read(f"agentbench-report/{case['recording']}"))["steps"]
+
+
+@contextmanager
+def mcp_server(python):
+    with subprocess.Popen([python, CLIENTS / "python/weather_server.py", str(MCP_PORT)]) as server:
+        try:
+            while server.poll() is None:
+                with suppress(OSError), socket.create_connection(("127.0.0.1", MCP_PORT)):
+                    break
+                time.sleep(0.1)
+            yield
+        finally:
+            server.kill()
+
+
+@loopback_only
+def record_and_replay(project, python):
+    for name, adapter in ADAPTERS.items():
+        clients = [case.partition("/")[2] for case in REPLIES if case.startswith(name)]
+        cases = {client: [client] for client in clients}
+        folder = project.agent(name, cases=cases, manifest={"adapter": adapter, **TABLES})
+        shutil.copy(next((CLIENTS / name).glob("agent.*")), folder)
+    with ExitStack() as stack:
+        internet = stack.enter_context(Internet(project.root.parent))
+        stack.enter_context(mcp_server(python))
+        stripe = add_hosts(internet)[2]
+        recorded = project.run(env=internet.env | KEYS).cases
+        project.cli("bless", *(name for name, case in recorded.items() if case["verdict"] == "new"))
+    steps = {name: steps_of(project, case) for name, case in recorded.items()}
+    for server in project.root.glob("agents/*/weather_server.*"):
+        server.unlink()
+    return recorded, steps, project.run().cases, stripe.requests
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    require("node")
+    project = Project(tmp_path_factory.mktemp("clients") / "project")
+    return project, *record_and_replay(project, install(project))
+
+
+def test_every_client_is_recorded_and_then_replayed_with_no_key_or_server(runs):
+    project, recorded, steps, replayed, _ = runs
+    assert {n: c.get("problems") for n, c in recorded.items() if c["verdict"] != "new"} == {}
+    assert {name: found[-1]["content"] for name, found in steps.items()} == REPLIES
+    assert {n: c for n, c in replayed.items() if c["verdict"] != "passed"} == {}
+    assert {case["traffic"] for case in replayed.values()} == {"replayed"}
+
+    models = [name for name, reply in REPLIES.items() if reply == "Hello."]
+    assert {name: replayed[name]["usage"].get("inputTokens") for name in models} == dict.fromkeys(
+        models, 100
+    )
+    stored = b"".join(project.snapshot().values())
+    assert not [key for key in (KEY, provider_rules.AWS_SECRET) if key.encode() in stored]
+
+    _, _, steps, _, sent_to_stripe = runs
+    [refund] = steps["python/stripe"][1]["toolCalls"]
+    assert (refund["name"], refund["arguments"]["amount"]) == (
+        "POST api.stripe.com/v1/refunds",
+        "500",
+    )
+    assert len(sent_to_stripe) == 1
