@@ -1,3 +1,0 @@
-from agentbench.trace.formats.readers import parse_messages
-
-__all__ = ["parse_messages"]
