@@ -54,6 +54,8 @@ async def compare_with_reruns(
         checked = await compare(_with_volatile(recording, [*(tokens - tokens_in(again)), *marked]))
         if len(checked.differences) <= len(best.differences):
             return checked
+        if not (found.identical or marked):
+            break  # a word that came twice is not an id, and no part can be equal by chance
     return _noted(checked, _NOW_CONSTANT) if found.identical else checked
 
 
