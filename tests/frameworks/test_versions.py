@@ -15,6 +15,7 @@ from tests.support.frameworks import (
     error_of,
     run_offline,
 )
+from tests.support.provider import respond
 
 REAL = [pytest.mark.frameworks, pytest.mark.timeout(900)]
 CONVERSATION = {"conversation": CASES["conversation"]}
@@ -60,6 +61,15 @@ def outline_of(project, name, responses=script):
     return flat(Recorded(project, ran).outline(f"{name}/conversation"))
 
 
+def as_gemini_2_0(request):
+    """It sends no thought signatures, which ADK 1.0 cannot log."""
+    response = respond(request, script(request))
+    if request.protocol == "gemini":
+        for part in response.body["candidates"][0]["content"]["parts"]:
+            part.pop("thoughtSignature", None)
+    return response
+
+
 def add_old(project, framework, source, environment, cases=CONVERSATION):
     folder = add_agent(
         project, "old", framework, source, cases=cases, environment=environment, runtime=ONCE
@@ -77,7 +87,7 @@ def test_the_oldest_release_that_is_tested_is_the_one_that_is_declared():
 @pytest.mark.parametrize("kind", real(*[k for k, desk in DESKS.items() if desk[0] != "node"][:4]))
 def test_the_oldest_release_runs(project, kind):
     add_desk(project, kind, CONVERSATION, "oldest", runtime=ONCE)
-    assert outline_of(project, kind) == [*LOOKUPS, "Done.", "About orders."]
+    assert outline_of(project, kind, as_gemini_2_0) == [*LOOKUPS, "Done.", "About orders."]
 
 
 @pytest.mark.parametrize("framework", real("openai-agents"))

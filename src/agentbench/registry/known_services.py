@@ -49,9 +49,6 @@ KNOWN_SERVICES = (
         r"\b(Async)?InferenceClient(Model)?\b|HuggingFaceEndpoint",
     ),
     KnownService(
-        "https://ai-gateway.vercel.sh", "VERCEL_OIDC_TOKEN", ("POST /*",), r"\bvercel[./]oidc\b"
-    ),
-    KnownService(
         "https://ai-gateway.vercel.sh", "AI_GATEWAY_API_KEY", ("POST /*",), r"@ai-sdk/gateway"
     ),
 )

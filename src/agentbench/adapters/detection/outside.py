@@ -71,5 +71,4 @@ def _serves(name: str, host: str) -> bool:
 def upstreams(sources: Sequence[Source]) -> list[dict[str, Any]]:
     """An `[[upstreams]]` entry for each well-known service whose library it imports."""
     modules = "\n".join(module for source in sources for module in source.modules)
-    used = {s.url: s for s in reversed(KNOWN_SERVICES) if re.search(s.used_by, modules)}
-    return [service.upstream() for service in reversed(used.values())]
+    return [service.upstream() for service in KNOWN_SERVICES if re.search(service.used_by, modules)]

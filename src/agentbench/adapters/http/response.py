@@ -27,7 +27,7 @@ def read_response(status: int, content_type: str, body: str, path: str | None) -
     """`path` is adapter.reply. In a stream it selects from each event."""
     if not 200 <= status < 300:
         remedy = "See the case's log." if status >= 500 else "Check adapter.path and adapter.body."
-        raise AgentbenchError(f"The agent answered with status {status}: {_shown(body)} {remedy}")
+        raise AgentbenchError(f"The agent answered with status {status}: {_shown(body)}. {remedy}")
     events = _events(content_type, body)
     if events is not None:
         pieces = [piece for event in events for piece in _pieces(event, path)]
