@@ -261,6 +261,12 @@ def test_what_was_stubbed_is_marked(verdict):
         assert re.search("stubbed: `?lookup_order", text)
 
 
+def test_a_green_run_says_when_replies_were_not_compared():
+    policy = {"compare": {"policy": "actions"}}
+    case = CaseResult(agent="shop", case="a", verdict="passed", configuration=policy)
+    assert all("replies were not compared" in text for text in everywhere(case, model="o9")[:2])
+
+
 def test_a_miss_is_shown_on_its_own():
     assert format_miss(MISS).startswith("Cause: the system prompt changed\n")
     assert EDIT in format_miss(MISS)

@@ -26,7 +26,7 @@ def wrapped(text: str, columns: int, most: int) -> list[str]:
     lines = [
         part
         for line in visible(text[: most * columns * 4]).split("\n")
-        for part in textwrap.wrap(line, columns, break_on_hyphens=False)
+        for part in textwrap.wrap(line, columns, subsequent_indent="  ", break_on_hyphens=False)
     ]
     return lines if len(lines) <= most else [*lines[: most // 2], "…", *lines[-(most // 2) :]]
 

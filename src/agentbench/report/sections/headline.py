@@ -48,11 +48,12 @@ def headline(result: Result, blessed: Collection[str] = ()) -> str:
         shifted = result.shifts and all(case.change is not Change.CHANGED for case in failing)
         return "behaviour shifted across cases; " * bool(shifted) + _by_class(failing)
     one = len(failing) == 1
+    share = total if len(checked) == 1 else f"{len(failing):,} of {total}"
     if all(case.verdict.blessable for case in failing):
-        return f"{len(failing):,} of {total} need{'s' * one} review"
+        return f"{share} need{'s' * one} review"
     if all(case.verdict is Verdict.STALE for case in failing):
-        return f"{len(failing):,} of {total} {'is' if one else 'are'} stale"
-    return f"{len(failing):,} of {total} did not pass"
+        return f"{share} {'is' if one else 'are'} stale"
+    return f"{share} did not pass"
 
 
 def no_change_found(result: Result, blessed: Collection[str] = ()) -> bool:

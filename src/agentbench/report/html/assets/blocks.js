@@ -74,7 +74,7 @@ function diffLine([sign, pieces]) {
 function findingView({ title, label, folded, blocks, cases: positions }, cases, selection) {
   const entries = positions.map((position) => cases[position]);
   const verdict = LABEL_ICONS[label] ?? label;
-  const body = () => blocks.map((block) => blockView(block, cases, selection, verdict));
+  const body = () => blocks.map((block) => blockView(block, cases, selection, verdict ?? "note"));
   const heading = el("h3", spans(title));
   if (!entries.length) return disclosure(".settings", spans(title), body, { open: !folded });
   return el(
