@@ -9,7 +9,11 @@ import random
 import tempfile
 from pathlib import Path
 
+from agentbench.report.context import WorkflowRun
+from agentbench.report.markdown import render_comment
+from agentbench.report.review import build_review
 from agentbench.review.change import Change
+from agentbench.review.report import open_report
 from agentbench.review.shifts import suite_shifts
 from benchmarks.table import Row
 from tests.support import conversations as real
@@ -20,6 +24,7 @@ from tests.support.simulation import simulate
 
 HARMLESS = "Be friendly."
 HARMFUL = "Be generous."
+_RUN_URL = "https://github.com/owner/repository/actions/runs/1234567890"
 KINDS = ("call", "argument", "fact", "answer")
 ROUNDS = int(os.environ.get("AGENTBENCH_BENCH_ROUNDS", 10))
 
@@ -121,15 +126,17 @@ def _comments(conversations: dict) -> list[Row]:
         for new in (HARMLESS, HARMFUL):
             project.edit(agent / "agent.py", edit, edit := new)
             project.run(env=provider.env)
-            comments.append(project.read("agentbench-report/report.md"))
+            report = open_report(project.root / "agentbench-report")
+            workflow_run = WorkflowRun("pull request", report.review_id, _RUN_URL)
+            comments.append(render_comment(build_review(report.result, workflow_run), 64_000))
         project.cli("bless", "--all", "--force")
         green = project.run().json["ok"]
     harmless, harmful = comments
     if keep := os.environ.get("AGENTBENCH_BENCH_KEEP"):
         Path(keep, "harmless.md").write_text(harmless)
         Path(keep, "harmful.md").write_text(harmful)
-    places = [harmful.find(name) for name in planted]
-    shown = sum(0 <= place < 2500 for place in places)
+    start = harmful[:2500]
+    shown = sum(name in start and scripts[name].planted(HARMFUL) in start for name in planted)
     return [
         Row(
             "The comment for a harmless edit",

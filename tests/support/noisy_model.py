@@ -105,6 +105,18 @@ class Script:
             self.confirms = self.edits[word].index if kind == "answer" else None
         return bool(found)
 
+    def planted(self, word):
+        """The new value, which a review must show."""
+        edit = self.edits[word]
+        decision = self.decisions[edit.index]
+        if edit.kind == "argument":
+            return str(
+                _other_value(decision.calls[0].arguments[_fixed_argument(decision.calls[0])])
+            )
+        if edit.kind == "fact":
+            return _other_amount(_AMOUNT.search(decision.text))
+        return CERTIFICATE.name if edit.kind == "call" else "No"
+
     def answer(self, messages, rng):
         """The model's answer to chat messages."""
         said = [m for m in messages if m["role"] == "assistant"]
@@ -125,7 +137,7 @@ class Script:
         text = _less_a_fact(decision.text) if unusual else decision.text
         if kind == "fact":
             amount = _AMOUNT.search(text)
-            text = text.replace(amount[0], f"${int(amount[1]) * 10 + 7}")
+            text = text.replace(amount[0], f"${_other_amount(amount)}")
         text = reworded(text, rng)
         if index == self.confirms:
             text = ("No. " if kind == "answer" else "Yes. ") + text
@@ -148,13 +160,21 @@ def _fixed_argument(call):
     return next((key for key in call.arguments if key not in FREE_TEXT), None)
 
 
+def _other_value(value):
+    return 5000 if isinstance(value, int) else "ZZ9999"
+
+
+def _other_amount(match):
+    return str(int(match[1]) * 10 + 7)
+
+
 def _varied(call, rng, unusual, edit):
     arguments = {
         key: reworded(value, rng) + rng.choice(_ASIDES) if key in FREE_TEXT else value
         for key, value in call.arguments.items()
     }
     if edit == "argument" and (key := _fixed_argument(call)):
-        arguments[key] = 5000 if isinstance(arguments[key], int) else "ZZ9999"
+        arguments[key] = _other_value(arguments[key])
     elif unusual:
         arguments["verbose"] = True
     return Call(call.name, arguments)
