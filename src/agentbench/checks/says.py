@@ -16,7 +16,9 @@ def _test(rules: TextRules, run: CheckedRun) -> Iterator[str]:
             rule.turn is not None and rule.turn < run.turns + (not run.capped)
         )
         if asked and rule.find(run) is None:
-            yield f"It was expected to say {rule}, but {_nearest(rule, run)}."
+            nearest = _nearest(rule, run)
+            stop = "" if nearest.endswith(('."', '!"', '?"')) else "."
+            yield f"It was expected to say {rule}, but {nearest}{stop}"
 
 
 def _nearest(rule: TextRule, run: CheckedRun) -> str:
