@@ -53,6 +53,8 @@ def _write_workflows(root: Path, given: str | None, *, force: bool) -> None:
     written = write_workflows(root, action, force=force)
     for path in written:
         note(f"Wrote {shown(path)}.")
+    if not written:
+        note("The workflows are up to date.")
     if action == reference.PLACEHOLDER:
         note(
             "The workflows cannot run yet: their `uses:` lines do not name the Action, because "
@@ -66,8 +68,6 @@ def _write_workflows(root: Path, given: str | None, *, force: bool) -> None:
     elif written:
         note(f"They use the Action at {action}.")
         note("Commit these to the default branch: GitHub reads the /bless workflow from there.")
-    else:
-        note("The workflows are up to date.")
 
 
 def _create_bench(name: str | None, folder: Path, *, force: bool) -> None:
