@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agentbench.adapters.http.response import read_response
+from agentbench.adapters.http.response import calls_in_stream, read_response
 from agentbench.errors import AgentbenchError
 from tests.support.frameworks import Recorded, add_dependencies, error_of
 from tests.support.provider import Provider, call
@@ -189,3 +189,30 @@ def test_an_unknown_form_or_a_failed_stream_is_never_an_empty_reply(kind, body, 
     with pytest.raises(AgentbenchError) as raised:
         read_response(200, kind, body, None)
     assert message in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        (
+            SSE,
+            events(
+                {
+                    "type": "tool-input-available",
+                    "toolCallId": 1,
+                    "toolName": "f",
+                    "input": {"a": 1},
+                },
+                {"type": "tool-output-available", "toolCallId": 1, "output": 0, "preliminary": 1},
+                {"type": "tool-output-available", "toolCallId": 1, "output": 7},
+            ),
+        ),
+        (
+            "text/plain",
+            '9:{"toolCallId":1,"toolName":"f","args":{"a":1}}\na:{"toolCallId":1,"result":7}',
+        ),
+    ],
+)
+def test_a_result_that_only_the_stream_holds_is_kept(kind, body):
+    (made,) = calls_in_stream(kind, body)
+    assert made.to_dict() == {"name": "f", "arguments": {"a": 1}, "result": 7}

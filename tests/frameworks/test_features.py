@@ -20,13 +20,14 @@ CUSTOMER = """
 """
 TYPED = {
     "pydantic-ai": """
-    from pydantic_ai import Agent, RunContext
+    from pydantic_ai import Agent, DeferredToolRequests, RunContext
     from typing_extensions import TypedDict
 
     class Advice(TypedDict):
         text: str
 
-    agent = Agent("openai:gpt-4o-mini", deps_type=Customer, output_type=Advice)
+    outputs = [Advice, DeferredToolRequests]
+    agent = Agent("openai:gpt-4o-mini", deps_type=Customer, output_type=outputs)
 
     @agent.tool(requires_approval=True)
     def whose(context: RunContext[Customer]) -> str:

@@ -12,7 +12,8 @@ from urllib.parse import quote
 
 from agentbench.adapters.channel import Channel
 from agentbench.adapters.contract import Client, Program, Reply
-from agentbench.adapters.http.response import read_response
+from agentbench.adapters.http.response import calls_in_stream, read_response
+from agentbench.adapters.observed import Observed
 from agentbench.errors import AgentbenchError
 from agentbench.registry.cases import input_text
 from agentbench.sandbox.contract import MAX_RESPONSE_BYTES
@@ -126,6 +127,7 @@ class HttpClient(Client):
             name, _, value = cookie.partition(";")[0].partition("=")
             self._cookies[name] = value
         kind = response.headers.get("Content-Type", "")
+        self.channel.observed.append(Observed(calls=calls_in_stream(kind, body)))
         return read_response(response.status, kind, body, self._keys["reply"])
 
 

@@ -11,6 +11,7 @@ from agentbench.compare.paths import locate
 from agentbench.errors import AgentbenchError
 from agentbench.models import table
 from agentbench.registry.cases import input_text
+from agentbench.trace.model import ToolCall
 
 _SHOWN_CHARACTERS = 600
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -20,6 +21,11 @@ _TEXT_EVENTS = (
     *("text-delta", "TEXT_MESSAGE_CONTENT", "response.output_text.delta", "content_block_delta"),
     *(None, "token", "text", "delta", "chunk", "content"),
 )
+_RESULT_EVENTS = {
+    "tool-output-available": "output",
+    "tool-output-error": "errorText",
+    "a": "result",
+}
 _TEXT_KEYS = ("delta", "textDelta", "token", "text", "content")
 
 
@@ -43,6 +49,22 @@ def read_response(status: int, content_type: str, body: str, path: str | None) -
     )
     remedy = "Correct it." if path else 'Set adapter.reply to its JSONPath, such as "$.answer".'
     raise AgentbenchError(f"{problem} in the agent's response, which was: {_shown(body)} {remedy}")
+
+
+def calls_in_stream(content_type: str, body: str) -> tuple[ToolCall, ...]:
+    """The tool runs that an AI SDK stream reports. A model may never be shown their results."""
+    asked: dict[str, dict[str, Any]] = {}
+    calls = []
+    for event in map(table, _events(content_type, body) or ()):
+        kind, part = str(event.get("type")), table(event, "text") or event
+        call_id = str(part.get("toolCallId"))
+        if kind in ("tool-input-available", "9"):
+            arguments = table(part, "input") or table(part, "args")
+            asked[call_id] = {"name": str(part.get("toolName")), "arguments": arguments}
+        elif kind in _RESULT_EVENTS and call_id in asked and not part.get("preliminary"):
+            result, failed = part.get(_RESULT_EVENTS[kind]), kind == "tool-output-error"
+            calls.append(ToolCall(**asked.pop(call_id), result=result, error=failed))
+    return tuple(calls)
 
 
 def _events(content_type: str, body: str) -> list[Any] | None:
