@@ -59,7 +59,8 @@ class Session:
         return transcript.root.take()
 
     async def close(self) -> None:
-        await self._runner.close()
+        if hasattr(self._runner, "close"):  # not in ADK 1.0
+            await self._runner.close()
 
 
 def _is_runnable(value: Any) -> bool:
