@@ -19,6 +19,7 @@ from tests.support.provider import Provider, call
 
 _CALLS = 16
 _RUNS = 20
+_HEADERS = {"Content-Type": "application/json"}
 _RULE = "Check the booking and the fare class before you change or cancel flight number {}."
 _TOOLS = [
     {
@@ -53,7 +54,7 @@ def _converse(url: str, *, noisy: bool) -> Iterator[tuple[float, dict[str, Any]]
         request = {"model": "gpt-4o", "messages": messages, "tools": _TOOLS}
         data = json.dumps(request).encode()
         start = time.perf_counter()
-        connection.request("POST", f"{address.path}/chat/completions", data)
+        connection.request("POST", f"{address.path}/chat/completions", data, _HEADERS)
         answer = connection.getresponse().read()
         yield time.perf_counter() - start, request
         message = json.loads(answer)["choices"][0]["message"]
@@ -65,7 +66,7 @@ def _converse(url: str, *, noisy: bool) -> Iterator[tuple[float, dict[str, Any]]
 
 
 def _agent(noisy: bool) -> Callable[[Any], list[tuple[float, dict[str, Any]]]]:
-    return lambda seat: list(_converse(seat.env["OPENAI_BASE_URL"], noisy=noisy))
+    return lambda side: list(_converse(side.env["OPENAI_BASE_URL"], noisy=noisy))
 
 
 async def _direct_seconds() -> list[float]:

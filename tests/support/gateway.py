@@ -116,9 +116,6 @@ class AgentSide:
         return anthropic.Anthropic(base_url=url, api_key=key, **options)
 
 
-Seat = AgentSide
-
-
 @dataclass
 class Played:
     value: Any  # what the agent returned, or the RefusedError that stopped it

@@ -124,7 +124,7 @@ class Dispatcher:
         return refusal(message)
 
     def failure(self) -> str | None:
-        """The first failure that no retry made good. For when the run has ended."""
+        """The first failure that no retry fixed. For when the run has ended."""
         for call in self.journal.final_errors():
             self._faults.add(describe(self.services[call.request.service], call.response))
         return self._faults.first

@@ -1,4 +1,4 @@
-"""Keeps track of a service's failures, until a retry makes them good."""
+"""Keeps track of a service's failures, until a retry succeeds."""
 
 import json
 from collections.abc import Hashable
@@ -52,7 +52,7 @@ class Faults:
         return next(iter(self._open.values()), None)
 
     def add(self, message: str, key: Hashable = None) -> None:
-        """Without a key, nothing makes it good."""
+        """One without a key is never cleared."""
         message = message if message.endswith((".", "…", "!", "?")) else f"{message}."
         self._open[message if key is None else key] = message
 

@@ -158,7 +158,7 @@ class Journal:
         return sorted(self.entries, key=lambda e: (e.arrival.turn, e.live, e.arrival.rank))
 
     def final_errors(self) -> list[Call]:
-        """Model calls that a provider rejected, with no later one in their turn to make it good."""
+        """Model calls that a provider rejected, with no later successful one in their turn."""
         answered = (e for e in self.in_order() if e.model_call and not e.call.abandoned)
         last = {entry.arrival.turn: entry for entry in answered}
         return [e.call for e in last.values() if not (e.call.response.ok or e.stubbed)]
