@@ -167,3 +167,12 @@ def test_a_class_that_must_connect_gets_a_factory_that_works_with_its_values(pro
     project.edit("bot/agent.toml", "[adapter]", "[adapter]\ncontext = { address = 'shop.db' }")
     assert (project.cli("certify", "bot").code, project.cli("bless", "bot").code) == (0, 0)
     assert '"shop.db"' in project.read("bot/baselines/first.json")
+
+
+def test_a_library_that_checks_its_key_s_form_gets_a_dummy_of_that_form(project):
+    project.write("bot/main.py", "from huggingface_hub import InferenceClient\ndef chat(m): ...")
+    assert project.cli("agent", "add", "bot").code == 0
+    manifest = agents(project)["bot"].manifest
+    assert [upstream.key_env for upstream in manifest.upstreams] == [None]
+    assert manifest.runtime.env["HF_TOKEN"].startswith("hf_")
+    assert manifest.runtime.optional_secret_env_keys == ("HF_TOKEN",)

@@ -8,10 +8,13 @@ class KnownService(NamedTuple):
     key_env: str
     reads: tuple[str, ...]  # requests other than GET that change nothing
     used_by: str  # a regular expression for the modules and classes that call it
+    # For a library that checks its key's form, and so refuses the gateway's placeholder: a value
+    # of that form for runs with no key. Where there is a key, the agent holds the real one.
+    dummy_key: str = ""
 
     def upstream(self) -> dict[str, Any]:
         """Its entry in `[[upstreams]]`."""
-        entry = {"url": self.url, "key_env": self.key_env}
+        entry = {"url": self.url} | ({} if self.dummy_key else {"key_env": self.key_env})
         return entry | ({"reads": list(self.reads)} if self.reads else {})
 
 
@@ -47,6 +50,14 @@ KNOWN_SERVICES = (
         "HF_TOKEN",
         ("POST /*",),
         r"\b(Async)?InferenceClient(Model)?\b|HuggingFaceEndpoint",
+        "hf_placeholder",
+    ),
+    KnownService(
+        "https://ai-gateway.vercel.sh",
+        "VERCEL_OIDC_TOKEN",
+        ("POST /*",),
+        r"\bvercel[./]oidc\b",
+        "e30.eyJleHAiOjk5OTk5OTk5OTl9.placeholder",  # a JWT that only says it has not expired
     ),
     KnownService(
         "https://ai-gateway.vercel.sh", "AI_GATEWAY_API_KEY", ("POST /*",), r"@ai-sdk/gateway"

@@ -24,9 +24,13 @@ def draft(
         files[context.FILE], adapter["context_factory"] = text, context.BINDING
     used = outside.providers(sources, ADAPTERS[finding.framework].default_provider)
     providers = list(providers or ([choose(used.names)] if used.are_alternatives else used.names))
-    upstreams = outside.upstreams(sources)
+    services = outside.services(sources)
+    upstreams = [service.upstream() for service in services]
     code = [source.text for source in sources if source.language]
-    variables = needs.variables(code, [entry["key_env"] for entry in upstreams])
-    runtime = ({"providers": providers} if providers else {}) | variables
+    variables = needs.variables(code, [service.key_env for service in services])
+    runtime: dict[str, Any] = ({"providers": providers} if providers else {}) | variables
+    if dummies := {service.key_env: service.dummy_key for service in services if service.dummy_key}:
+        runtime.setdefault("optional_secret_env_keys", []).extend(dummies)
+        runtime["env"] = dummies
     tables = {"adapter": adapter, "runtime": runtime, "upstreams": upstreams}
     return {name: table for name, table in tables.items() if table}, files

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from agentbench.adapters.detection.source import Source
 from agentbench.providers import PROVIDERS
-from agentbench.registry.known_services import KNOWN_SERVICES
+from agentbench.registry.known_services import KNOWN_SERVICES, KnownService
 
 # For each provider, regular expressions for its libraries' imports and for its models' names.
 _SIGNS = {
@@ -68,7 +68,7 @@ def _serves(name: str, host: str) -> bool:
     return host == urlsplit(provider.url).hostname or bool(re.fullmatch(provider.hosts, host))
 
 
-def upstreams(sources: Sequence[Source]) -> list[dict[str, Any]]:
-    """An `[[upstreams]]` entry for each well-known service whose library it imports."""
+def services(sources: Sequence[Source]) -> list[KnownService]:
+    """The well-known services whose libraries it imports, one for each address."""
     modules = "\n".join(module for source in sources for module in source.modules)
-    return [service.upstream() for service in KNOWN_SERVICES if re.search(service.used_by, modules)]
+    return [*{s.url: s for s in KNOWN_SERVICES if re.search(s.used_by, modules)}.values()]
