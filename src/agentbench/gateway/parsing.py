@@ -101,8 +101,8 @@ def _request_body(
     if (
         exact
         and encoding == "json"
-        and _LONG_NUMBER.search(data)
         and not _is_model_call(incoming, body)
+        and _LONG_NUMBER.search(data)
     ):
         return ("text", data.decode()) if _loses_digits(data.decode()) else (encoding, body)
     return encoding, body
