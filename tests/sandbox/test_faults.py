@@ -46,9 +46,11 @@ def with_time_running_out(project, *jobs):
     """The clock jumps ahead once the agent hangs, so that no test waits or depends on load."""
 
     async def scenario():
+        jumps = []
+        asyncio.get_running_loop().time = lambda: time.monotonic() + sum(jumps)
         task = asyncio.create_task(in_one_slot(load(project), jobs, project.env))
         await asyncio.to_thread(eventually, (project.root / "agents/bot/hanging").exists)
-        asyncio.get_running_loop().time = lambda: time.monotonic() + 1000
+        jumps.append(1000)
         return await task
 
     return asyncio.run(scenario())
