@@ -9,9 +9,9 @@ import random
 import tempfile
 from pathlib import Path
 
-from agentbench.report.context import WorkflowRun
 from agentbench.report.markdown import render_comment
 from agentbench.report.review import build_review
+from agentbench.report.review_context import WorkflowRun
 from agentbench.review.change import Change
 from agentbench.review.report import open_report
 from agentbench.review.shifts import suite_shifts

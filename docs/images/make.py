@@ -10,9 +10,9 @@ import cmarkgfm
 from cmarkgfm.cmark import Options
 
 from agentbench.github.comment.review_page import COMMENT_LIMIT
-from agentbench.report.context import WorkflowRun
 from agentbench.report.markdown import render_comment
 from agentbench.report.review import build_review
+from agentbench.report.review_context import WorkflowRun
 from agentbench.review.report import DEFAULT_FOLDER, open_report
 from tests.support.browser import chromium
 

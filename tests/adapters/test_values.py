@@ -12,7 +12,7 @@ from pathlib import Path
 import pydantic
 import pytest
 
-from agentbench.adapters.python.driver.values import pack, plain, unpack
+from agentbench.adapters.python.driver.serialization import pack, plain, unpack
 
 Row = namedtuple("Row", "id paid")
 

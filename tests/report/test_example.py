@@ -4,9 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from agentbench.report.context import WorkflowRun
 from agentbench.report.markdown import render_comment
 from agentbench.report.review import build_review
+from agentbench.report.review_context import WorkflowRun
 from agentbench.review.report import open_report
 
 DEMO = Path(__file__).parents[2] / "examples/prompt-change/demo.py"

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentbench.cassette.miss import Cause, Miss
-from agentbench.report.context import WorkflowRun
 from agentbench.report.junit import render_junit
 from agentbench.report.markdown import render_comment, render_summary
 from agentbench.report.review import build_review
+from agentbench.report.review_context import WorkflowRun
 from agentbench.report.terminal import format_result
 from agentbench.review.result import CaseResult, Repeats, Usage
 from tests.report.sampled import found, sampled

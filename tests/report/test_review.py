@@ -8,10 +8,10 @@ from cmarkgfm import Options, github_flavored_markdown_to_html
 
 from agentbench.cassette.miss import Cause, Miss
 from agentbench.github.comment.loosening import Loosening
-from agentbench.report.context import CheckEdits, LocalRun, WorkflowRun
 from agentbench.report.junit import render_junit
 from agentbench.report.markdown import render_comment, render_summary
 from agentbench.report.review import build_review
+from agentbench.report.review_context import CheckEdits, LocalRun, WorkflowRun
 from agentbench.report.terminal import format_miss, format_review
 from agentbench.review.change import Decision, Evidence, Tally
 from agentbench.review.result import CaseResult

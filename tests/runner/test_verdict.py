@@ -10,7 +10,7 @@ from agentbench.gateway.contract import Traffic
 from agentbench.review.result import Usage
 from agentbench.review.verdict import Verdict
 from agentbench.runner.case_run import CaseRun, Failure
-from agentbench.runner.verdict import CaseRuns, verdict_of
+from agentbench.runner.verdict_rules import CaseRuns, verdict_of
 from agentbench.trace.model import Trace
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from agentbench.adapters.detection.source import Finding, Source
 from agentbench.models import Table
 from agentbench.registry.agent import Agent
-from agentbench.registry.tables.adapter import Traits
+from agentbench.registry.tables.adapter_table import Traits
 from agentbench.trace.model import AssistantStep
 
 if TYPE_CHECKING:

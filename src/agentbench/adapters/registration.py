@@ -20,7 +20,7 @@ from agentbench.registry.agent import CASE_FILES
 from agentbench.registry.agent_files import load_agent
 from agentbench.registry.edit import add_cases, add_entry
 from agentbench.registry.entries import Entry, base_folder, parse_entries
-from agentbench.registry.load import repository_root
+from agentbench.registry.registry_file import repository_root
 from agentbench.registry.schema import Schema
 from agentbench.trace.redaction import Redactor
 

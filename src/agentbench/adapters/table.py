@@ -22,7 +22,7 @@ from agentbench.adapters.smolagents import adapter as smolagents
 from agentbench.adapters.strands import adapter as strands
 from agentbench.files import is_inside
 from agentbench.registry.agent import Agent
-from agentbench.registry.tables.adapter import Adapter as AdapterTable
+from agentbench.registry.tables.adapter_table import Adapter as AdapterTable
 
 ADAPTERS: dict[str, Adapter] = {
     adapter.name: adapter

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 from agentbench.checks.call_rule import CallRule, from_name, near_miss
 from agentbench.checks.check import Check, CheckedRun, cannot_check
 from agentbench.registry.matching import matches, mismatches
-from agentbench.registry.tables.values import Count
+from agentbench.registry.tables.value_types import Count
 
 _MOST_LISTED = 20
 

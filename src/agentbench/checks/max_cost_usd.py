@@ -2,7 +2,7 @@
 
 from agentbench.checks.check import CheckedRun
 from agentbench.checks.limit import limit
-from agentbench.registry.tables.values import Amount
+from agentbench.registry.tables.value_types import Amount
 
 
 def _unknown(run: CheckedRun) -> str | None:

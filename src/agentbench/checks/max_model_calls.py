@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agentbench.checks.check import CheckedRun
 from agentbench.checks.limit import limit
-from agentbench.registry.tables.values import Count
+from agentbench.registry.tables.value_types import Count
 
 _LIMIT = limit(
     "max_model_calls",

@@ -2,7 +2,7 @@
 
 from agentbench.checks.check import CheckedRun
 from agentbench.checks.limit import limit
-from agentbench.registry.tables.values import Count
+from agentbench.registry.tables.value_types import Count
 
 
 def _unknown(run: CheckedRun) -> str | None:

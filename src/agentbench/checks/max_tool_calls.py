@@ -1,7 +1,7 @@
 """`[budget] max_tool_calls`."""
 
 from agentbench.checks.limit import limit
-from agentbench.registry.tables.values import Count
+from agentbench.registry.tables.value_types import Count
 
 CHECK = limit(
     "max_tool_calls",

@@ -12,12 +12,12 @@ import click
 
 from agentbench.cassette.miss import Miss
 from agentbench.cli.output import note, wants_colour
-from agentbench.registry.load import Registry
+from agentbench.registry.registry_file import Registry
 from agentbench.report.terminal import format_miss, format_result, format_trace
 from agentbench.review.report import ReportFolder
 from agentbench.runner.debugging import Debugging
-from agentbench.runner.options import RunOptions
 from agentbench.runner.run import run
+from agentbench.runner.run_options import RunOptions
 from agentbench.runner.selection import select
 from agentbench.trace.model import parse_trace
 

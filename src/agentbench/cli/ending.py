@@ -11,9 +11,9 @@ import click
 from agentbench.cli.browser import open_if_interactive
 from agentbench.cli.output import note, wants_colour
 from agentbench.files import shown
-from agentbench.report.context import LocalRun
 from agentbench.report.pages import PAGE
 from agentbench.report.review import build_review
+from agentbench.report.review_context import LocalRun
 from agentbench.report.terminal import format_review
 from agentbench.review.report import DEFAULT_FOLDER, RESULT, Report
 

@@ -10,13 +10,13 @@ import click
 
 from agentbench.cli.options import json_option, no_view_option, out_option, registry_option
 from agentbench.cli.output import note
-from agentbench.registry.load import Registry
 from agentbench.registry.manifest import MAX_SAMPLES
+from agentbench.registry.registry_file import Registry
 from agentbench.report.pages import publish
 from agentbench.review.report import Report, ReportFolder
 from agentbench.runner.configuration import load_registry
-from agentbench.runner.options import RunOptions
 from agentbench.runner.run import run
+from agentbench.runner.run_options import RunOptions
 from agentbench.runner.selection import select
 from agentbench.runner.variables import read_env_file
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from agentbench.environments.node import node_project
 from agentbench.environments.project import Project
-from agentbench.environments.python import python_project, setuptools_project
+from agentbench.environments.python_project import python_project, setuptools_project
 from agentbench.registry.agent import Agent
 
 __all__ = ["Project", "find_project", "language_of"]

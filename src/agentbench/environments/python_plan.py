@@ -11,7 +11,7 @@ from agentbench.environments import local_requirements
 from agentbench.environments.install_plan import InstallPlan
 from agentbench.environments.locks import locked_commits, locked_versions
 from agentbench.environments.project import Project, listed
-from agentbench.environments.python import has_static_metadata, read_pyproject
+from agentbench.environments.python_project import has_static_metadata, read_pyproject
 from agentbench.files import encode, read_bytes, read_toml
 from agentbench.models import table
 

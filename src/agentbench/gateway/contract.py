@@ -15,7 +15,7 @@ from agentbench.trace.model import AssistantStep, ToolCall
 if TYPE_CHECKING:
     from agentbench.gateway.actions import Writes
     from agentbench.gateway.sent_writes import SentWrites
-    from agentbench.gateway.stubs import Stubs
+    from agentbench.gateway.stub_matching import Stubs
     from agentbench.sampling.sampler import Sampler
 
 DEFAULT_MAX_MODEL_CALLS = 100

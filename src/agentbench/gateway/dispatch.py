@@ -30,8 +30,8 @@ from agentbench.gateway.samples import Sampling
 from agentbench.gateway.secrets import Secrets
 from agentbench.gateway.services import providers, upstreams
 from agentbench.gateway.spending import Spending
+from agentbench.gateway.stub_matching import StubError
 from agentbench.gateway.stubbed import stub_for, stub_response
-from agentbench.gateway.stubs import StubError
 from agentbench.protocols import ModelRequest
 from agentbench.providers import DEFAULT_PROVIDERS
 from agentbench.trace.features import Feature

@@ -11,7 +11,7 @@ from agentbench.errors import AgentbenchError
 from agentbench.gateway.dispatch import Dispatcher, RefusedError
 from agentbench.gateway.http_messages import MAX_BODY_BYTES
 from agentbench.gateway.parsing import read_body
-from agentbench.gateway.stubs import StubError
+from agentbench.gateway.stub_matching import StubError
 
 _INTERNAL_ERROR = -32603
 

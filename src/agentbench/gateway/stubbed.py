@@ -4,7 +4,7 @@ import json
 
 from agentbench.cassette.format import Response
 from agentbench.gateway.parsing import AgentRequest
-from agentbench.gateway.stubs import Answer, Stubs
+from agentbench.gateway.stub_matching import Answer, Stubs
 
 
 def stub_for(request: AgentRequest, stubs: Stubs) -> Answer | None:

@@ -8,7 +8,7 @@ from agentbench.compare.policy import Policy, resolve
 from agentbench.registry.cases import Case
 from agentbench.registry.entries import Entry
 from agentbench.registry.manifest import Manifest
-from agentbench.registry.tables.adapter import Traits
+from agentbench.registry.tables.adapter_table import Traits
 
 CASE_FILES = ("cases.toml", "cases.json")
 

@@ -16,7 +16,7 @@ from agentbench.errors import InvalidFileError
 from agentbench.files import is_inside, parse_json, read_text, shown
 from agentbench.models import Table, validate
 from agentbench.registry.fields import RelativePath, Text
-from agentbench.registry.tables.values import Count
+from agentbench.registry.tables.value_types import Count
 from agentbench.trace.load import trace_files
 
 BENCH_FILE = "bench.json"

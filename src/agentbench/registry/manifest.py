@@ -8,10 +8,10 @@ from agentbench.compare.policy import CompareTable
 from agentbench.models import Table
 from agentbench.registry.abb import with_intercepted_hosts
 from agentbench.registry.fields import Identifier, Text
-from agentbench.registry.tables.adapter import Adapter
+from agentbench.registry.tables.adapter_table import Adapter
 from agentbench.registry.tables.replay import Price, Replay, Upstream
 from agentbench.registry.tables.runtime import Build, Launch, Runtime
-from agentbench.registry.tables.values import Count, SharedWithAbb
+from agentbench.registry.tables.value_types import Count, SharedWithAbb
 
 MAX_SAMPLES = 200
 

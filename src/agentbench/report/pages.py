@@ -1,11 +1,11 @@
 """Writes a Result's pages into its report folder."""
 
 from agentbench import files
-from agentbench.report.context import LocalRun
 from agentbench.report.html.page import write_html
 from agentbench.report.junit import render_junit
 from agentbench.report.markdown import render_summary
 from agentbench.report.review import build_review
+from agentbench.report.review_context import LocalRun
 from agentbench.review.report import RESULT, Report, ReportFolder
 from agentbench.review.result import Result, review_id
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from agentbench.report.context import Context, LocalRun, WorkflowRun
 from agentbench.report.document import Section
 from agentbench.report.labels import ordered
+from agentbench.report.review_context import Context, LocalRun, WorkflowRun
 from agentbench.report.sections import (
-    cases,
+    case_list,
     causes,
     changes,
     check_edits,
@@ -51,12 +51,12 @@ def build_review(result: Result, context: Context | None = None) -> Review:
         problems.section(waiting),
         changed,
         changes.unclear(waiting, result),
-        cases.new_and_removed(waiting),
-        cases.unchanged(waiting),
+        case_list.new_and_removed(waiting),
+        case_list.unchanged(waiting),
         notes.section(result, every),
         *details,
         check_edits.section(workflow),
-        cases.table(every, blessed, ok=result.ok),
+        case_list.table(every, blessed, ok=result.ok),
         *coverage.sections(result),
         facts.section(result),
         next_steps.section(result, waiting, context),
@@ -81,8 +81,8 @@ def bless_preview(chosen: Sequence[CaseResult]) -> Sequence[Section]:
             causes.section(every),
             changes.changed_and_details(every, result)[0],
             changes.unclear(every, result),
-            cases.new_and_removed(every),
-            cases.unchanged(every),
+            case_list.new_and_removed(every),
+            case_list.unchanged(every),
             notes.section(result, every),
         ]
     )

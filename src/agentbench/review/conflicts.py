@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from agentbench.errors import AgentbenchError
-from agentbench.registry.load import Registry
+from agentbench.registry.registry_file import Registry
 from agentbench.review.plan import FOLDERS
 
 Side = Literal["ours", "theirs"]

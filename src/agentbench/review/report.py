@@ -15,7 +15,7 @@ from typing import Self
 from agentbench import files
 from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.files import shown
-from agentbench.registry.load import repository_root
+from agentbench.registry.registry_file import repository_root
 from agentbench.review.result import Result, parse_result, review_id
 
 DEFAULT_FOLDER = "agentbench-report"

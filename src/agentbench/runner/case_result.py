@@ -10,13 +10,13 @@ from agentbench.gateway.contract import Traffic
 from agentbench.review.report import ReportFolder
 from agentbench.review.result import CaseResult, FileKind
 from agentbench.review.verdict import Verdict
+from agentbench.runner.case_files import Stored
 from agentbench.runner.case_run import CaseRun, total_spent
 from agentbench.runner.checking import unchecked_spending
-from agentbench.runner.findings import failed_calls, findings, preview
-from agentbench.runner.options import RunOptions
+from agentbench.runner.result_fields import failed_calls, findings, preview
+from agentbench.runner.run_options import RunOptions
 from agentbench.runner.selection import Task
-from agentbench.runner.stored import Stored
-from agentbench.runner.verdict import CaseRuns
+from agentbench.runner.verdict_rules import CaseRuns
 from agentbench.trace.features import ALL_FEATURES, list_features
 from agentbench.trace.model import Trace
 from agentbench.trace.redaction import Redactor

@@ -18,7 +18,7 @@ from agentbench.review.change import Change, Evidence, SampleFile, Samples
 from agentbench.runner.case_result import CaseState
 from agentbench.runner.case_run import CaseRun, total_spent
 from agentbench.runner.checking import forbidden_calls
-from agentbench.runner.options import RunOptions
+from agentbench.runner.run_options import RunOptions
 from agentbench.runner.selection import Task
 from agentbench.sampling.asking import answer_in
 from agentbench.sampling.evidence import classify

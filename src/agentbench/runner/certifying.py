@@ -9,7 +9,7 @@ from agentbench.registry.agent import Agent
 from agentbench.review.report import Report
 from agentbench.review.result import CaseResult
 from agentbench.review.verdict import Verdict
-from agentbench.runner.findings import error_of, unstubbed_calls
+from agentbench.runner.result_fields import error_of, unstubbed_calls
 from agentbench.runner.run import NO_MODEL_SEEN
 from agentbench.runner.tracing import MODEL_SIDE_ONLY
 from agentbench.trace.model import parse_trace

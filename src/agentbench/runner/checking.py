@@ -14,7 +14,7 @@ from agentbench.checks.table import (
     violations,
 )
 from agentbench.gateway.contract import Traffic
-from agentbench.gateway.stubs import Stubs
+from agentbench.gateway.stub_matching import Stubs
 from agentbench.review.result import Usage
 from agentbench.runner.agent_errors import calls_its_provider_directly
 from agentbench.runner.case_run import CaseRun

@@ -12,15 +12,15 @@ from pydantic import Field, create_model
 from agentbench.adapters.table import ADAPTERS, adapter_problems, adapter_table
 from agentbench.checks.table import CHECKS, table_model
 from agentbench.models import at_most, validate
-from agentbench.registry import cases, load
+from agentbench.registry import cases, registry_file
 from agentbench.registry.cases import MAX_CASES, Case, CasesFile
-from agentbench.registry.load import Registry
 from agentbench.registry.manifest import Manifest
+from agentbench.registry.registry_file import Registry
 from agentbench.registry.schema import Schema
 
 
 def load_registry(path: Path | None = None) -> Registry:
-    return load.load_registry(path, schema())
+    return registry_file.load_registry(path, schema())
 
 
 def parse_manifest(data: Any, source: str) -> Manifest:

@@ -9,7 +9,7 @@ from agentbench.compare.difference import Difference, MeaningCheck
 from agentbench.compare.moments import Clock, may_follow
 from agentbench.compare.policy import Policy
 from agentbench.compare.traces import confirm
-from agentbench.registry.tables.adapter import Traits
+from agentbench.registry.tables.adapter_table import Traits
 from agentbench.runner.case_run import CaseRun
 from agentbench.runner.variation import propose, what_varied
 

@@ -17,7 +17,7 @@ from agentbench.models import validate
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import Case, input_text
 from agentbench.registry.edit import add_cases, fits_toml, set_entry
-from agentbench.registry.load import Registry
+from agentbench.registry.registry_file import Registry
 from agentbench.runner.incident import DraftStubs
 from agentbench.trace.model import Trace
 from agentbench.trace.redaction import Redactor

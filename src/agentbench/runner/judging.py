@@ -12,7 +12,7 @@ from agentbench.review.result import Judgement, Mode
 from agentbench.review.verdict import Verdict
 from agentbench.runner.case_run import CaseRun, Failure
 from agentbench.runner.selection import Task
-from agentbench.runner.verdict import traffic_failure
+from agentbench.runner.verdict_rules import traffic_failure
 from agentbench.semantic.judge import judge_request, read_judgement
 from agentbench.trace.features import ALL_FEATURES, Features
 from agentbench.trace.redaction import Redactor

@@ -4,13 +4,13 @@ from typing import Any
 
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import Case
+from agentbench.runner.case_files import Stored
 from agentbench.runner.case_run import CaseRun, Failure
-from agentbench.runner.interrupts import run_until_interrupted
-from agentbench.runner.options import RunOptions
 from agentbench.runner.recorder import open_recorder
+from agentbench.runner.run_options import RunOptions
 from agentbench.runner.selection import Task
-from agentbench.runner.stored import Stored
-from agentbench.runner.verdict import incomplete
+from agentbench.runner.stop_signals import run_until_interrupted
+from agentbench.runner.verdict_rules import incomplete
 from agentbench.trace.features import ALL_FEATURES
 
 

@@ -13,7 +13,7 @@ from agentbench.checks import max_model_calls
 from agentbench.compare.moments import Clock
 from agentbench.gateway.contract import Setup
 from agentbench.gateway.server import Gateway
-from agentbench.gateway.stubs import Stubs
+from agentbench.gateway.stub_matching import Stubs
 from agentbench.registry.agent import Agent
 from agentbench.review.result import Mode
 from agentbench.runner.agent_errors import agent_error, calls_its_provider_directly
@@ -21,7 +21,7 @@ from agentbench.runner.case_run import CaseRun, total_spent
 from agentbench.runner.checking import checked, stub_problems
 from agentbench.runner.execution.job import Job
 from agentbench.runner.execution.pool import Pool
-from agentbench.runner.options import RunOptions
+from agentbench.runner.run_options import RunOptions
 from agentbench.runner.selection import Task
 from agentbench.runner.tracing import notes_on_calls, trace_of
 from agentbench.runner.variables import Variables, clock_and_seed, is_clock_shifted, variables_for

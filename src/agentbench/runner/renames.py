@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from agentbench.errors import InvalidFileError
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import Case, input_text
-from agentbench.runner.stored import Stored
+from agentbench.runner.case_files import Stored
 from agentbench.trace.model import parse_trace
 from agentbench.trace.redaction import Redactor
 

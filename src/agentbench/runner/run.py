@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 from agentbench.errors import InvalidFileError
 from agentbench.registry.agent import Agent
-from agentbench.registry.load import Registry
+from agentbench.registry.registry_file import Registry
 from agentbench.review.report import ReportFolder
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
-from agentbench.runner.case import CaseRunner
-from agentbench.runner.coverage import coverage_of
-from agentbench.runner.interrupts import run_until_interrupted
-from agentbench.runner.options import RunOptions
+from agentbench.runner.case_files import Stored
+from agentbench.runner.case_runner import CaseRunner
 from agentbench.runner.recorder import open_recorder
+from agentbench.runner.run_options import RunOptions
 from agentbench.runner.sampling_budget import SamplingBudget
 from agentbench.runner.selection import Task, select
-from agentbench.runner.stored import Stored
+from agentbench.runner.stop_signals import run_until_interrupted
 from agentbench.runner.task_queue import TaskQueue
+from agentbench.runner.tool_coverage import coverage_of
 from agentbench.trace.model import parse_trace
 from agentbench.trace.redaction import Redactor
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from agentbench.errors import InvalidFileError
+from agentbench.runner.case_files import Stored
 from agentbench.runner.selection import Task
-from agentbench.runner.stored import Stored
 from agentbench.trace.model import parse_trace
 
 

@@ -9,12 +9,12 @@ from agentbench.errors import AgentbenchError, suggestion
 from agentbench.files import sha256, shown
 from agentbench.registry.agent import CASE_FILES, Agent
 from agentbench.registry.cases import Case
-from agentbench.registry.load import Registry
+from agentbench.registry.registry_file import Registry
 from agentbench.review.result import CaseResult, Shard
 from agentbench.review.verdict import Verdict
-from agentbench.runner import stored
-from agentbench.runner.options import RunOptions
+from agentbench.runner import case_files
 from agentbench.runner.renames import find_renames
+from agentbench.runner.run_options import RunOptions
 from agentbench.trace.features import ALL_FEATURES, Features
 
 
@@ -99,7 +99,7 @@ def _add(
 ) -> None:
     cases = agent.cases if options.cases is None else options.cases
     known = {case.id for case in cases}
-    blessed = stored.blessed_cases(agent) if options.cases is None else []
+    blessed = case_files.blessed_cases(agent) if options.cases is None else []
     removed = [name for name in blessed if name not in known]
     # If the file is only misnamed, a bless would delete every baseline.
     if not cases and not (removed and any((agent.folder / name).exists() for name in CASE_FILES)):

@@ -13,7 +13,7 @@ from agentbench.checks.table import for_judge, notes, redacted_violations, rules
 from agentbench.errors import AgentbenchError
 from agentbench.models import validate
 from agentbench.registry.manifest import Judge
-from agentbench.runner.findings import usage_of
+from agentbench.runner.result_fields import usage_of
 from agentbench.trace.model import Trace
 from agentbench.trace.redaction import Redactor
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agentbench.compare.difference import Difference, Kind
 from agentbench.review.change import Change, Evidence
-from agentbench.sampling.origins import Origin, Origins
+from agentbench.sampling.attribution import Origin, Origins
 from agentbench.sampling.steps import Steps
 
 _UNTESTED = {

@@ -8,7 +8,7 @@ from agentbench.sampling.asking import Asker, NoSampleError
 from agentbench.sampling.findings import findings
 from agentbench.sampling.recorded import Counterpart
 from agentbench.sampling.steps import Step, Steps
-from agentbench.sampling.stored import StoredSamples
+from agentbench.sampling.stored_samples import StoredSamples
 from agentbench.sampling.traits import Reading, differing
 from agentbench.sampling.trial import Side, Trial
 

@@ -15,7 +15,7 @@ from agentbench.sampling.examination import Examiner, unclear
 from agentbench.sampling.recorded import Recorded
 from agentbench.sampling.request_parts import Parts
 from agentbench.sampling.steps import Step, Steps
-from agentbench.sampling.stored import StoredSamples
+from agentbench.sampling.stored_samples import StoredSamples
 from agentbench.sampling.traits import Reading
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from agentbench.registry.tables.values import is_withheld
+from agentbench.registry.tables.value_types import is_withheld
 from agentbench.sandbox.hook_variables import with_hooks
 
 _REPEATABLE = {

@@ -8,7 +8,7 @@ from agentbench.errors import AgentbenchError
 from agentbench.review.report import ReportFolder
 from agentbench.runner.changed.since import unaffected_since
 from agentbench.runner.configuration import load_registry
-from agentbench.runner.options import RunOptions
+from agentbench.runner.run_options import RunOptions
 
 ECHO = "def respond(message):\n    return message\n"
 

@@ -6,8 +6,8 @@ import pytest
 
 from agentbench.errors import AgentbenchError
 from agentbench.review.report import ReportFolder
-from agentbench.sandbox.docker import context
-from agentbench.sandbox.docker.context import Ignore, pack, select
+from agentbench.sandbox.docker import build_context
+from agentbench.sandbox.docker.build_context import Ignore, pack, select
 
 
 def sent(project, rules=""):
@@ -81,7 +81,7 @@ def test_the_hash_follows_names_bytes_and_the_executable_bit_but_not_times(proje
 
 def test_too_large_a_context_is_refused_before_it_is_read(project):
     file = project.write("data/dump.bin", "")
-    os.truncate(file, context.MAX_CONTEXT_BYTES + 1)
+    os.truncate(file, build_context.MAX_CONTEXT_BYTES + 1)
     with pytest.raises(AgentbenchError, match=r"2 GiB; .*data alone holds 2048 MiB.*dockerignore"):
         pack({"dump": file})
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from agentbench.sandbox.docker.base_images import python_version
-from agentbench.sandbox.docker.context import pack
+from agentbench.sandbox.docker.build_context import pack
 from agentbench.sandbox.docker.install_steps import UV_VERSION
 from agentbench.sandbox.docker.recipe import generated_recipes, own_recipe
 from tests.support.engine import REPOSITORY

@@ -1,7 +1,7 @@
 """CrewAI's crews, single agents and flows."""
 
 from agentbench.adapters.contract import Adapter, Versions
-from agentbench.adapters.detection.python import find_made
+from agentbench.adapters.detection.python_source import find_made
 from agentbench.adapters.detection.source import Finding, Source
 
 # A flow runs crews, and a crew runs agents.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from agentbench.adapters.detection import context, needs, outside
+from agentbench.adapters.detection import context_factory, needs, outside
 from agentbench.adapters.detection.source import Finding, Source
 from agentbench.adapters.table import ADAPTERS
 
@@ -20,8 +20,10 @@ def draft(
     """The manifest's tables, and any file that they name and that must be written."""
     adapter = finding.adapter(Path(os.path.relpath(finding.file, folder)).as_posix())
     files = {}
-    if finding.context and (text := context.context_factory(finding.context, sources, folder)):
-        files[context.FILE], adapter["context_factory"] = text, context.BINDING
+    if finding.context and (
+        text := context_factory.context_factory(finding.context, sources, folder)
+    ):
+        files[context_factory.FILE], adapter["context_factory"] = text, context_factory.BINDING
     used = outside.providers(sources, ADAPTERS[finding.framework].default_provider)
     providers = list(providers or ([choose(used.names)] if used.are_alternatives else used.names))
     services = outside.services(sources)

@@ -11,7 +11,7 @@ from agentbench.adapters.detection.source import Source
 from agentbench.adapters.table import ADAPTERS
 from agentbench.errors import InvalidFileError
 from agentbench.providers import PROVIDERS
-from agentbench.registry.tables.values import is_withheld
+from agentbench.registry.tables.value_types import is_withheld
 
 _READ = re.compile(
     r"""\b(?:environ(\[)|environ\.get\(|getenv\(|process\.env\[)\s*["']([A-Z][A-Z0-9_]*)["']"""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from agentbench.adapters.contract import Adapter, Versions
-from agentbench.adapters.detection.python import find_made
+from agentbench.adapters.detection.python_source import find_made
 from agentbench.adapters.detection.source import Finding, Source
 
 _CONSTRUCTORS = {"App": 80, "Agent": 50, "LlmAgent": 50} | dict.fromkeys(

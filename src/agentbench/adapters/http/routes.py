@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from agentbench.adapters.detection.names import name_rank
-from agentbench.adapters.detection.python import Function, last_name
+from agentbench.adapters.detection.python_source import Function, last_name
 from agentbench.adapters.detection.source import Finding, Source
 
 # Below a framework's own object, whose adapter sees more, and above a plain function.

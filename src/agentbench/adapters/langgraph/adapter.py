@@ -3,7 +3,7 @@
 import re
 
 from agentbench.adapters.contract import Adapter, Versions
-from agentbench.adapters.detection.python import find_made
+from agentbench.adapters.detection.python_source import find_made
 from agentbench.adapters.detection.source import Finding, Source
 from agentbench.files import read_json
 from agentbench.models import table

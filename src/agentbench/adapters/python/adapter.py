@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from agentbench.adapters.contract import Adapter
 from agentbench.adapters.detection.names import name_rank
-from agentbench.adapters.detection.python import Function, required_names, with_example
+from agentbench.adapters.detection.python_source import Function, required_names, with_example
 from agentbench.adapters.detection.source import Context, Finding, Source
 
 _MODEL_LIBRARIES = ("openai", "anthropic", "litellm", "google.genai", "boto3", "groq", "mistralai")

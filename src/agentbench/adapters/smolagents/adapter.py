@@ -1,7 +1,7 @@
 """smolagents' CodeAgent and ToolCallingAgent."""
 
 from agentbench.adapters.contract import Adapter, Versions
-from agentbench.adapters.detection.python import find_made
+from agentbench.adapters.detection.python_source import find_made
 from agentbench.adapters.detection.source import Finding, Source
 
 _CONSTRUCTORS = {"CodeAgent": 60, "ToolCallingAgent": 60}

@@ -12,13 +12,13 @@ from agentbench.github.check.workspace import in_checkout, path_in_repository
 from agentbench.github.client.file_layout import REGISTRY_PLACES
 from agentbench.github.client.revisions import Revisions
 from agentbench.github.workflow_job import Job
-from agentbench.registry.load import Registry
+from agentbench.registry.registry_file import Registry
 from agentbench.review.report import ReportFolder
 from agentbench.review.result import Mode, Result
 from agentbench.runner.changed.since import process_warnings
 from agentbench.runner.configuration import load_registry
-from agentbench.runner.options import RunOptions
 from agentbench.runner.run import Event, run
+from agentbench.runner.run_options import RunOptions
 
 Unblessed = tuple[str, str, bytes]  # a folder, a case, and its cassette or samples
 

@@ -19,7 +19,7 @@ from agentbench.github.client.revisions import Revisions
 from agentbench.github.comment.status import green_digests
 from agentbench.github.workflow_job import Job
 from agentbench.registry.agent import Agent
-from agentbench.registry.load import Registry
+from agentbench.registry.registry_file import Registry
 from agentbench.review.report import Report
 from agentbench.runner.changed.fingerprint import MustRun, fingerprint
 from agentbench.runner.changed.since import selected_agents

@@ -25,10 +25,10 @@ from agentbench.github.comment.status import CommitStatus
 from agentbench.github.workflow_job import Job
 from agentbench.registry.bench import BENCH_FILE, load_bench
 from agentbench.report.pages import publish
-from agentbench.review.merge import merge_reports
+from agentbench.review.merge_reports import merge_reports
 from agentbench.review.report import DEFAULT_FOLDER, Report, ReportFolder
 from agentbench.review.result import Mode, Origin, Result
-from agentbench.runner.bench import check_bench
+from agentbench.runner.bench_check import check_bench
 
 _NOT_LIVE = "No model was called: forks, Dependabot and the merge queue only replay."
 

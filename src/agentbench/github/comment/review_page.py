@@ -9,9 +9,9 @@ from agentbench.github.client.payloads import Pull, User
 from agentbench.github.comment.edits import Edits
 from agentbench.github.comment.marker import Marker
 from agentbench.github.workflow_job import Job
-from agentbench.report.context import Place, WorkflowRun
 from agentbench.report.markdown import render_comment, render_summary
 from agentbench.report.review import Review, build_review
+from agentbench.report.review_context import Place, WorkflowRun
 from agentbench.report.terminal import format_review
 from agentbench.review.report import Report
 

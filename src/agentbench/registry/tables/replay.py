@@ -11,7 +11,7 @@ from agentbench.errors import suggestion
 from agentbench.models import Table
 from agentbench.providers import PROVIDERS
 from agentbench.registry.fields import Text
-from agentbench.registry.tables.values import Amount, Variable
+from agentbench.registry.tables.value_types import Amount, Variable
 
 
 def _url(url: str) -> str:

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, StrictBool, model_validator
 from agentbench.models import Table
 from agentbench.registry.fields import RelativePath, Text
 from agentbench.registry.tables.replay import ProviderName
-from agentbench.registry.tables.values import Seconds, SharedWithAbb, Variable
+from agentbench.registry.tables.value_types import Seconds, SharedWithAbb, Variable
 
 RuntimeType = Literal["auto", "process", "docker"]
 

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from agentbench.errors import AgentbenchError
 from agentbench.files import decode, encode
 from agentbench.report.html.bundle import head
-from agentbench.report.html.content import case_data, report_index, trace_index
+from agentbench.report.html.page_data import case_data, report_index, trace_index
 from agentbench.report.review import Review, build_review
 from agentbench.review.report import Report
 from agentbench.trace.model import Trace

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from agentbench.report.context import SettingEdit, WorkflowRun
 from agentbench.report.document import (
     Block,
     Bullets,
@@ -15,7 +14,8 @@ from agentbench.report.document import (
     value,
     words,
 )
-from agentbench.report.sections import cases, causes, changes
+from agentbench.report.review_context import SettingEdit, WorkflowRun
+from agentbench.report.sections import case_list, causes, changes
 from agentbench.report.text import plural
 from agentbench.review.result import CaseResult, Result
 
@@ -85,7 +85,12 @@ def _differences(diffs: list[CaseResult]) -> Iterator[Block]:
     """As a review has them, so that a push after a bless shows what was reviewed."""
     result = Result(expected=(), cases=tuple(diffs))
     changed, *details = changes.changed_and_details(diffs, result)
-    parts = (causes.section(diffs), changed, changes.unclear(diffs, result), cases.unchanged(diffs))
+    parts = (
+        causes.section(diffs),
+        changed,
+        changes.unclear(diffs, result),
+        case_list.unchanged(diffs),
+    )
     for part in (*parts, *details):
         yield from part.blocks if part.shown != "full" else ()
 

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from agentbench.report.context import Context, LocalRun, Place, WorkflowRun
 from agentbench.report.document import (
     Block,
     Finding,
@@ -15,6 +14,7 @@ from agentbench.report.document import (
     words,
 )
 from agentbench.report.labels import Label
+from agentbench.report.review_context import Context, LocalRun, Place, WorkflowRun
 from agentbench.report.text import plural
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict

@@ -15,7 +15,7 @@ from agentbench.files import encode, shown
 from agentbench.gateway.services import agent_variables
 from agentbench.registry.agent import CASE_FILES, Agent
 from agentbench.runner.changed.pinning import why_unlocked
-from agentbench.sandbox.docker.context import pack
+from agentbench.sandbox.docker.build_context import pack
 from agentbench.sandbox.docker.recipe import recipe_entries
 
 

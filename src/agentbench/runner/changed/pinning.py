@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agentbench.environments import Project
 from agentbench.environments.local_requirements import local_requirement
-from agentbench.environments.python import has_static_metadata, read_pyproject
+from agentbench.environments.python_project import has_static_metadata, read_pyproject
 from agentbench.files import read_text, shown
 from agentbench.models import table
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from agentbench.errors import AgentbenchError
 from agentbench.files import shown
 from agentbench.registry.agent import Agent
-from agentbench.registry.load import Registry
+from agentbench.registry.registry_file import Registry
 from agentbench.runner.changed.fingerprint import MustRun, fingerprint
 from agentbench.runner.configuration import load_registry
-from agentbench.runner.options import RunOptions
+from agentbench.runner.run_options import RunOptions
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import os
 import re
 
 from agentbench.environments import Project
-from agentbench.environments.python import read_pyproject
+from agentbench.environments.python_project import read_pyproject
 from agentbench.files import read_bytes, read_text
 from agentbench.models import table
 from agentbench.registry.agent import Agent

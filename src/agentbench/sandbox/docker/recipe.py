@@ -7,7 +7,7 @@ from pathlib import Path
 from agentbench.environments import Project, find_project
 from agentbench.files import encode, is_inside, read_text, shown
 from agentbench.registry.agent import Agent
-from agentbench.sandbox.docker.context import Entries, Ignore, select
+from agentbench.sandbox.docker.build_context import Entries, Ignore, select
 from agentbench.sandbox.docker.install_steps import (
     Install,
     copy_step,

@@ -11,7 +11,7 @@ from agentbench.environments.install_plan import Command, InstallPlan
 from agentbench.errors import AgentbenchError
 from agentbench.files import shown
 from agentbench.registry.agent import Agent
-from agentbench.registry.tables.values import is_withheld
+from agentbench.registry.tables.value_types import is_withheld
 from agentbench.sandbox.log import Log
 from agentbench.sandbox.process.supervisor_client import StartError, Supervisor
 

@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...python.driver.values import plain
+from ...python.driver.serialization import plain
 
 _FAILURES = ("Error executing tool:", "Tool not found")
 

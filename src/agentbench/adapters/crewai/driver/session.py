@@ -6,8 +6,8 @@ import json
 from typing import Any
 
 from ...python.driver.failures import DriverError
+from ...python.driver.serialization import as_text
 from ...python.driver.setup import Setup
-from ...python.driver.values import as_text
 from .messages import Work, call_messages, use_messages, work_messages
 from .watcher import Watcher
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from ...python.driver import tools
 from ...python.driver.patching import after_init, wrap_inherited, wrap_method
-from ...python.driver.values import as_text, plain
+from ...python.driver.serialization import as_text, plain
 from .messages import Use, Work
 
 _EXECUTORS = {

@@ -13,9 +13,9 @@ from typing import Any
 from ...python.driver import tools, transcript
 from ...python.driver.failures import raise_as_agent
 from ...python.driver.patching import after_init, wrap_inherited, wrap_method
+from ...python.driver.serialization import as_text, plain
 from ...python.driver.setup import Setup, resolve
 from ...python.driver.transcript import Call
-from ...python.driver.values import as_text, plain
 
 _USER = "user"
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...python.driver import tools
 from ...python.driver.interrupts import interrupt_arguments
-from ...python.driver.values import plain
+from ...python.driver.serialization import plain
 
 if TYPE_CHECKING:
     from .watcher import Place, ToolRun, Watcher

@@ -16,8 +16,8 @@ from ...python.driver import tools
 from ...python.driver.failures import DriverError
 from ...python.driver.interrupts import NOTHING_TO_RESUME, is_resume
 from ...python.driver.patching import after_init
+from ...python.driver.serialization import as_text
 from ...python.driver.setup import Setup, required_parameters
-from ...python.driver.values import as_text
 from .messages import Transcript, is_reply, reply_message, state_messages, value_of, without_ids
 
 

@@ -10,8 +10,8 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import ToolMessage
 from langgraph.errors import GraphBubbleUp
 
+from ...python.driver.serialization import as_text, plain
 from ...python.driver.tools import is_inside_replayed_tool
-from ...python.driver.values import as_text, plain
 
 # A run's place among its ancestors. It orders parallel branches alike however they were timed.
 Place = tuple[tuple[int, str], ...]

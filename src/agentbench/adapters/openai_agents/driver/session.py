@@ -12,8 +12,8 @@ from typing import Any
 from ...python.driver import tools
 from ...python.driver.failures import DriverError, raise_as_agent
 from ...python.driver.interrupts import NOTHING_TO_RESUME, approval, interrupt_arguments, is_resume
+from ...python.driver.serialization import as_text
 from ...python.driver.setup import Setup, required_parameters
-from ...python.driver.values import as_text
 
 _DEFAULT_FAILURE = "An error occurred while running the tool."
 

@@ -12,9 +12,9 @@ from ...python.driver import tools, transcript
 from ...python.driver.failures import DriverError, call_agent
 from ...python.driver.interrupts import NOTHING_TO_RESUME, approval, is_resume
 from ...python.driver.patching import wrap_method
+from ...python.driver.serialization import as_text
 from ...python.driver.setup import Setup, required_parameters
 from ...python.driver.transcript import Call
-from ...python.driver.values import as_text
 
 PACKAGES = ("pydantic_ai", "pydantic_graph", "genai_prices", "griffe")
 

@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from . import tools
+from .debug_terminal import attach_terminal
 from .failures import DriverError, describe_failure
 from .observing import Observer
 from .setup import Setup, resolve
-from .terminal import attach_terminal
 from .versions import check_version
 
 _ENCODER = json.JSONEncoder(allow_nan=False)

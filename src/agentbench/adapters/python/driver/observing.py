@@ -14,7 +14,7 @@ from typing import Any
 from . import tools
 from .failures import call_agent
 from .functions import project_functions
-from .values import plain
+from .serialization import plain
 
 _TOOL_LISTS = ("tools", "functions", "toolConfig")
 _CONVERSATIONS = ("messages", "input", "contents")

@@ -18,7 +18,7 @@ from typing import Any
 from .failures import DriverError, raise_as_agent
 from .functions import project_functions, redirect, underlying_function
 from .loading import load_binding
-from .values import pack, plain, unpack
+from .serialization import pack, plain, unpack
 
 NOT_RUN = "The model asked for this call, but the agent's code did not make it."
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import tools
 from .interrupts import interrupt_arguments
-from .values import plain
+from .serialization import plain
 
 
 class Call:

@@ -14,9 +14,9 @@ from typing import Any
 from ...python.driver import tools, transcript
 from ...python.driver.failures import DriverError
 from ...python.driver.patching import after_init, wrap_method
+from ...python.driver.serialization import as_text
 from ...python.driver.setup import Setup
 from ...python.driver.transcript import Call
-from ...python.driver.values import as_text
 
 _FINAL_ANSWER = "final_answer"  # the tool through which the agent replies
 

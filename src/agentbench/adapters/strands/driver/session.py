@@ -12,9 +12,9 @@ from ...python.driver import tools, transcript
 from ...python.driver.failures import DriverError, raise_as_agent
 from ...python.driver.interrupts import NOTHING_TO_RESUME, is_resume
 from ...python.driver.patching import after_init, wrap_inherited, wrap_method
+from ...python.driver.serialization import as_text, plain
 from ...python.driver.setup import Setup
 from ...python.driver.transcript import Call
-from ...python.driver.values import as_text, plain
 
 _running_call: contextvars.ContextVar[Any] = contextvars.ContextVar("call", default=None)
 _output_tools: set[str] = set()  # how the model hands over a structured output

@@ -4,12 +4,12 @@ import click
 
 from agentbench.cli.ending import end_with
 from agentbench.cli.options import json_option, no_view_option, out_option
+from agentbench.cli.outdating import ReportCommand
 from agentbench.cli.output import note
-from agentbench.cli.report_command import ReportCommand
 from agentbench.registry.bench import load_bench
 from agentbench.report.pages import publish
 from agentbench.review.report import ReportFolder
-from agentbench.runner.bench import check_bench
+from agentbench.runner.bench_check import check_bench
 
 
 @click.command("check", cls=ReportCommand)

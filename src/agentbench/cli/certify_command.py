@@ -5,8 +5,8 @@ import click
 
 from agentbench.cli import running
 from agentbench.cli.ending import end_with
+from agentbench.cli.outdating import ReportCommand
 from agentbench.cli.output import note, print_json
-from agentbench.cli.report_command import ReportCommand
 from agentbench.errors import AgentbenchError
 from agentbench.files import shown
 from agentbench.registry.edit import set_entry

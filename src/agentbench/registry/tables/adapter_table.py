@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from agentbench.registry.fields import JsonTable, RelativePath, Text
-from agentbench.registry.tables.values import SharedWithAbb, Variable
+from agentbench.registry.tables.value_types import SharedWithAbb, Variable
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -5,7 +5,6 @@ from typing import Any, assert_never
 
 from agentbench.cassette.miss import Cause
 from agentbench.compare.difference import Difference, Kind, Side
-from agentbench.report.context import LocalRun
 from agentbench.report.diff_lines import calls_in, place_of
 from agentbench.report.document import (
     Block,
@@ -24,6 +23,7 @@ from agentbench.report.figures import case_figures
 from agentbench.report.labels import label_of
 from agentbench.report.phrases import describe, describe_case, describe_cause
 from agentbench.report.review import Review
+from agentbench.report.review_context import LocalRun
 from agentbench.report.sections import facts, next_steps, notes
 from agentbench.report.sections.causes import what_was_edited
 from agentbench.report.sections.decisions import decision_summaries

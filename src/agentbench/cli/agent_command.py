@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from agentbench.adapters.detection import context
+from agentbench.adapters.detection import context_factory
 from agentbench.adapters.detection.search import detect
 from agentbench.adapters.detection.source import Finding
 from agentbench.adapters.registration import Added, Registrar
@@ -15,7 +15,7 @@ from agentbench.cli.output import note, print_json
 from agentbench.errors import AgentbenchError, suggestion
 from agentbench.files import shown
 from agentbench.providers import PROVIDERS
-from agentbench.registry.load import find_registry, repository_root
+from agentbench.registry.registry_file import find_registry, repository_root
 from agentbench.runner.configuration import schema
 
 _MOST_OTHERS = 5
@@ -153,7 +153,7 @@ def _report(added: Added, found: list[Finding], registry: Path, steps: list[str]
     if others := [f for f in found[1:] if f.likelihood >= found[0].likelihood - 10]:
         listed = ", ".join(map(_target, others[:_MOST_OTHERS]))
         lines.append(f"Also found {listed}. If you meant another, change [adapter] in agent.toml.")
-    if factory := next((f for f in added.written if f.name == context.FILE), None):
+    if factory := next((f for f in added.written if f.name == context_factory.FILE), None):
         lines.append(
             f"The agent needs an object of its own, which {shown(factory)} builds. Complete it, "
             "or give its values in [adapter.context]."

@@ -11,7 +11,7 @@ from agentbench.protocols import recognise
 from agentbench.registry.agent import Agent
 from agentbench.review.report import ReportFolder
 from agentbench.review.result import CaseResult, Coverage
-from agentbench.runner.stored import Stored
+from agentbench.runner.case_files import Stored
 from agentbench.trace.model import parse_trace
 
 

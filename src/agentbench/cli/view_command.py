@@ -23,7 +23,7 @@ from agentbench.review.report import (
     last_report,
     open_report,
 )
-from agentbench.runner.bench import check_bench
+from agentbench.runner.bench_check import check_bench
 
 
 @click.command("view")

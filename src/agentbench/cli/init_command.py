@@ -10,7 +10,7 @@ from agentbench.errors import AgentbenchError
 from agentbench.files import dump_json, shown, write_atomic
 from agentbench.models import validate
 from agentbench.registry.bench import BENCH_FILE, BenchFile
-from agentbench.registry.load import repository_root
+from agentbench.registry.registry_file import repository_root
 
 
 @click.command("init")

@@ -5,7 +5,7 @@ import click
 
 from agentbench.cli import running
 from agentbench.cli.ending import end_with
-from agentbench.cli.report_command import ReportCommand
+from agentbench.cli.outdating import ReportCommand
 from agentbench.errors import InvalidFileError
 from agentbench.files import read_text, shown
 from agentbench.runner.configuration import parse_cases

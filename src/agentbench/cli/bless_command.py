@@ -13,7 +13,7 @@ from agentbench.cli.output import note, print_json, wants_colour
 from agentbench.errors import AgentbenchError
 from agentbench.files import is_inside, shown
 from agentbench.registry.bench import BENCH_FILE, load_bench
-from agentbench.registry.load import repository_root
+from agentbench.registry.registry_file import repository_root
 from agentbench.report.terminal import format_changes
 from agentbench.report.text import plural
 from agentbench.review.apply import apply_plan, blob_ids

@@ -11,12 +11,12 @@ from agentbench.compare.traces import compare
 from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.files import is_inside, read_bytes, shown
 from agentbench.registry.bench import Bench, Tolerances
-from agentbench.registry.load import repository_root
+from agentbench.registry.registry_file import repository_root
 from agentbench.review.report import ReportFolder
 from agentbench.review.result import CaseResult, Result
 from agentbench.review.verdict import Verdict
-from agentbench.runner.findings import failed_calls, findings, preview
-from agentbench.runner.stored import file_change, require_plain_name
+from agentbench.runner.case_files import file_change, require_plain_name
+from agentbench.runner.result_fields import failed_calls, findings, preview
 from agentbench.semantic.meaning import meaning_check
 from agentbench.trace.load import redacted_from_bytes
 

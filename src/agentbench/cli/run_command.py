@@ -6,8 +6,8 @@ import click
 
 from agentbench.cli import running
 from agentbench.cli.ending import end_with
+from agentbench.cli.outdating import ReportCommand
 from agentbench.cli.output import note
-from agentbench.cli.report_command import ReportCommand
 from agentbench.review.result import MAX_SHARDS, Shard
 
 

@@ -15,22 +15,22 @@ from agentbench.files import read_text
 from agentbench.review.result import CaseResult, Mode
 from agentbench.review.verdict import Verdict
 from agentbench.runner.caching import cached_by_first_run, cached_earlier
+from agentbench.runner.case_files import Stored
 from agentbench.runner.case_result import CaseState, write_result
 from agentbench.runner.case_run import CaseRun, Failure
 from agentbench.runner.case_sampling import CaseSampling
 from agentbench.runner.checking import criteria_of, criteria_text, unchecked_spending, with_criteria
 from agentbench.runner.confirming import Flaky, confirmed, pause_before_confirming
-from agentbench.runner.findings import first_turns
 from agentbench.runner.fresh_ids import compare_with_reruns
 from agentbench.runner.judging import Judged, judge
-from agentbench.runner.options import RunOptions
 from agentbench.runner.own_day import check_own_day, with_now
 from agentbench.runner.recorder import Recorder
 from agentbench.runner.repeats import tally
+from agentbench.runner.result_fields import first_turns
+from agentbench.runner.run_options import RunOptions
 from agentbench.runner.sampling_budget import SamplingBudget
 from agentbench.runner.selection import Task
-from agentbench.runner.stored import Stored
-from agentbench.runner.verdict import CaseRuns, failure_of, incomplete, verdict_of
+from agentbench.runner.verdict_rules import CaseRuns, failure_of, incomplete, verdict_of
 from agentbench.sandbox.contract import RuntimeUnavailableError
 from agentbench.semantic.meaning import meaning_check
 from agentbench.trace.model import Trace, parse_trace

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from agentbench.adapters.detection.python import Function, required_names
+from agentbench.adapters.detection.python_source import Function, required_names
 from agentbench.adapters.detection.source import Context, Source
 from agentbench.errors import InvalidFileError
 
