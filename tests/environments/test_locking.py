@@ -2,6 +2,7 @@ import pytest
 
 from agentbench.environments import find_project
 from agentbench.environments.node import node_plan
+from agentbench.environments.python_plan import as_buildable
 from tests.support.slots import command, load
 
 LOCKS = {
@@ -29,3 +30,15 @@ def test_of_two_lock_files_the_one_in_use_is_installed(project, ranges, manager,
     plan = node_plan(find_project(load(project)))
     assert {path.name for path in plan.files} == {"package.json", used}
     assert plan.install[0][0] == ("pnpm" if used == "pnpm-lock.yaml" else "npm")
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        '[build-system]\nbuild-backend = "poetry.masonry.api"',
+        '[build-system]\nbuild-backend = "poetry.core.mason"',
+    ],
+)
+def test_a_poetry_project_is_read_by_poetry_whatever_backend_it_names(project, build):
+    project.write("pyproject.toml", f'[tool.poetry.dependencies]\nsix = "*"\n{build}')
+    assert b'build-backend = "poetry.core.masonry.api"' in as_buildable(project.root)

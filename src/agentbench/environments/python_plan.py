@@ -15,6 +15,7 @@ from agentbench.environments.python_project import has_static_metadata, read_pyp
 from agentbench.files import encode, read_bytes, read_toml
 from agentbench.models import table
 
+_POETRY = ("poetry.core.masonry.api", "poetry_dynamic_versioning.backend")
 _RESOLVED = "agentbench-resolved.txt"
 _SCRIPT = """\
 #!/usr/bin/env python
@@ -89,7 +90,10 @@ def as_buildable(member: Path) -> bytes | None:
     """A pyproject.toml to use in place of one for which Poetry refuses to list dependencies."""
     pyproject = read_pyproject(member)
     poetry = table(pyproject, "tool", "poetry")
-    if poetry.pop("package-mode", True) is not False:
+    # `poetry install` never calls the build backend, so a project may name a wrong one.
+    backend = table(pyproject, "build-system").get("build-backend", _POETRY[0])
+    unbuildable = "dependencies" in poetry and "project" not in pyproject and backend not in _POETRY
+    if poetry.pop("package-mode", True) is not False and not unbuildable:
         return None
     own = table(pyproject, "project") or poetry
     own.setdefault("name", "agentbench-project")
