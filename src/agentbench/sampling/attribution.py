@@ -8,8 +8,7 @@ from agentbench.compare import values
 from agentbench.compare.difference import Difference, Kind
 from agentbench.review.change import Change
 from agentbench.sampling.steps import Step, Steps
-from agentbench.sampling.traits import Reading, Trait, fact_traits, leaves
-from agentbench.semantic.reply_facts import read_facts
+from agentbench.sampling.traits import Reading, Trait, facts_in, leaves
 
 _RESULTS = (Kind.RESULT_CHANGED, Kind.ERROR_CHANGED)
 
@@ -81,7 +80,7 @@ class Origins:
         old, new = _without_answers(before, self._old), _without_answers(after, self._new)
         if (old != before or not before) and (new != after or not after):
             return self._recorded.same_text(old.strip(), new.strip())  # what code adds to them
-        stated = [set(fact_traits(None, None, read_facts(text))) for text in (before, after)]
+        stated = [set(facts_in(text)[0]) for text in (before, after)]
         facts = {trait.value for trait in self._differing if trait.kind == "fact"}
         return {trait.value for trait in stated[0] ^ stated[1]} <= facts
 

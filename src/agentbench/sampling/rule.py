@@ -12,7 +12,7 @@ from agentbench.review.change import Change
 
 ROUND = 3  # samples drawn at a time, on each side
 _CHANGED = 0.005
-_LEANING = 0.06
+_LEANING = 0.03
 _HOPELESS = 0.3
 _ENOUGH_TO_GIVE_UP = 9
 _ENOUGH_TO_DISMISS = 15

@@ -14,7 +14,6 @@ from agentbench.compare.paths import Location
 from agentbench.compare.policy import Policy
 from agentbench.compare.view import is_ignored, paths_for
 from agentbench.review.change import Answer
-from agentbench.semantic.reply_facts import ReplyFacts, read_facts
 from agentbench.trace.model import ToolCall
 
 _FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
@@ -99,11 +98,11 @@ class Reading:
                 yield from self._fact_traits(tool, paths.spell(location), value)
 
     def _fact_traits(self, tool: str | None, path: str | None, text: str) -> Iterator[Trait]:
-        stated = read_facts(text)
+        found, unreadable = facts_in(text, tool, path)
         # A few words in an argument are a name, whatever their language.
-        if stated.unreadable and (path is None or len(text.split()) >= _FEWEST_WORDS_OF_PROSE):
-            self.unreadable[text] = stated.unreadable
-        return fact_traits(tool, path, stated)
+        if unreadable and (path is None or len(text.split()) >= _FEWEST_WORDS_OF_PROSE):
+            self.unreadable[text] = unreadable
+        return iter(found)
 
 
 def _value_traits(tool: str | None, data: Any) -> Iterator[Trait]:
@@ -115,9 +114,18 @@ def _value_traits(tool: str | None, data: Any) -> Iterator[Trait]:
             yield Trait("argument", tool, path, ANY_TEXT, shown)
 
 
-def fact_traits(tool: str | None, path: str | None, stated: ReplyFacts) -> Iterator[Trait]:
-    for fact in stated.facts:
-        yield Trait("fact", tool, path, f"{fact.kind} {fact.value}", fact.text, fact.topic)
+def facts_in(
+    text: str, tool: str | None = None, path: str | None = None
+) -> tuple[list[Trait], str | None]:
+    """The facts that a text states, and why some may be missing."""
+    # Slow to import, and a run that only replays never needs it.
+    from agentbench.semantic.reply_facts import read_facts
+
+    stated = read_facts(text)
+    found = [
+        Trait("fact", tool, path, f"{f.kind} {f.value}", f.text, f.topic) for f in stated.facts
+    ]
+    return found, stated.unreadable
 
 
 def _structured(text: str) -> Any:
