@@ -84,3 +84,14 @@ def test_two_calls_that_trade_values_have_changed():
         return Answer(calls=tuple(calls))
 
     assert decision([refunds(50, 60)], [refunds(60, 50)]).change is Change.CHANGED
+
+
+def test_an_answer_that_stands_in_for_a_rare_baseline_does_not_use_up_the_limit():
+    def refunds(*amounts):
+        return [calling("refund", amount=amount) for amount in amounts]
+
+    # The first test runs to the limit, which leaves the second no room for another control.
+    looks = [calling("look")] * 7
+    old = [*looks, *refunds(50, 60, 50, 60, 50, 60, 50, 60, 50, 60, 50)]
+    new = [*refunds(60, 60, 60, 60, 60, 60, 50, 60, 50, 60, 50, 60, 50, 50, 60), *looks[:3]]
+    assert decision(old, new).change is Change.CHANCE

@@ -86,19 +86,23 @@ class Trial:
 
     @property
     def _news(self) -> list[Reading]:
-        return [sample for sample in self._new.samples if sample is not self._tested]
+        return [r for r in self._new.samples if r is not self._tested][: self._most_counted]
 
     @property
     def _controls(self) -> list[Reading]:
         samples = self._control.samples if self._control else []
         return [sample for sample in samples if sample is not self._reference]
 
+    @property
+    def _most_counted(self) -> int:
+        controls = self._control.samples if self._control else []
+        return self._limit - (self._tested in self._new.samples or self._reference in controls)
+
     async def _test(self) -> tuple[Change, str | None]:
         decide = rule.decide if self._control else rule.decide_without_control
         while traits := self._traits(self._tested):
             hypotheses = [self._hypothesis(trait) for trait in traits]
-            limit = self._limit - len(self._new.samples) + len(self._news)
-            change = decide(hypotheses, limit) if self._new.samples else None
+            change = decide(hypotheses, self._most_counted) if self._new.samples else None
             if not (change or (sides := self._next_round())):
                 change = Change.UNCLEAR
             if change:
