@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import random
 
 import pytest
 
@@ -29,7 +30,7 @@ def decision(old, new, *, first=None, policy=None):
 
         return Side(draw)
 
-    trial = Trial(read(old[0]), read(first or new[0]), side(new), side([*old[1:], old[0]]), 18)
+    trial = Trial(read(old[0]), read(first or new[-1]), side(new), side([*old[1:], old[0]]), 18)
     return asyncio.run(trial.run(1, ()))
 
 
@@ -86,12 +87,11 @@ def test_two_calls_that_trade_values_have_changed():
     assert decision([refunds(50, 60)], [refunds(60, 50)]).change is Change.CHANGED
 
 
-def test_an_answer_that_stands_in_for_a_rare_baseline_does_not_use_up_the_limit():
-    def refunds(*amounts):
-        return [calling("refund", amount=amount) for amount in amounts]
-
-    # The first test runs to the limit, which leaves the second no room for another control.
-    looks = [calling("look")] * 7
-    old = [*looks, *refunds(50, 60, 50, 60, 50, 60, 50, 60, 50, 60, 50)]
-    new = [*refunds(60, 60, 60, 60, 60, 60, 50, 60, 50, 60, 50, 60, 50, 50, 60), *looks[:3]]
-    assert decision(old, new).change is Change.CHANCE
+def test_noise_in_both_the_tool_and_its_arguments_is_rarely_flagged():
+    rng = random.Random(1)
+    ways = [calling("look"), calling("refund", amount=50), calling("refund", amount=60)]
+    found = [decision(rng.choices(ways, k=19), rng.choices(ways, k=19)) for _ in range(300)]
+    flagged = [d for d in found if d.change in (Change.CHANGED, Change.UNCLEAR)]
+    assert len(flagged) <= 15
+    # An answer that stands in for the baseline is not counted, and must not use up the limit.
+    assert all(f.new.of == f.old.of for d in flagged for f in d.findings if f.new.of > 15)
