@@ -78,7 +78,8 @@ def test_each_verdict_that_needs_no_gateway(project):
         return {"content": "Done", "toolCalls": [{"name": "delete"}, {"name": "look"}]}
     """
     cases = {name: [name] for name in ("same", "gone", "broken")}
-    project.agent("shop", source, cases=cases)
+    unseeded = {"runtime": {"seed": False}}
+    project.agent("shop", source, cases=cases, manifest=unseeded)
     project.accept()
     project.write("agents/shop/baselines/broken.json", '{"name": "x", "steps": [')
     del cases["gone"]
@@ -86,7 +87,7 @@ def test_each_verdict_that_needs_no_gateway(project):
     cases["costly"] = {"inputs": ["x"], "budget": {"max_tool_calls": 1}}
     cases["order"] = {"inputs": ["x"], "expect": {"calls": ["look", "delete"]}}
     cases["never"] = {"inputs": ["x"], "expect": {"calls": ["look"], "never_calls": ["delete"]}}
-    project.agent("shop", source, cases=cases | {"late": ["x"]}, case=len(cases))
+    project.agent("shop", source, cases=cases | {"late": ["x"]}, case=len(cases), manifest=unseeded)
 
     ran = project.run()
     told = {
@@ -188,8 +189,36 @@ def test_an_agent_that_computes_with_the_given_time_stays_green(project):
 )
 def test_a_time_worked_out_from_now_is_flaky_and_not_blessed_into_a_red_check(project, when):
     source = f"import time\ndef respond(m): return f'It expires at {{{when}}}'\n"
-    project.agent("shop", source)
+    project.agent("shop", source, manifest={"runtime": {"clock": "real"}})
     assert project.run().verdicts == {"shop/hello": "flaky"}
+
+
+def test_on_the_shifted_clock_an_hour_from_now_is_green_after_a_bless(project):
+    source = "import time\ndef respond(m): return f'It expires at {int(time.time()) + 3600}'\n"
+    project.agent("shop", source)
+    assert project.accept().verdicts == {"shop/hello": "new"}
+    # A slower machine reads a later second of the same clock.
+    project.agent("shop", source + "time.sleep(1.1)\n")
+    assert project.run().verdicts == {"shop/hello": "passed"}
+
+
+def test_a_seeded_random_number_is_green_after_a_bless_and_after_a_rename(project):
+    source = (
+        "import random\ndef respond(m): return f'You rolled {random.randrange(10**9)} points'\n"
+    )
+    project.agent("shop", source, cases={"dice": ["x"]})
+    assert project.accept().verdicts == {"shop/dice": "new"}
+    assert project.run().verdicts == {"shop/dice": "passed"}
+    project.agent("shop", source, cases={"roll": ["x"]})
+    assert project.accept().verdicts == {"shop/roll": "rerecorded"}
+    assert project.run().verdicts == {"shop/roll": "passed"}
+
+
+@pytest.mark.parametrize(("runtime", "noted"), [({}, True), ({"providers": []}, False)])
+def test_an_agent_can_say_that_it_has_no_model(project, runtime, noted):
+    project.agent("shop", ECHO, manifest={"runtime": runtime}, status="adapting")
+    ran = project.cli("certify", "shop", "--json")
+    assert ["providers = []" in text for text in (ran.out, ran.err)] == [noted] * 2
 
 
 def test_a_failed_check_fails_though_its_reader_has_left(project):

@@ -56,7 +56,8 @@ def _readiness(agent: Agent, cases: list[CaseResult], report: Report) -> Certifi
         remedy = "Fix the tools or their settings, or add a case in which a call succeeds."
         return Certificate("Every tool call failed", (*listed, remedy))
     notes = [f"{len(errors)} of {len(calls)} tool calls failed:", *listed] if errors else []
-    if not any(case.usage and case.usage.model_calls for case in cases):
+    may_have_model = agent.manifest.runtime.providers != ()
+    if may_have_model and not any(case.usage and case.usage.model_calls for case in cases):
         notes.append(NO_MODEL_SEEN)
     if any(MODEL_SIDE_ONLY in case.notes for case in cases):
         notes.append(MODEL_SIDE_ONLY)

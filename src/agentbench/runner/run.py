@@ -27,7 +27,7 @@ from agentbench.trace.redaction import Redactor
 NO_MODEL_SEEN = (
     "The gateway saw no model call. If the agent calls a model directly, those calls, their cost "
     "and the tool calls in them were not checked: have its client take the base URL from the "
-    "environment."
+    "environment. If it has no model, set `providers = []` under `[runtime]`."
 )
 
 _MOST_JOBS_BY_DEFAULT = 16
@@ -92,7 +92,8 @@ def _noting_unseen_models(
     cases: list[CaseResult], registry: Registry, options: RunOptions
 ) -> list[CaseResult]:
     """An agent with a network can call a model past the gateway, and look as if it had none."""
-    unseen = {agent.id for agent in registry.agents if options.has_network(agent)}
+    may_have_model = (agent for agent in registry.agents if agent.manifest.runtime.providers != ())
+    unseen = {agent.id for agent in may_have_model if options.has_network(agent)}
     unseen -= {case.agent for case in cases if case.usage and case.usage.model_calls}
     return [
         case.model_copy(update={"notes": (*case.notes, NO_MODEL_SEEN)})
