@@ -12,7 +12,11 @@ demo: .venv/.runtime
 demo-review: .venv/.runtime
 	$(BIN)/python examples/prompt-change/demo.py
 
+# Where PYTHONDONTWRITEBYTECODE is set, each of the tests' commands would compile the source again.
+BYTECODE := -m compileall -q src
+
 test: .venv/.dev
+	$(BIN)/python $(BYTECODE)
 	$(BIN)/pytest -q -n auto --dist worksteal -m "$(MARKS)"
 	@[ -z "$(MARKS)" ] || echo "Ran only: $(MARKS). For every test: make test-all"
 
@@ -29,6 +33,7 @@ test-lowest: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(COMPILE) pyproject.toml --resolution lowest-direct -o $(LOWEST)/lowest.txt
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) -c $(LOWEST)/lowest.txt -e . --group dev
+	$(LOWEST)/bin/python $(BYTECODE)
 	$(LOWEST)/bin/pytest -q -n auto -m "not docker" $(LOWEST_TESTS)
 
 # What differs most between Pythons: asyncio, TLS, subprocesses and annotations.
@@ -39,7 +44,8 @@ NEWEST_TESTS := tests/registry tests/compare/test_traces.py tests/report/test_ma
 
 test-newest: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --no-python-downloads --python 3.14 $(NEWEST)
-	$(BIN)/uv pip install --quiet --python $(NEWEST) -r requirements/dev.txt -e .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(NEWEST) -r requirements/dev.txt -e .
+	$(NEWEST)/bin/python $(BYTECODE)
 	$(NEWEST)/bin/pytest -q -n auto -m "not docker" $(NEWEST_TESTS)
 
 lint: .venv/.dev
@@ -49,6 +55,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports --no-cache
 
 bench: .venv/.dev
+	$(BIN)/python $(BYTECODE)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 lock: $(BIN)/uv

@@ -3,7 +3,14 @@ from pathlib import Path
 import click
 
 from agentbench.cli.output import note
-from agentbench.cli.trace_files import PATH, STREAM, beside, read_trace, sparing, write_output
+from agentbench.cli.trace_files import (
+    PATH,
+    STREAM,
+    beside,
+    read_trace,
+    unless_an_input,
+    write_output,
+)
 from agentbench.files import encode, shown
 from agentbench.report.trace_pages import trace_html, trace_markdown
 
@@ -34,6 +41,6 @@ def command(file: Path, form: str | None, out: Path | None) -> None:
         write_output(out, trace.to_bytes())
     else:
         page = trace_html(trace) if form == "html" else trace_markdown(trace)
-        write_output(sparing([file], out), encode(page))
+        write_output(unless_an_input([file], out), encode(page))
     if out != STREAM:
         note(f"Wrote {shown(out)}.")

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from agentbench.cli.output import note
-from agentbench.cli.trace_files import PATH, STREAM, read_trace, sparing, write_output
+from agentbench.cli.trace_files import PATH, STREAM, read_trace, unless_an_input, write_output
 from agentbench.errors import AgentbenchError
 from agentbench.files import read_bytes, shown
 from agentbench.models import validate
@@ -40,7 +40,9 @@ def command(file: Path, out: Path, name: str | None) -> None:
         if len(traces) > 1:
             raise AgentbenchError(f"{shown(file)} holds several conversations. Leave out --name.")
         traces = [validate(Trace, traces[0].to_dict() | {"name": name}, "--name")]
-    paths = [out] if len(traces) == 1 else [sparing([file], p) for p in _paths_in(out, traces)]
+    paths = (
+        [out] if len(traces) == 1 else [unless_an_input([file], p) for p in _paths_in(out, traces)]
+    )
     for path, trace in zip(paths, traces, strict=True):
         write_output(path, trace.to_bytes())
         if path != STREAM:

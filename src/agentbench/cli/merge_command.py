@@ -9,7 +9,7 @@ from agentbench.cli.trace_files import (
     STREAM,
     keep_stdout_for_json,
     read_unredacted,
-    sparing,
+    unless_an_input,
     write_output,
 )
 from agentbench.files import shown
@@ -34,7 +34,7 @@ def command(
     """
     if len(traces) < 2:
         raise click.UsageError("Name two or more traces.")
-    out = out or sparing(traces, Path("merged.json"))
+    out = out or unless_an_input(traces, Path("merged.json"))
     keep_stdout_for_json(out, as_json)
     merged = merge_traces([read_unredacted(path) for path in traces], name=name, model=model)
     merged = Redactor().trace(merged)

@@ -39,10 +39,10 @@ def beside(source: Path, ending: str) -> Path:
     """The default output for `source`."""
     if source == STREAM:
         return STREAM
-    return sparing([source], source.with_name(source.stem + ending))
+    return unless_an_input([source], source.with_name(source.stem + ending))
 
 
-def sparing(inputs: Iterable[Path], out: Path) -> Path:
+def unless_an_input(inputs: Iterable[Path], out: Path) -> Path:
     """`out`, unless writing it would destroy one of `inputs`."""
     for path in inputs:
         if STREAM not in (path, out) and out.exists() and path.exists() and out.samefile(path):

@@ -9,7 +9,7 @@ import click
 from agentbench.cli.browser import open_page
 from agentbench.cli.options import json_option
 from agentbench.cli.output import note, print_json
-from agentbench.cli.trace_files import read_trace, sparing
+from agentbench.cli.trace_files import read_trace, unless_an_input
 from agentbench.errors import AgentbenchError
 from agentbench.files import shown, write_error
 from agentbench.registry.bench import BENCH_FILE, load_bench
@@ -47,7 +47,7 @@ def command(path: Path | None, out: Path | None, no_view: bool, as_json: bool) -
     try:
         page = _render(path, scratch, to_copy=out is not None)
         if out:
-            page = _copy(page, sparing([path], out))
+            page = _copy(page, unless_an_input([path], out))
     except BaseException:
         shutil.rmtree(scratch)
         raise
