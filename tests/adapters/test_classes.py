@@ -23,7 +23,7 @@ BOT = """
 
         @staticmethod
         def fixed(message):
-            yield from ("in ", "pieces")
+            return "no instance"
 
     def make_bot(context):
         return Bot(context["name"].upper())
@@ -55,7 +55,7 @@ def test_each_case_has_one_instance_which_is_made_from_the_context(project):
     [
         ("Bot.chat", "make_bot", "Hello from ADA: ['a']", ""),
         ("respond", "connection", "dict_keys(['rows'])", "disconnected\n"),
-        ("Bot.fixed", "make_bot", "in pieces", ""),
+        ("Bot.fixed", "make_bot", "no instance", ""),
     ],
 )
 def test_a_factory_builds_the_context_or_the_instance(project, name, factory, reply, log):

@@ -132,6 +132,7 @@ def test_a_fastapi_app_is_added_and_parallel_cases_keep_their_own_model_calls(pr
         "shop/cases.toml", "".join(f"[[cases]]\nid='{c}'\ninputs=['{c}']\n" for c in "ab")
     )
     assert project.cli("agent", "add", "shop").code == 0
+    project.edit("registry.toml", "adapting", "ready")
 
     def script(request):
         said = f"{len(request.messages)} messages, session {request.results}"

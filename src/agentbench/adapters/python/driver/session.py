@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import AsyncIterator, Awaitable, Iterator
+from collections.abc import Awaitable
 from typing import Any
 
 from . import tools
@@ -44,20 +44,14 @@ class Session:
             *((message, history) if self._takes_history else (message,)),
             **{name: offered[name] for name in self._keywords},
         )
-        if isinstance(returned, (Awaitable, AsyncIterator)):
+        if isinstance(returned, Awaitable):
             return self._reply_later(returned)
         return self._reply(returned)
 
-    async def _reply_later(self, returned: Any) -> dict[str, Any]:
-        returned = await returned if isinstance(returned, Awaitable) else returned
-        if isinstance(returned, AsyncIterator):
-            returned = iter([piece async for piece in returned])
-        return self._reply(returned)
+    async def _reply_later(self, returned: Awaitable[Any]) -> dict[str, Any]:
+        return self._reply(await returned)
 
     def _reply(self, returned: Any) -> dict[str, Any]:
-        if isinstance(returned, Iterator):  # of pieces of text, or of steps
-            returned = list(returned)
-            returned = "".join(returned) if all(type(p) is str for p in returned) else returned
         if isinstance(returned, str):
             self._history.append({"role": "assistant", "content": returned})
             return {"content": returned}
