@@ -29,14 +29,24 @@ def detect(source: Source) -> Iterator[Finding]:
         if "process.env.PORT" in source.text and (routes := list(_node_routes(source.text))):
             yield Finding("http", source.file, "", _LIKELIHOOD, _keys(routes))
         return
-    for node in source.tree.body:
-        value = getattr(node, "value", None)
+    for target, value in _assignments(source.tree):
         server = _APPS.get(last_name(value)) if isinstance(value, ast.Call) else None
-        if server in source.imports and isinstance(node, ast.Assign | ast.AnnAssign):
-            name = ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target)
+        if server in source.imports:
+            name = ast.unparse(target)
             keys, start = _keys(list(_python_routes(source.tree))), partial(_command, server, name)
             likelihood = _LIKELIHOOD if keys else 10
             yield Finding("http", source.file, name, likelihood, keys, start=start)
+
+
+def _assignments(tree: ast.Module) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Each top-level name with its value, as in `app = ...` and `app, client = ..., ...`."""
+    for node in tree.body:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
+                yield from zip(target.elts, node.value.elts, strict=False)
+            else:
+                yield target, node.value
 
 
 def _command(server: str | None, name: str, relative: str) -> dict[str, Any]:
