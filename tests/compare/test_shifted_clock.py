@@ -52,11 +52,11 @@ def test_a_day_in_words_is_drift_even_on_that_day(old, new):
     assert kinds(run(old, FRIDAY, shifted=False), run(new, MONDAY, shifted=False)) == []
 
 
-def test_a_time_from_now_may_tick_where_the_shift_is_not_certain():
-    """As when a shell script starts a Python program."""
+def test_a_time_from_now_may_not_tick_on_a_clock_that_may_be_real():
+    """It would pass the confirming run, and fail minutes after its bless."""
     first, second = (FRIDAY + timedelta(days=14, seconds=n) for n in (0.2, 1.3))
-    runs = (run(at.isoformat(), MONDAY, shifted=False) for at in (first, second))
-    assert kinds(*runs) == []
+    runs = (run(at.isoformat(), FRIDAY, shifted=False) for at in (first, second))
+    assert kinds(*runs) == ["argument_changed"]
 
 
 def test_the_real_day_of_one_run_is_not_the_other_run_s_now():

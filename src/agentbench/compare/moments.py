@@ -197,7 +197,7 @@ def _same_round_interval(
     seconds: Sequence[float], precision: int, before: Clock, after: Clock
 ) -> bool:
     """Whether one round interval leads from a moment of each run to the time that it wrote."""
-    if not (after.now and after.now == before.now):
+    if not (after.shifted and after.now and after.now == before.now):
         return False
     # A change of one minute in a time without seconds must seldom pass for the clock's ticking.
     step = 60 if precision == 1 else 1800
