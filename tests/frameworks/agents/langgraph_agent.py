@@ -19,7 +19,7 @@ def ask_specialist(input: str) -> str:
 def report_errors(request, handler):
     try:
         return handler(request)
-    except (LookupError, shop.sqlite3.IntegrityError) as error:
+    except (LookupError, RuntimeError, shop.sqlite3.IntegrityError) as error:
         return ToolMessage(repr(error), tool_call_id=request.tool_call["id"], status="error")
 
 
