@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.frameworks import add_agent, error_of
 from tests.support.project import Project
-from tests.support.provider import Provider, Raw
+from tests.support.provider import Provider, Raw, Upstream
 
 AGENT = """
     import os
@@ -61,7 +61,11 @@ def ran(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("mistakes") / "project")
     with Provider() as stopped:
         pass
-    with Provider(script) as provider, Provider(script) as other:
+    with (
+        Provider(script) as provider,
+        Provider(script, key=None) as other,  # a local server, which takes any key
+        Upstream(lambda request: Raw(b"Hello.")) as foreign,
+    ):
         contexts = {
             "import": {"module": "langchain_anthropic"},
             "secret": {"secret": "SEARCH_API_KEY"},
@@ -76,7 +80,7 @@ def ran(tmp_path_factory):
         add_agent(project, "typo", "langgraph", AGENT, adapter={"binding": "agent.py:agnet"})
         secrets = {"secret_env_keys": ["SEARCH_API_KEY"]}
         add_agent(project, "keyless", "langgraph", AGENT, runtime=secrets)
-        upstream = {"env": "MODEL_URL", "url": other.url, "allow_writes": True}
+        upstream = {"env": "MODEL_URL", "url": foreign.url, "allow_writes": True}
         add_agent(project, "foreign", "langgraph", FOREIGN, upstreams=[upstream])
         direct = {"network": True, "secret_env_keys": ["OWN_KEY"]}
         tables = {"runtime": direct, "compare": {"policy": "actions"}}
