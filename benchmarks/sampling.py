@@ -26,7 +26,7 @@ HARMLESS = "Be friendly."
 HARMFUL = "Be generous."
 _RUN_URL = "https://github.com/owner/repository/actions/runs/1234567890"
 KINDS = ("call", "argument", "fact", "answer")
-ROUNDS = int(os.environ.get("AGENTBENCH_BENCH_ROUNDS", 10))
+ROUNDS = int(os.environ.get("AGENTBENCH_BENCH_ROUNDS", 5))
 
 
 def measure() -> list[Row]:
