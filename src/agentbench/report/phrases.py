@@ -9,7 +9,7 @@ from agentbench.report.document import Text, plain, words
 from agentbench.report.labels import Label, label_of
 from agentbench.report.text import one_line
 from agentbench.review.change import Change, Finding
-from agentbench.review.result import CaseResult
+from agentbench.review.result import CaseResult, Judgement
 
 _MOST_TOOLS = 3
 _MEANINGS = {
@@ -49,6 +49,15 @@ def describe_cause(cause: Cause) -> Text:
         return words("{} changed", subject)
     verb = "is new" if cause.before is None else "is gone" if cause.after is None else "changed"
     return words(f"{{}} {verb}", subject)
+
+
+def describe_judgement(judgement: Judgement) -> str:
+    finding = {
+        "pass": "Found no issue.",
+        "issue": "Found an issue.",
+        "inconclusive": "Could not decide.",
+    }
+    return f"{finding[judgement.answer]} {judgement.reason}"
 
 
 def describe_case(case: CaseResult) -> str:

@@ -126,7 +126,7 @@ def test_a_flaky_case_shows_what_varied_and_the_setting_that_covers_it(reports, 
     reports.case("a/one", None, runs[0], verdict="flaky", unstable=unstable, repeats=repeats)
     page = show("case=a/one")
     expect(region(page, "Two runs").locator("del, ins")).to_have_text(["1", "2"])
-    for text in ("3 of 5 runs matched", "[compare]", "a changed seed"):
+    for text in ("Matched 3 of 5 runs", "[compare]", "a changed seed"):
         expect(region(page, "Repeats")).to_contain_text(text)
 
 

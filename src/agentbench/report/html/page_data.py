@@ -21,10 +21,10 @@ from agentbench.report.document import (
 )
 from agentbench.report.figures import case_figures
 from agentbench.report.labels import label_of
-from agentbench.report.phrases import describe, describe_case, describe_cause
+from agentbench.report.phrases import describe, describe_case, describe_cause, describe_judgement
 from agentbench.report.review import Review
 from agentbench.report.review_context import LocalRun
-from agentbench.report.sections import facts, next_steps, notes
+from agentbench.report.sections import facts, next_steps, notes, problems
 from agentbench.report.sections.causes import what_was_edited
 from agentbench.report.sections.decisions import decision_summaries
 from agentbench.report.text import one_line
@@ -44,7 +44,7 @@ _ACTION_KINDS = {kind for kind in Kind if kind.changes_actions}
 _SHOWN_OTHERWISE = ("cases", "differences")
 # The script has no use for these, or `case_data` words them.
 _NOT_DUMPED = {"inputs", "preview", "differences", "reworded", "unstable", "miss", "evidence"}
-_NOT_DUMPED |= {"usage", "baseline_usage", "notes"}
+_NOT_DUMPED |= {"usage", "baseline_usage", "notes", "repeats", "unblessable"}
 
 
 def report_index(report: Report, review: Review, bless_from: str | None) -> Data:
@@ -80,6 +80,12 @@ def case_data(case: CaseResult, result: Result) -> Data:
     data = case.model_dump(exclude_defaults=True, exclude=_NOT_DUMPED)
     data["facts"] = facts.of_case(case)
     data["remarks"] = ["".join(span.text for span in note) for note in notes.of_case(case)]
+    if case.unblessable:
+        data["remarks"].append(f"This run cannot bless it: {case.unblessable}")
+    if case.judgement:
+        data["judgement"]["text"] = describe_judgement(case.judgement)
+    if case.repeats:
+        data["repeats"] = _section(problems.repeats_section(case.repeats), {})
     data["figures"] = [vars(figure) for figure in case_figures(case)]
     data["differences"] = [_difference(found) for found in case.differences]
     if case.reworded:

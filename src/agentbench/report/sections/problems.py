@@ -41,11 +41,7 @@ def section(cases: Sequence[CaseResult]) -> Section:
         names = [case.name for case in members]
         findings.append(Finding(title, names, list(_problem(members[0])), label_of(members[0])))
     findings += [
-        Finding(
-            words(f"**Matched {case.repeats.matched} of {case.repeats.runs} runs**"),
-            [case.name],
-            list(_repeats(case.repeats)),
-        )
+        Finding(words(f"**{_matched(case.repeats)}**"), [case.name], list(_repeats(case.repeats)))
         for case in cases
         if case.repeats and case.repeats.varied
     ]
@@ -69,8 +65,19 @@ def _problem(case: CaseResult) -> Iterator[Block]:
         yield Paragraph(words("Its output is in the report, at {}", case.log), "small")
 
 
+def repeats_section(repeats: Repeats) -> Section:
+    """For a case's own page."""
+    matched = Paragraph(words(f"{_matched(repeats)}."))
+    return Section("problems", [matched, *_repeats(repeats)], "Repeats")
+
+
+def _matched(repeats: Repeats) -> str:
+    return f"Matched {repeats.matched} of {repeats.runs} runs"
+
+
 def _repeats(repeats: Repeats) -> Iterator[Block]:
-    yield Paragraph(words("Varied by itself: {}.", listed(repeats.varied, 10)))
+    if repeats.varied:
+        yield Paragraph(words("Varied by itself: {}.", listed(repeats.varied, 10)))
     if repeats.proposal:
         yield Paragraph(words("The runs would agree under:"))
         yield Snippet(repeats.proposal[:2000].strip(), "toml")

@@ -1,16 +1,9 @@
 // The page of one case.
-import { spans } from "./blocks.js";
+import { blockView, spans } from "./blocks.js";
 import { Conversation } from "./conversation.js";
 import { differenceLists } from "./differences.js";
 import { button, disclosure, el, section } from "./dom.js";
-import {
-  judgeSection,
-  logSection,
-  missSection,
-  problemsOf,
-  repeatsSection,
-  unstableSection,
-} from "./findings.js";
+import { judgeSection, logSection, missSection, problemsOf, unstableSection } from "./findings.js";
 import { count, plural } from "./format.js";
 import { icon, verdictBadge } from "./icons.js";
 import { jsonView } from "./json.js";
@@ -132,6 +125,11 @@ export class CasePage {
 /** A tool's changed result is among the differences too, but a changed prompt is not. */
 function isNotADifference(cause) {
   return cause.subject !== "tool_result";
+}
+
+function repeatsSection({ repeats }) {
+  const blocks = repeats?.blocks.map((block) => blockView(block));
+  return repeats && section(repeats.title, blocks);
 }
 
 function settingsOf({ configuration, files }) {

@@ -1,5 +1,5 @@
-// Why a case has its verdict: its problems, a cassette miss, the judge, repeats and its log.
-import { copyButton, disclosure, el, firstOf, section } from "./dom.js";
+// Why a case has its verdict: its problems, a cassette miss, the judge and its log.
+import { disclosure, el, firstOf, section } from "./dom.js";
 import { count, plural } from "./format.js";
 import { icon } from "./icons.js";
 import { linesDiff } from "./line-diff.js";
@@ -27,7 +27,6 @@ export function problemsOf(result) {
   return [
     result.problems?.map((problem) => callout(result.verdict, problem)),
     result.remarks?.map((remark) => callout("note", remark)),
-    result.unblessable && callout("note", `This run cannot bless it: ${result.unblessable}`),
     result.unreadable.map((name) =>
       callout("error", `${name} is missing from the report or cannot be read.`),
     ),
@@ -52,14 +51,10 @@ export function missSection({ miss }) {
 
 export function judgeSection({ judgement }) {
   if (!judgement) return null;
-  const { answer, reason, step } = judgement;
-  const [verdict, finding] = {
-    pass: ["passed", "Found no issue."],
-    issue: ["failed", "Found an issue."],
-    inconclusive: ["flaky", "Could not decide."],
-  }[answer];
+  const { answer, text, step } = judgement;
+  const verdict = { pass: "passed", issue: "failed", inconclusive: "flaky" }[answer];
   const link = step && el("a", linkTo({ step }), `Go to step ${step}`);
-  return section("Judge", callout(verdict, `${finding} ${reason}`, link));
+  return section("Judge", callout(verdict, text, link));
 }
 
 export function unstableSection({ unstable }) {
@@ -81,33 +76,6 @@ export function unstableSection({ unstable }) {
       "Two runs of the same code disagree",
       el("div.sheet.split.lines", columns, firstOf(unstable, 5, draw)),
     )
-  );
-}
-
-export function repeatsSection({ repeats }) {
-  if (!repeats) return null;
-  const { runs, matched, varied, proposal, givesUp } = repeats;
-  const listed = (title, items) =>
-    items && [
-      el("h3", title),
-      el(
-        "ul.plain",
-        items.map((item) => el("li", item)),
-      ),
-    ];
-  return section(
-    "Repeats",
-    el("p", `${count(matched)} of ${plural(runs, "run")} matched.`),
-    listed("What varied", varied),
-    proposal && [
-      el("h3", "The setting that would make them agree"),
-      el(
-        "div.command",
-        el("pre", proposal),
-        copyButton(".action", "Copy", () => proposal),
-      ),
-    ],
-    listed("What it would no longer catch", givesUp),
   );
 }
 
