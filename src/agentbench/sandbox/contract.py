@@ -64,7 +64,7 @@ class Sandbox(Protocol):
         Raises ConnectionRefusedError if nothing listens there.
         """
 
-    async def sweep(self) -> None:
+    async def clean_up(self) -> None:
         """End all that `spawn` started and that those programs started, and empty `scratch`."""
 
     async def reusable(self) -> bool:

@@ -69,7 +69,7 @@ class Launcher:
                 await child.kill()
                 await _within(_KILL_SEC, child.ended)
         if not (self._worker and self._worker.idle):
-            await self._sweep()
+            await self._clean_up()
 
     async def close(self) -> None:
         self._drop_worker()
@@ -89,7 +89,7 @@ class Launcher:
         }
         env = self._environment(shared, None)
         if self._worker and not (self._worker.idle and self._worker.env == env):
-            await self._sweep()
+            await self._clean_up()
         if self._worker is None:
             self._worker = await Worker.start(self.sandbox, json.dumps(self._driver), env, self.cwd)
         return self._worker
@@ -115,9 +115,9 @@ class Launcher:
             "stubbed_tools": job.stubbed_tools,
         }
 
-    async def _sweep(self) -> None:
+    async def _clean_up(self) -> None:
         self._drop_worker()
-        await self.sandbox.sweep()
+        await self.sandbox.clean_up()
 
     def _drop_worker(self) -> None:
         if self._worker:

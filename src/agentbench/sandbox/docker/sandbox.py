@@ -165,7 +165,7 @@ class ContainerSandbox:
         except SidecarLostError:
             raise await self._lost() from None
 
-    async def sweep(self) -> None:
+    async def clean_up(self) -> None:
         self._dirty |= not self._watched or bool(await self._ask(wire.CLEAN_UP))
         seconds = _STILL_RUNNING_SEC if self._dirty else _LAST_OUTPUT_SEC
         for stream in self._execs:

@@ -77,7 +77,7 @@ class ProcessSandbox:
                 response += data
         return bytes(response)
 
-    async def sweep(self) -> None:
+    async def clean_up(self) -> None:
         await self._supervisor.stop()
         self._clean = remove_new_entries(self.scratch, set())
 
