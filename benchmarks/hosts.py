@@ -1,5 +1,6 @@
 """What recording by host costs: TLS on a call, a live stream's delay, and a trivial case."""
 
+import compileall
 import http.client
 import json
 import ssl
@@ -112,6 +113,7 @@ def _trivial_row() -> Row:
         if archive.returncode:
             raise RuntimeError(f"the commit {_RELEASED} is not in this clone")
         subprocess.run(["tar", "-x", "-C", scratch], input=archive.stdout, check=True)
+        compileall.compile_dir(scratch, quiet=1)
         projects = []
         for name, source in (("now", _ROOT), ("released", Path(scratch))):
             projects.append(project := Project(Path(scratch, name)))

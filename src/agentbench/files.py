@@ -24,7 +24,7 @@ _MERGE_CONFLICT = re.compile(r"^<{7} .*\n(?s:.*?)^={7}\r?$", re.MULTILINE)
 _TAKE_BASE = "Run `agentbench resolve` to take the base branch's file."
 
 
-def shown(path: Path) -> str:
+def shown(path: Path | str) -> str:
     """The path as the user would type it from the current folder."""
     return str(path).removeprefix(os.getcwd() + os.sep)
 

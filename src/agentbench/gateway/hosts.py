@@ -41,7 +41,7 @@ class Hosts:
     def addresses(self) -> list[str]:
         """Those of the upstreams. One on loopback that has a variable is called through that."""
         named = {upstream.name: upstream.env for upstream in self._manifest.upstreams}
-        routes = (route for route in self._routes if route.service in named)
+        routes = [route for route in self._routes if route.service in named] if named else []
         return [
             r.origin.authority for r in routes if not (named[r.service] and r.origin.is_loopback)
         ]

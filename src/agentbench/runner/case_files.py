@@ -32,14 +32,13 @@ class Stored:
             path = f"{agent.folder}/{folder}/{case}.json"
             if os.path.islink(path):
                 # It could put any file of this machine into a report.
-                link = shown(agent.folder / folder / f"{case}.json")
-                raise InvalidFileError(f"{link} is a link. Replace it with the file itself.")
+                raise InvalidFileError(f"{shown(path)} is a link. Replace it with the file itself.")
             if os.path.exists(path):
                 files[kind] = read_bytes(agent.folder / folder / f"{case}.json")
         return cls(agent, case, files)
 
     def source(self, kind: FileKind) -> str:
-        return shown(self.agent.folder / FOLDERS[kind] / f"{self.case}.json")
+        return shown(f"{self.agent.folder}/{FOLDERS[kind]}/{self.case}.json")
 
     def features(self, baseline: Trace | None) -> Features:
         """Those that the files were recorded with, and all for a case that has none."""

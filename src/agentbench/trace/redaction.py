@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 from urllib.parse import quote
 
@@ -214,10 +214,11 @@ class Redactor:
         return self._placeholders[value]
 
 
-def _spellings_of(folder: str) -> set[str]:
+@lru_cache
+def _spellings_of(folder: str) -> frozenset[str]:
     """As it is, inside JSON, and in a file: URL as Python and as JavaScript write one."""
     urls = (quote(os.fsencode(folder), safe) for safe in ("/", "/!$&'()*+,:;=@"))
-    return {folder, json.dumps(folder)[1:-1], *urls}
+    return frozenset({folder, json.dumps(folder)[1:-1], *urls})
 
 
 def _collect_strings(value: Any, strings: list[str]) -> None:

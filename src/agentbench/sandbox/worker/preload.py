@@ -9,6 +9,7 @@ import json
 import os
 import stat
 import sys
+from itertools import islice
 
 from . import driver
 from .hooks.sources import Sources
@@ -31,7 +32,8 @@ class Preloader:
         self._sockets = _open_sockets()
         self._libraries = _LIBRARIES
         self._pending = b""
-        self._known: set[str] = set()
+        self._tried: set[str] = set()
+        self._count = 0  # of the modules that a case starts with
         self._forking = hasattr(os, "fork") and not os.environ.get("AGENTBENCH_NO_FORK")
         if self._forking:
             self._sources.install()
@@ -52,8 +54,10 @@ class Preloader:
 
     def newly_loaded(self) -> bytes:
         """Called in a case's process as it ends: what the worker should load for the next."""
-        new = [name for name in list(sys.modules) if name not in self._known]
-        if "gevent" in new or "eventlet" in new:
+        # Only the last are read, since reading a name makes the process copy its page of memory.
+        added = list(islice(reversed(sys.modules), max(len(sys.modules) - self._count, 0)))
+        new = [name for name in reversed(added) if name not in self._tried]
+        if "gevent" in sys.modules or "eventlet" in sys.modules:
             new = []  # they must patch the standard library before it is imported
         modules = [name for name in new if self._is_shareable(name)]
         compiled = self._sources.newly_compiled
@@ -64,7 +68,7 @@ class Preloader:
         self._pending = newly_loaded
 
     def _load(self, modules: list[str], paths: list[str]) -> None:
-        self._known.update(modules)
+        self._tried.update(modules)
         for name in modules:
             with contextlib.suppress(BaseException):
                 importlib.import_module(name)
@@ -82,7 +86,7 @@ class Preloader:
         threading = sys.modules.get("threading")
         if (threading and threading.active_count() > 1) or _open_sockets() > self._sockets:
             self._forking = False
-        self._known.update(sys.modules)
+        self._count = len(sys.modules)
         gc.freeze()  # or each case's collector would touch, and so copy, all the worker's memory
 
 

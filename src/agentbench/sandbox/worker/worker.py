@@ -6,11 +6,11 @@ frames on its own stdin and stdout, which the case's process does not hold.
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import contextlib
 import json
 import os
 import select
-import signal
 import sys
 
 from . import case, frames
@@ -97,8 +97,9 @@ def _serve(
         with case.exit_afterwards(replies):
             os.dup2(output, 1)
             os.dup2(output, 2)
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            signal.set_wakeup_fd(-1)
+            # The `signal` module's wrapper takes a tenth of a trivial case's time.
+            _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+            _signal.set_wakeup_fd(-1)
             os.setpgid(0, 0)
             ours = (runner.incoming, runner.outgoing, *wakeup)
             for descriptor in (*ours, to_case, from_case, log, output, imports_in):

@@ -85,8 +85,9 @@ def _load(setup: Setup) -> Any:
     source, _, name = setup.binding.rpartition(":")
     path, _, method = name.rpartition(".")
     owner = load_binding(f"{source}:{path}", setup.folder) if path else None
-    is_static = isinstance(inspect.getattr_static(owner, method, None), staticmethod)
-    if not isinstance(owner, type) or is_static or inspect.ismethod(found):
+    if not isinstance(owner, type) or inspect.ismethod(found):
+        return found
+    if isinstance(inspect.getattr_static(owner, method, None), staticmethod):
         return found
     return getattr(_instance(owner, setup), method)
 
