@@ -6,7 +6,9 @@ import json
 import pytest
 
 from agentbench.cassette.miss import Cause
+from agentbench.errors import AgentbenchError
 from agentbench.gateway.agent_variables import PLACEHOLDER_KEY
+from agentbench.runner.configuration import parse_manifest
 from tests.support.gateway import CHAT, play
 from tests.support.provider import KEY, Provider, Raw, Upstream
 
@@ -86,6 +88,43 @@ def test_the_key_goes_wherever_the_client_put_the_placeholder(service):
     [sent] = service.requests
     assert (sent.headers["x-token"], sent.headers["authorization"]) == (KEY, basic(KEY))
     assert sent.body == {"api_key": KEY}
+
+
+def test_a_placeholder_may_have_the_form_that_a_library_insists_on(service):
+    manifest = manifest_for(service, placeholder="sk_placeholder")
+    recorded = play(
+        lambda side: (side.env["WEATHER_KEY"], forecast(side)), ENVIRON, manifest=manifest
+    )
+    assert recorded.value[0] == "sk_placeholder" and KEY.encode() not in recorded.cassette
+    assert play(forecast, None, recorded.cassette, manifest=manifest).value == recorded.value[1]
+    assert [request.query["key"] for request in service.requests] == [[KEY]]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"placeholder": "a"}, 'must hold the word "placeholder"'),
+        ({"placeholder": "a placeholder"}, "only letters"),
+        ({"serves_model": True, "key_env": None}, "need key_env"),
+    ],
+)
+def test_an_entry_that_could_misplace_a_key_or_has_none_is_refused(service, keys, message):
+    with pytest.raises(AgentbenchError, match=message):
+        parse_manifest({"agent_id": "a", "adapter": {}} | manifest_for(service, **keys), "a.toml")
+
+
+@pytest.mark.parametrize(
+    ("serves_model", "environ", "stale"),
+    [(True, {"MODEL_KEY": KEY}, False), (True, {}, True), (False, {"MODEL_KEY": KEY}, True)],
+)
+def test_the_key_of_one_that_serves_the_model_counts_as_a_provider_s(
+    service, serves_model, environ, stale
+):
+    manifest = manifest_for(service, key_env=None)
+    model = {"url": "https://llm.test", "key_env": "MODEL_KEY", "serves_model": serves_model}
+    manifest["upstreams"].append(model)
+    played = play(lambda side: side.fetch("WEATHER_URL", "/now"), environ, manifest=manifest)
+    assert (played.traffic.stale, len(service.requests)) == (stale, not stale)
 
 
 def test_an_upstream_is_never_given_a_providers_key(service):

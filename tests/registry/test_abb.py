@@ -28,6 +28,7 @@ def test_a_known_host_is_a_provider_and_any_other_an_upstream():
         ("https://llm.test", "OWN_KEY", ("POST /v1/chat/completions",), False),
         ("https://crm.test", None, (), True),
     ]
+    assert [upstream.serves_model for upstream in found.upstreams] == [True, False]
 
 
 def test_the_manifest_s_own_keys_win():

@@ -52,7 +52,7 @@ def agent_variables(manifest: Manifest, base: str, package: str = "") -> dict[st
         if upstream.env:
             variables[upstream.env] = f"{base}/{upstream.env}"
         if upstream.key_env:
-            variables[upstream.key_env] = PLACEHOLDER_KEY
+            variables[upstream.key_env] = upstream.placeholder or PLACEHOLDER_KEY
     return variables
 
 

@@ -20,7 +20,10 @@ _SIGNED_BY_THE_AGENT = ("x-amz-date", "x-amz-security-token", "x-amz-content-sha
 def with_credentials(service: Service, incoming: Incoming, secrets: Secrets) -> Incoming:
     if service.is_provider:
         return _for_provider(service, incoming)
-    return _in_place_of_placeholder(incoming, service.key, secrets) if service.key else incoming
+    if not service.key:
+        return incoming
+    placeholder = service.placeholder or PLACEHOLDER_KEY
+    return _in_place_of(placeholder, service.key, incoming, secrets)
 
 
 def _for_provider(service: Service, incoming: Incoming) -> Incoming:
@@ -42,23 +45,23 @@ def _for_provider(service: Service, incoming: Incoming) -> Incoming:
     return replace(incoming, headers=headers)
 
 
-def _in_place_of_placeholder(incoming: Incoming, key: str, secrets: Secrets) -> Incoming:
+def _in_place_of(placeholder: str, key: str, incoming: Incoming, secrets: Secrets) -> Incoming:
     """Every service has its own place for a key, and the agent's client knows it."""
-    headers = {n: v.replace(PLACEHOLDER_KEY, key) for n, v in incoming.headers.items()}
+    headers = {n: v.replace(placeholder, key) for n, v in incoming.headers.items()}
     scheme, _, credentials = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):
             login = base64.b64decode(credentials).decode()
-            if PLACEHOLDER_KEY in login:
-                encoded = base64.b64encode(login.replace(PLACEHOLDER_KEY, key).encode()).decode()
+            if placeholder in login:
+                encoded = base64.b64encode(login.replace(placeholder, key).encode()).decode()
                 headers["authorization"] = f"Basic {encoded}"
                 secrets.add_spelling(encoded)
     in_url = quote(key, safe="")
     in_body = in_url if "urlencoded" in headers.get("content-type", "") else json.dumps(key)[1:-1]
     return replace(
         incoming,
-        path=incoming.path.replace(PLACEHOLDER_KEY, quote(key, safe=":")),
-        query=incoming.query.replace(PLACEHOLDER_KEY, in_url),
+        path=incoming.path.replace(placeholder, quote(key, safe=":")),
+        query=incoming.query.replace(placeholder, in_url),
         headers=headers,
-        data=incoming.data.replace(PLACEHOLDER_KEY.encode(), in_body.encode()),
+        data=incoming.data.replace(placeholder.encode(), in_body.encode()),
     )

@@ -28,7 +28,7 @@ from agentbench.gateway.replayed_tools import ReplayedTools
 from agentbench.gateway.responses import write_response
 from agentbench.gateway.samples import Sampling
 from agentbench.gateway.secrets import Secrets
-from agentbench.gateway.services import providers, upstreams
+from agentbench.gateway.services import has_model, providers, upstreams
 from agentbench.gateway.spending import Spending
 from agentbench.gateway.stub_matching import StubError
 from agentbench.gateway.stubbed import stub_for, stub_response
@@ -81,7 +81,7 @@ class Dispatcher:
         names = DEFAULT_PROVIDERS if setup.judge else named_providers(manifest)
         self.services = providers(shared.environ, names)
         # Tools need no key, but a run with no provider is meant to have no effects.
-        self.may_have_effects = self._is_live or any(s.configured for s in self.services.values())
+        self.may_have_effects = self._is_live or has_model(manifest, shared.environ)
         if not setup.judge:
             self.services |= upstreams(manifest, shared.environ, may_go_live=self.may_have_effects)
         self._fetcher = fetcher = Fetcher(

@@ -7,11 +7,10 @@ import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Self
 
-from agentbench.gateway.agent_variables import named_providers
 from agentbench.gateway.contract import Setup
 from agentbench.gateway.dispatch import Shared
 from agentbench.gateway.proxy import Proxy
-from agentbench.gateway.services import providers
+from agentbench.gateway.services import has_model
 from agentbench.gateway.session import Session
 from agentbench.gateway.spending import Spending
 from agentbench.registry.agent import Agent
@@ -39,8 +38,7 @@ class Gateway:
         self._authority_lock = threading.Lock()
 
     def has_provider_for(self, agent: Agent) -> bool:
-        named = providers(self._shared.environ, named_providers(agent.manifest))
-        return any(provider.configured for provider in named.values())
+        return has_model(agent.manifest, self._shared.environ)
 
     @property
     def spent_usd(self) -> float | None:

@@ -10,6 +10,7 @@ from agentbench.gateway.agent_variables import (
     AWS_KEYS,
     PLACEHOLDER_KEY,
     agent_variables,
+    named_providers,
     provider_keys,
 )
 from agentbench.gateway.aws_signature import AwsCredentials
@@ -40,6 +41,7 @@ class Service:
     remedy: str  # what to set if it has not
     key: str | None = field(default=None, repr=False)
     key_header: str | None = None  # None: the key goes wherever the agent put the placeholder
+    placeholder: str | None = None  # if it is not the usual one
     aws: AwsCredentials | None = None
     model_paths: str | None = None  # a regular expression for all that may be sent
     allow_writes: bool = True
@@ -172,11 +174,20 @@ def upstreams(
             configured=bool(key) if upstream.key_env else may_go_live,
             remedy=f"Set {upstream.key_env}" if upstream.key_env else "Use --mode record",
             key=key,
+            placeholder=upstream.placeholder,
             allow_writes=upstream.allow_writes,
             reads=upstream.reads,
             refusal=refusal,
         )
     return found
+
+
+def has_model(manifest: Manifest, environ: Mapping[str, str]) -> bool:
+    """Whether the runner has set up one of the agent's providers, or an upstream with its model."""
+    named = providers(environ, named_providers(manifest))
+    keys = [upstream.key_env or "" for upstream in manifest.upstreams if upstream.serves_model]
+    has_key = any(environ.get(name, "").strip() for name in keys)
+    return has_key or any(provider.configured for provider in named.values())
 
 
 def real_keys(manifest: Manifest, environ: Mapping[str, str]) -> list[str]:

@@ -60,11 +60,13 @@ def _add_route(
         entry.setdefault("reads", []).extend(f"{m} {path}" for m in methods for path in paths)
         key = key or (next(iter(keys.values())) if len(keys) == 1 else None)
     elif known:
-        entry.update(known.upstream())
+        entry.update(known._replace(serves_model=False).upstream())
     elif methods:
         entry["allow_writes"] = True
     if key:
         entry["key_env"] = key
+        if kind == "routes":
+            entry["serves_model"] = True
 
 
 def _list(data: dict[str, Any], key: str) -> list[Any]:

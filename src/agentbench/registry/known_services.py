@@ -8,14 +8,13 @@ class KnownService(NamedTuple):
     key_env: str
     reads: tuple[str, ...]  # requests other than GET that change nothing
     used_by: str  # a regular expression for the modules and classes that call it
-    # For a library that checks its key's form, and so refuses the gateway's placeholder: a value
-    # of that form for runs with no key. Where there is a key, the agent holds the real one.
-    dummy_key: str = ""
+    placeholder: str = ""  # for a library that checks its key's form
+    serves_model: bool = False
 
     def upstream(self) -> dict[str, Any]:
         """Its entry in `[[upstreams]]`."""
-        entry = {"url": self.url} | ({} if self.dummy_key else {"key_env": self.key_env})
-        return entry | ({"reads": list(self.reads)} if self.reads else {})
+        entry = self._asdict() | {"reads": list(self.reads)}
+        return {key: value for key, value in entry.items() if value and key != "used_by"}
 
 
 KNOWN_SERVICES = (
@@ -51,6 +50,7 @@ KNOWN_SERVICES = (
         ("POST /*",),
         r"\b(Async)?InferenceClient(Model)?\b|HuggingFaceEndpoint",
         "hf_placeholder",
+        serves_model=True,
     ),
     KnownService(
         "https://ai-gateway.vercel.sh",
@@ -58,8 +58,13 @@ KNOWN_SERVICES = (
         ("POST /*",),
         r"\bvercel[./]oidc\b",
         "e30.eyJleHAiOjk5OTk5OTk5OTl9.placeholder",  # a JWT that only says it has not expired
+        serves_model=True,
     ),
     KnownService(
-        "https://ai-gateway.vercel.sh", "AI_GATEWAY_API_KEY", ("POST /*",), r"@ai-sdk/gateway"
+        "https://ai-gateway.vercel.sh",
+        "AI_GATEWAY_API_KEY",
+        ("POST /*",),
+        r"@ai-sdk/gateway",
+        serves_model=True,
     ),
 )

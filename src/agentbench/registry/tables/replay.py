@@ -26,6 +26,16 @@ def _read(target: str) -> str:
     return target
 
 
+def _placeholder(text: str) -> str:
+    # The key replaces it anywhere in a request, so it must not occur by chance or be encoded.
+    if not (re.fullmatch(r"[\w.-]+", text, re.ASCII) and "placeholder" in text):
+        raise ValueError(
+            'must hold the word "placeholder" and only letters, digits, ".", "_" and "-", '
+            f'such as "sk_placeholder", got {text!r}'
+        )
+    return text
+
+
 def _host(host: str) -> str:
     if not re.fullmatch(r"[\w.*-]+", host.strip()):
         raise ValueError(
@@ -66,6 +76,8 @@ class Upstream(Table):
     env: Variable | None = None
     url: Annotated[str, AfterValidator(_url)]
     key_env: Variable | None = None
+    placeholder: Annotated[str, AfterValidator(_placeholder)] | None = None
+    serves_model: StrictBool = False
     allow_writes: StrictBool = False
     reads: tuple[Annotated[str, AfterValidator(_read)], ...] = ()
 
@@ -81,6 +93,12 @@ class Upstream(Table):
             )
         if not self.env:
             urlsplit(self.url).port  # noqa: B018 (raises if it is out of range)
+        return self
+
+    @model_validator(mode="after")
+    def _has_its_key(self) -> Self:
+        if (self.placeholder or self.serves_model) and not self.key_env:
+            raise ValueError("has placeholder or serves_model, which need key_env. Add it.")
         return self
 
     @property
