@@ -1,13 +1,18 @@
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 
-from agentbench.adapters.detection import needs, outside
+from agentbench.adapters.detection import needs, outside, variables
 from agentbench.adapters.detection.search import detect
 from agentbench.adapters.detection.source import Source
 from agentbench.errors import InvalidFileError
 from agentbench.runner.configuration import load_registry
 from tests.support.frameworks import EXAMPLES, ROOT
+
+
+def keys_of(text, file="main.py"):
+    return variables.runtime_keys([Source(Path(file), dedent(text))])
 
 
 def best(project, files):
@@ -94,7 +99,7 @@ def test_variables_are_passed_on_unless_agentbench_supplies_them():
         os.environ["OWN_KEY"] = "set here"
         process.env.MODEL
     """
-    assert needs.variables([source]) == {
+    assert keys_of(source) == {
         "secret_env_keys": ["TAVILY_API_KEY"],
         "optional_secret_env_keys": ["CRM_TOKEN"],
         "env_keys": ["MODEL", "REGION"],
@@ -104,8 +109,47 @@ def test_variables_are_passed_on_unless_agentbench_supplies_them():
 def test_a_setting_is_not_taken_for_a_secret_nor_a_login_for_a_setting():
     settings = ["KEYWORDS", "LLM_MAX_OUTPUT_TOKENS", "MAX_TOKENS", "PASS_MARK", "TOKEN_LIMIT"]
     secrets = ["API_TOKENS", "DB_PASS", "MINIMAX_TOKEN", "REDIS_URL", "TOKENIZER_KEY", "WEBHOOK"]
-    found = needs.variables(f"os.environ['{name}']" for name in settings + secrets)
+    found = keys_of("\n".join(f"os.environ['{name}']" for name in settings + secrets))
     assert found == {"env_keys": settings, "secret_env_keys": secrets}
+
+
+def test_the_fields_of_a_settings_class_are_variables():
+    source = """
+        class Base(BaseSettings):
+            model_config = SettingsConfigDict(env_prefix="shop_")
+            region: str = "eu"
+
+        class Settings(Base):
+            login: SecretStr
+            crm_token: str = Field(..., description="From the CRM")
+            mail_key: str = Field(default="", validation_alias=AliasChoices("mail_key", "SMTP_KEY"))
+            model_key: str = Field(alias="OPENAI_API_KEY")
+            _cache: dict = {}
+
+        class Order(BaseModel):
+            key: str
+    """
+    assert keys_of(source) == {
+        "optional_secret_env_keys": ["MAIL_KEY", "SMTP_KEY"],
+        "secret_env_keys": ["SHOP_CRM_TOKEN", "SHOP_LOGIN"],
+        "env_keys": ["SHOP_REGION"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (
+            "a.ts",
+            "const { CRM_KEY, REGION = 'EU' } = process.env;\nconst { A } = process.env.B2 ?? c",
+        ),
+        ("a.yaml", "key: ${CRM_KEY}\nregion: ${oc.env:REGION,eu}\nother: ${B2:-x}\nown: ${key}"),
+        (".env.example", "CRM_KEY=\nexport REGION=eu\n# OLD=1\nB2 = x\nLANGFUSE_SECRET_KEY="),
+    ],
+)
+def test_variables_are_read_from_other_kinds_of_file(file, text):
+    expected = {"env_keys": ["B2", "REGION"], "optional_secret_env_keys": ["CRM_KEY"]}
+    assert keys_of(text, file) == expected
 
 
 def test_requirements_are_pinned_from_the_environment_and_never_guessed(project):
@@ -224,6 +268,74 @@ def test_langgraph_json_may_name_a_javascript_graph(project):
 def test_a_web_app_s_command_path_body_and_reply_are_read(project, file, source, command, keys):
     table = best(project, {file: source}).adapter(file)
     assert list(table.values()) == ["http", command.split(), *keys]
+
+
+ROUTERS = {
+    "app/main.py": """
+        from fastapi import FastAPI
+        from app.api import api
+        from .settings import settings
+        def create_app():
+            made = FastAPI()
+            made.include_router(api, prefix=f"{settings.BASE}/v1")
+            return made
+        app = create_app()
+    """,
+    "app/settings.py": "class Settings(BaseSettings):\n BASE: str = '/api'\nsettings = Settings()",
+    "app/api/__init__.py": """
+        from . import talk, unknown
+        api = APIRouter()
+        api.include_router(unknown.router, prefix=computed())
+        api.include_router(talk.router)
+        api.include_router(api)
+    """,
+    "app/api/unknown.py": "router = APIRouter()\n@router.post('/respond')\ndef f(b): b['message']",
+    "app/api/talk.py": """
+        import app.schemas as schemas
+        router, unused = APIRouter(prefix="/desk"), APIRouter()
+        @unused.post("/chat")
+        def old(body: schemas.Ask): ...
+        @router.post("/ask", response_model=schemas.Answer)
+        async def ask(body: schemas.Ask, user: schemas.User = Depends(user)):
+            return await run(body)
+    """,
+    "app/schemas.py": """
+        class Turn(BaseModel):
+            thread_id: str
+        class Ask(Turn):
+            query: str
+        class Answer(BaseModel):
+            output: str
+        class User(BaseModel):
+            user_id: str
+    """,
+}
+BLUEPRINTS = {
+    "web.py": """
+        from flask import Flask
+        from views import pages as chat
+        app = Flask(__name__)
+        app.register_blueprint(chat, url_prefix="/v2/")
+    """,
+    "views.py": """
+        pages = Blueprint("chat", __name__, url_prefix="/v1")
+        @pages.post("/chat")
+        def chat():
+            return {"reply": run(request.json["message"])}
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "keys"),
+    [
+        (ROUTERS, ["/api/v1/desk/ask", {"query": "{input}", "thread_id": "{case}"}, "$.output"]),
+        (BLUEPRINTS, ["/v2/chat", {"message": "{input}"}, "$.reply"]),
+    ],
+)
+def test_routes_and_their_classes_are_followed_into_other_files(project, files, keys):
+    finding = best(project, files)
+    assert (finding.name, list(finding.keys.values())) == ("app", keys)
 
 
 @pytest.mark.parametrize(

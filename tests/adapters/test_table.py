@@ -30,7 +30,7 @@ def test_a_new_adapter_is_detected_validated_and_run(project, monkeypatch):
 @pytest.mark.parametrize("name", sorted(set(ADAPTERS) - {"python", "node", "command", "http"}))
 def test_no_source_outside_its_home_tests_for_an_adapter_s_name(name):
     home = ROOT / "src/agentbench/adapters" / name.replace("-", "_")
-    allowed = ("frameworks.py", "preload.py", "agentbench/trace/")  # public names, and libraries'
+    allowed = ("frameworks.py", "agentbench/trace/")  # public names, and formats'
     naming = [
         str(file)
         for file in (ROOT / "src/agentbench").rglob("*.py")

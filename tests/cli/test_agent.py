@@ -169,10 +169,69 @@ def test_a_class_that_must_connect_gets_a_factory_that_works_with_its_values(pro
     assert '"shop.db"' in project.read("bot/baselines/first.json")
 
 
-def test_a_library_that_checks_its_key_s_form_gets_a_dummy_of_that_form(project):
+def test_the_written_factory_makes_inner_objects_uses_the_source_s_values_and_closes(project):
+    source = """
+        from pathlib import Path
+        from parts import Ledger
+
+        class Assistant:
+            def __init__(self, ledger: Ledger, api_key):
+                self.ledger = ledger
+
+            def connect(self, log):
+                self.log = log
+
+            def ask(self, text):
+                return f"{self.ledger.shop} {self.ledger.limits.most}"
+
+            async def close(self):
+                Path(self.log).touch()
+
+        if __name__ == "__main__":
+            Assistant(Ledger("north"), "a secret")
+    """
+    parts = """
+        from dataclasses import dataclass
+
+        @dataclass
+        class Limits:
+            most: int = 5
+
+        @dataclass
+        class Book:
+            shop: str
+
+        @dataclass
+        class Ledger(Book):
+            limits: Limits
+    """
+    project.write("bot/client.py", source)
+    project.write("bot/parts.py", parts)
+    assert project.cli("agent", "add", "bot").code == 0
+    assert "a secret" not in project.read("bot/agentbench_context.py")
+    log = project.root.parent / "closed"
+    values = f"context = {{ api_key = 'k', log = '{log}', limits.most = 7 }}"
+    project.edit("bot/agent.toml", "[adapter]", f"[adapter]\n{values}")
+    assert (project.cli("certify", "bot").code, project.cli("bless", "bot").code) == (0, 0)
+    assert '"north 7"' in project.read("bot/baselines/first.json") and log.exists()
+
+
+def test_only_the_graph_that_langgraph_json_names_and_the_env_template_give_keys(project):
+    project.write("bot/langgraph.json", {"graphs": {"chat": "./src/chat.py:graph"}})
+    project.write("bot/src/chat.py", "import langchain_anthropic\nos.getenv('TONE')")
+    project.write("bot/scripts/report.py", "import openai\nos.environ['REPORT_KEY']")
+    project.write("bot/.env.example", "GROQ_API_KEY=\nCRM_KEY=")
+    assert project.cli("agent", "add", "bot").code == 0
+    runtime = agents(project)["bot"].manifest.runtime
+    assert (runtime.providers, runtime.env_keys) == (("anthropic",), ("TONE",))
+    assert (runtime.secret_env_keys, runtime.optional_secret_env_keys) == ((), ("CRM_KEY",))
+
+
+def test_a_library_that_checks_its_key_s_form_gets_a_placeholder_of_that_form(project):
     project.write("bot/main.py", "from huggingface_hub import InferenceClient\ndef chat(m): ...")
     assert project.cli("agent", "add", "bot").code == 0
     manifest = agents(project)["bot"].manifest
-    assert [upstream.key_env for upstream in manifest.upstreams] == [None]
-    assert manifest.runtime.env["HF_TOKEN"].startswith("hf_")
-    assert manifest.runtime.optional_secret_env_keys == ("HF_TOKEN",)
+    (upstream,) = manifest.upstreams
+    assert (upstream.key_env, upstream.serves_model) == ("HF_TOKEN", True)
+    assert upstream.placeholder.startswith("hf_")
+    assert manifest.runtime.optional_secret_env_keys == ()

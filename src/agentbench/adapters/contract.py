@@ -72,6 +72,9 @@ class Adapter(Traits):
     environment: Mapping[str, str] = field(default_factory=dict)
     # The framework's imports, each with the package that provides it.
     packages: Mapping[str, str] = field(default_factory=dict)
+    # Top packages that a warm worker may import ahead, for any agent that has used them. Their
+    # import must neither talk to anything nor decide which model is called.
+    preloadable: tuple[str, ...] = ()
     # The provider of a model that the source does not name.
     default_provider: str | None = None
     detect: Callable[[Source], Iterable[Finding]] = lambda source: ()

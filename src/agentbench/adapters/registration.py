@@ -11,7 +11,7 @@ import tomlkit
 
 from agentbench.adapters.detection import needs
 from agentbench.adapters.detection.manifest import draft
-from agentbench.adapters.detection.search import sources_of
+from agentbench.adapters.detection.search import env_templates, sources_of
 from agentbench.adapters.detection.source import Finding
 from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.files import encode, read_text, read_toml, shown, write_atomic
@@ -97,8 +97,8 @@ class Registrar:
                 f"{shown(folder / 'agent.toml')} already exists. To register it, name its folder; "
                 "to add a second agent, give a new --id."
             )
-        sources = sources_of(finding.file, home)
-        manifest, files = draft(finding, sources, folder, providers, choose)
+        sources = sources_of(finding, home)
+        manifest, files = draft(finding, sources, env_templates(home), folder, providers, choose)
         files = {"agent.toml": tomlkit.dumps({"agent_id": entry.agent_id, **manifest}), **files}
         unknown: list[str] = []
         if not self._project_around(finding.file.parent):

@@ -26,6 +26,7 @@ ADAPTER = Adapter(
         "CREWAI_TRACING_ENABLED": "false",
     },
     packages={"crewai": "crewai", "crewai_tools": "crewai-tools"},
+    preloadable=("crewai",),
     default_provider="openai",
     detect=_detect,
 )

@@ -3,20 +3,27 @@
 import ast
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from agentbench.adapters.detection.python_source import Function, required_names
+from agentbench.adapters.detection.definitions import Definition, definition_of, fields_of, lineage
+from agentbench.adapters.detection.python_source import (
+    Function,
+    calls_in,
+    last_name,
+    required_names,
+)
 from agentbench.adapters.detection.source import Context, Source
-from agentbench.errors import InvalidFileError
+from agentbench.adapters.detection.variables import is_secret_name
 
 FILE = "agentbench_context.py"
 BINDING = f"{FILE}:make"
 
+_CLOSES = ("aclose", "close", "cleanup", "disconnect", "shutdown")
+_PLAIN_BASES = ("BaseModel", "Generic", "NamedTuple", "TypedDict", "object", "ABC")
 _TEMPLATE = '''\
 """Builds the agent's {name}, once for each case."""
 
-{import_line}
+{imports}
 
 
 {prefix}def make(context):
@@ -26,38 +33,93 @@ _TEMPLATE = '''\
 
 
 def context_factory(needed: Context, sources: Sequence[Source], folder: Path) -> str | None:
-    """The file's text, or None if the class is in none of `sources`."""
-    for source in sources:
-        with suppress(InvalidFileError):
-            for node in source.tree.body:
-                if isinstance(node, ast.ClassDef) and node.name == needed.kind:
-                    return _text(needed, node, _import_line(source.file, needed.kind, folder))
-    return None
-
-
-def _text(needed: Context, kind: ast.ClassDef, import_line: str) -> str:
-    names = needed.arguments or _required_fields(kind)
-    made = f"{kind.name}({_from_context(names) or '**context' * (not needed.preparing)})"
-    is_async = isinstance(needed.preparing, ast.AsyncFunctionDef)
-    lines = [f"return {made}"]
+    """The file's text, or None if the class is not the project's."""
+    found = (definition_of(ast.Name(needed.kind), source) for source in sources)
+    kind = next((each for each in found if each and isinstance(each.node, ast.ClassDef)), None)
+    if not kind:
+        return None
+    used = [kind]
+    made = _construction(kind, sources, used, "" if needed.preparing else "**context")
+    imports = sorted({_import_line(each.source.file, each.name, folder) for each in used})
+    lines = [f"# Add any arguments that {base} needs." for base in _library_bases(kind)]
+    prefix = ""
     if method := needed.preparing:
-        call = f"made.{method.name}({_from_context(required_names(method))})"
-        lines = [f"made = {made}", "await " * is_async + call, "return made"]
+        closing = next((m for m in _methods(kind) if m.name in _CLOSES), None)
+        prefix = "async " * any(isinstance(m, ast.AsyncFunctionDef) for m in (method, closing))
+        lines += [f"made = {made}", _call(method, sources)]
+        if closing:
+            manager = f"{prefix.strip()}contextmanager"
+            imports.insert(0, f"from contextlib import {manager}\n")
+            prefix = f"@{manager}\n{prefix}"
+            lines += ["yield made", _call(closing, sources)]
+        else:
+            lines.append("return made")
+    else:
+        lines.append(f"return {made}")
     body = "\n".join(f"    {line}" for line in lines)
-    prefix = "async " * is_async
-    return _TEMPLATE.format(name=kind.name, import_line=import_line, prefix=prefix, body=body)
+    return _TEMPLATE.format(name=kind.name, imports="\n".join(imports), prefix=prefix, body=body)
 
 
-def _from_context(names: Sequence[str]) -> str:
-    return ", ".join(f'{name}=context["{name}"]' for name in names)
+def _construction(
+    kind: Definition, sources: Sequence[Source], used: list[Definition], otherwise: str
+) -> str:
+    """A call of the class, which also makes each argument of a class of the project.
+
+    Those are added to `used`. `otherwise` is the arguments of a class that requires none.
+    """
+    arguments = []
+    required = _required(kind)
+    for name, (source, annotation) in required.items():
+        inner = annotation and definition_of(annotation, source)
+        if inner and _can_be_made(inner) and all(inner.name != each.name for each in used):
+            used.append(inner)
+            value = _construction(inner, sources, used, f'**context.get("{name}", {{}})')
+        else:
+            value = _from_context(name, list(required).index(name), kind.name, sources)
+        arguments.append(f"{name}={value}")
+    return f"{kind.name}({', '.join(arguments) or otherwise})"
 
 
-def _required_fields(kind: ast.ClassDef) -> list[str]:
-    for node in kind.body:
-        if isinstance(node, Function) and node.name == "__init__":
-            return required_names(node)
-    fields = [node for node in kind.body if isinstance(node, ast.AnnAssign) and not node.value]
-    return [ast.unparse(field.target) for field in fields]
+def _call(method: Function, sources: Sequence[Source]) -> str:
+    names = enumerate(required_names(method))
+    given = (f"{name}={_from_context(name, n, method.name, sources)}" for n, name in names)
+    awaited = "await " * isinstance(method, ast.AsyncFunctionDef)
+    return f"{awaited}made.{method.name}({', '.join(given)})"
+
+
+def _from_context(name: str, position: int, callee: str, sources: Sequence[Source]) -> str:
+    """Where the project's own call gives it a literal that is no secret, that is the default."""
+    calls = (call for s in sources for call in calls_in(s.tree) if last_name(call) == callee)
+    for call in calls:
+        given = [k.value for k in call.keywords if k.arg == name] or call.args[position:][:1]
+        if given and isinstance(given[0], ast.Constant) and not is_secret_name(name.upper()):
+            return f'context.get("{name}", {ast.unparse(given[0])})'
+    return f'context["{name}"]'
+
+
+def _required(kind: Definition) -> dict[str, tuple[Source, ast.expr | None]]:
+    """Its required arguments, each with its annotation and the file where that is written."""
+    for each in lineage(kind):
+        for method in (m for m in _methods(each) if m.name == "__init__"):
+            annotations = {parameter.arg: parameter.annotation for parameter in method.args.args}
+            return {name: (each.source, annotations.get(name)) for name in required_names(method)}
+    fields = fields_of(kind).items()
+    return {name: (source, node.annotation) for name, (source, node) in fields if not node.value}
+
+
+def _methods(kind: Definition) -> list[Function]:
+    return [node for node in getattr(kind.node, "body", ()) if isinstance(node, Function)]
+
+
+def _can_be_made(kind: Definition) -> bool:
+    """Not an enum, a protocol or the like."""
+    return isinstance(kind.node, ast.ClassDef) and not _library_bases(kind)
+
+
+def _library_bases(kind: Definition) -> list[str]:
+    classes = lineage(kind)
+    bases = [last_name(base) for each in classes for base in getattr(each.node, "bases", ())]
+    return [base for base in bases if base not in (*_PLAIN_BASES, *(c.name for c in classes))]
 
 
 def _import_line(file: Path, name: str, folder: Path) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from agentbench.adapters.detection import context_factory, needs, outside
+from agentbench.adapters.detection import context_factory, outside, variables
 from agentbench.adapters.detection.source import Finding, Source
 from agentbench.adapters.table import ADAPTERS
 
@@ -13,11 +13,15 @@ from agentbench.adapters.table import ADAPTERS
 def draft(
     finding: Finding,
     sources: Sequence[Source],
+    templates: Sequence[Source],
     folder: Path,
     providers: Sequence[str],
     choose: Callable[[list[str]], str],
 ) -> tuple[dict[str, Any], dict[str, str]]:
-    """The manifest's tables, and any file that they name and that must be written."""
+    """The manifest's tables, and any file that they name and that must be written.
+
+    `templates` are files such as .env.example, which list variables but also unused providers.
+    """
     adapter = finding.adapter(Path(os.path.relpath(finding.file, folder)).as_posix())
     files = {}
     if finding.context and (
@@ -28,11 +32,7 @@ def draft(
     providers = list(providers or ([choose(used.names)] if used.are_alternatives else used.names))
     services = outside.services(sources)
     upstreams = [service.upstream() for service in services]
-    code = [source.text for source in sources if source.language]
-    variables = needs.variables(code, [service.key_env for service in services])
-    runtime: dict[str, Any] = ({"providers": providers} if providers else {}) | variables
-    if dummies := {service.key_env: service.dummy_key for service in services if service.dummy_key}:
-        runtime.setdefault("optional_secret_env_keys", []).extend(dummies)
-        runtime["env"] = dummies
+    passed = variables.runtime_keys([*sources, *templates], [s.key_env for s in services])
+    runtime: dict[str, Any] = ({"providers": providers} if providers else {}) | passed
     tables = {"adapter": adapter, "runtime": runtime, "upstreams": upstreams}
     return {name: table for name, table in tables.items() if table}, files

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentbench.adapters.detection.source import NODE_SUFFIXES, Finding, Source
+from agentbench.adapters.detection.variables import ENV_TEMPLATES
 from agentbench.adapters.table import ADAPTERS
 from agentbench.errors import AgentbenchError
 from agentbench.files import is_inside, read_text
@@ -74,19 +75,29 @@ def _findings(file: Path, wanted: str = "") -> list[Finding]:
     return list(best.values())
 
 
-def sources_of(file: Path, home: Path) -> list[Source]:
+def env_templates(home: Path) -> list[Source]:
+    found = []
+    for path in (home / name for name in ENV_TEMPLATES):
+        with suppress(AgentbenchError):
+            if path.is_file() and is_inside(path, home):
+                found.append(Source(path, read_text(path)))
+    return found
+
+
+def sources_of(finding: Finding, home: Path) -> list[Source]:
     """The agent's file, the project's files that it imports, and their settings files.
 
-    For a file such as langgraph.json, that is all the source beside and below it.
+    For a file such as langgraph.json that does not say which file to run, it is all the source.
     """
-    start = Source(file, "")
+    file = finding.file
     known: dict[Path, Source] = {}
     for path in (file, *source_files(home)):
         with suppress(AgentbenchError):
             source = Source(path, read_text(path))
             _ = source.tree
             known[path] = source
-    reached = [path for path in known if path == file or not start.language]
+    has_code = Source(file, "").language or finding.code in known
+    reached = [path for path in known if path in (file, finding.code) or not has_code]
     by_name: dict[str, list[Path]] = {}
     for path in known:
         is_index = path.stem in ("__init__", "index")

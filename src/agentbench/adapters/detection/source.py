@@ -95,7 +95,6 @@ class Context(NamedTuple):
     """An object that the agent needs, and that only the user's code can build."""
 
     kind: str  # the name of its class
-    arguments: tuple[str, ...] = ()
     preparing: ast.FunctionDef | ast.AsyncFunctionDef | None = None  # a method to call first
 
 
@@ -110,6 +109,7 @@ class Finding:
     keys: Mapping[str, Any] = field(default_factory=dict)  # more of [adapter]
     # From the file's path to the keys that start it, if not the usual `binding` or `command`.
     start: Callable[[str], dict[str, Any]] | None = None
+    code: Path | None = None  # the file to run, where `file` only names it
     context: Context | None = None
     example: Any = None  # an input that the source itself gives it
     runs_on_import: int | None = None  # the line where it does

@@ -1,6 +1,8 @@
 """LangGraph graphs, which LangChain's `create_agent` and Deep Agents also make."""
 
+import os
 import re
+from pathlib import Path
 
 from agentbench.adapters.contract import Adapter, Versions
 from agentbench.adapters.detection.python_source import find_made
@@ -18,10 +20,23 @@ def _start(relative: str) -> dict[str, str]:
     return {"config": relative}
 
 
+def _code(config: Source, entry: object) -> Path:
+    file = str(table(entry).get("path", entry)).rpartition(":")[0]
+    return Path(os.path.normpath(config.file.parent / file))
+
+
 def _detect(source: Source) -> list[Finding]:
     if source.file.name == _CONFIG:
         return [
-            Finding("langgraph", source.file, name, 100, {"graph_id": name}, start=_start)
+            Finding(
+                "langgraph",
+                source.file,
+                name,
+                100,
+                {"graph_id": name},
+                _start,
+                _code(source, entry),
+            )
             for name, entry in table(read_json(source.file), "graphs").items()
             if not re.search(r"\.m?[jt]s\b", str(entry))
         ]
@@ -45,6 +60,10 @@ ADAPTER = Adapter(
             *("langchain_openai", "langgraph"),
         )
     },
+    preloadable=(
+        *("langchain", "langchain_anthropic", "langchain_core", "langchain_openai"),
+        *("langgraph", "langsmith"),
+    ),
     detect=_detect,
     config_files=(_CONFIG,),
 )

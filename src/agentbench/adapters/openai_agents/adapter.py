@@ -20,6 +20,7 @@ ADAPTER = Adapter(
     replays_tools=True,
     environment={"OPENAI_AGENTS_DISABLE_TRACING": "1"},
     packages={"agents": "openai-agents"},
+    preloadable=("agents",),
     default_provider="openai",
     detect=_detect,
 )

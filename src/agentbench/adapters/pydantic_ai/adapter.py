@@ -19,5 +19,6 @@ ADAPTER = Adapter(
     replays_tools=True,
     environment={"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"},
     packages={"pydantic_ai": "pydantic-ai"},
+    preloadable=("pydantic_ai", "pydantic_graph", "genai_prices", "griffe"),
     detect=_detect,
 )

@@ -42,7 +42,7 @@ def _methods(source: Source, kind: ast.ClassDef, base: int) -> Iterator[Finding]
     arguments = [name for m in methods if m.name == "__init__" for name in required_names(m)]
     preparing = next((m for m in methods if m.name.startswith(_PREPARES)), None)
     needed = arguments and arguments != ["context"]
-    context = Context(kind.name, tuple(arguments), preparing) if needed or preparing else None
+    context = Context(kind.name, preparing) if needed or preparing else None
     for method in methods:
         if (rank := _rank(source, method, f"{kind.name}.")) is not None:
             finding = Finding("python", source.file, f"{kind.name}.{method.name}", base - rank)

@@ -36,7 +36,12 @@ class Launcher:
         self._base = {**sandbox.env} if fork else {**sandbox.env, NO_FORK: "1"}
         self._adapter = adapter = ADAPTERS[agent.adapter]
         self._keys = agent.manifest.adapter.model_dump(mode="json")
-        self._driver = {"name": adapter.name, "file": adapter.driver, "versions": adapter.versions}
+        self._driver = {
+            "name": adapter.name,
+            "file": adapter.driver,
+            "versions": adapter.versions,
+            "preloadable": [name for each in ADAPTERS.values() for name in each.preloadable],
+        }
         self._variables = {k: v for a in ADAPTERS.values() for k, v in a.environment.items()}
         self._worker: Worker | None = None
         runtime = agent.manifest.runtime

@@ -16,10 +16,10 @@ from .hooks.sources import Sources
 
 # Libraries that may be imported ahead once a case has used them: importing them neither talks to
 # anything nor decides which model is called. Any other might, so each case imports it anew.
+# Adapters add their frameworks' packages.
 _LIBRARIES = frozenset(
-    {"agents", "aiohttp", "anthropic", "anyio", "crewai", "h11", "httpcore", "httpcore2", "httpx"}
-    | {"httpx2", "langchain", "langchain_anthropic", "langchain_core", "langchain_openai"}
-    | {"langgraph", "langsmith", "openai", "pydantic", "requests", "urllib3"}
+    {"aiohttp", "anthropic", "anyio", "h11", "httpcore", "httpcore2", "httpx", "httpx2"}
+    | {"openai", "pydantic", "requests", "urllib3"}
 )
 # Standard modules that act on import, or that would share a secret between cases.
 _NEVER = frozenset({"__main__", "antigravity", "multiprocessing", "readline", "this"})

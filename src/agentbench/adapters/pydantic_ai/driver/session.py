@@ -16,8 +16,6 @@ from ...python.driver.serialization import as_text
 from ...python.driver.setup import Setup, required_parameters
 from ...python.driver.transcript import Call
 
-PACKAGES = ("pydantic_ai", "pydantic_graph", "genai_prices", "griffe")
-
 _OUTPUT_TOOL = "final_result"  # how the model hands over a structured output
 
 _running_call: contextvars.ContextVar[Any] = contextvars.ContextVar("call", default=None)

@@ -2,7 +2,7 @@
 
 A driver is a module with a class `Session`, which is made from a `Setup` and has a method
 `respond(input)`. That returns a reply, or an awaitable of one. It may also have `close()`.
-The module's `preload()` imports the framework, and `PACKAGES` names what is safe to import early.
+The module's `preload()` imports the framework.
 """
 
 from __future__ import annotations
@@ -26,8 +26,13 @@ _version_warnings: dict[str, str | None] = {}
 
 
 def preload(description: str) -> frozenset[str]:
-    """Called in the warm worker. `description` is the JSON of a case's `driver`."""
-    return frozenset(getattr(_load(json.loads(description)), "PACKAGES", ()))
+    """Load the driver in the warm worker, and name the packages that it may import ahead.
+
+    `description` is the JSON of a case's `driver`.
+    """
+    driver = json.loads(description)
+    _load(driver)
+    return frozenset(driver.get("preloadable", ()))
 
 
 def serve(given: dict[str, Any], lines: Iterable[bytes], send: Callable[[Any], None]) -> None:
