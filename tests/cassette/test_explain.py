@@ -70,8 +70,10 @@ def causes(sent, *recorded, response=None):
 
     calls = [Call(request=request(*old), response=Response(body=response)) for old in recorded]
     playback = Playback(Cassette(recorded_at=THEN, finished_at=THEN, now=THEN, calls=calls))
-    assert playback.play(request(*sent), Clock(NOW)) is None
-    return [(c.subject, c.name, c.path, c.before, c.after) for c in playback.causes(request(*sent))]
+    new = request(*sent)
+    assert playback.play(new, new.recognised(), Clock(NOW)) is None
+    causes = playback.causes(new, new.recognised())
+    return [(c.subject, c.name, c.path, c.before, c.after) for c in causes]
 
 
 def of(protocol, **changed):

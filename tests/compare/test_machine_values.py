@@ -22,6 +22,11 @@ def results(old, new):
     [
         ("<object object at 0x7f3a2c1b9d50>", "<object object at 0x10b2f4e80>"),
         ("<function f.<locals>.g at 0x7f3a2c1b9d50>", "<function f.<locals>.g at 0x7f3a2c1b0000>"),
+        ("Got {Item('a', (1, 2)), Item('b')}", "Got {Item('b'), Item('a', (1, 2))}"),
+        (
+            "{<A at 0x7f3a2c1b9d50>, <B at 0x7f3a2c1b0000>}",
+            "{<B at 0x10b2f4e80>, <A at 0x10b2f4e00>}",
+        ),
         ("It took 0.02s", "It took 0.1s"),
         ("3 passed in 21 ms.", "3 passed in 420 ms."),
         ({"elapsed": 0.021}, {"elapsed": 4.1e-05}),
@@ -38,6 +43,9 @@ def test_what_a_machine_made_up_passes(old, new):
     ("old", "new"),
     [
         ("<Cart object at 0x7f3a2c1b9d50>", "<Order object at 0x7f3a2c1b0000>"),
+        ("{Item('a'), Item('b')}", "{Item('c'), Item('a')}"),
+        ("[Item('a'), Item('b')]", "[Item('b'), Item('a')]"),
+        ("{Item(1, 2), Item(3)}", "{Item(3), Item(2, 1)}"),
         ("fault at 0x0040a000, in main", "fault at 0x0040b000, in main"),
         ("The lap took 0.2s", "The lap took 41.2s"),
         ("She took 0.1 mg", "She took 0.2 mg"),

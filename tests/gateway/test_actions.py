@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -142,7 +143,7 @@ def test_nor_one_that_failed_and_may_have_had_its_effect(shop):
     def agent(side, *, charges):
         first = side.post("OPENAI_BASE_URL", "/responses", {"model": "m", "input": "Hi."})
         with suppress(RefusedError):
-            posting(*["/charge"] * charges)(side)
+            posting(*[f"/orders/{uuid.uuid4()}/charge"] * charges)(side)
         more = {"model": "m", "input": "More.", "previous_response_id": first["id"]}
         side.post("OPENAI_BASE_URL", "/responses", more)
 
@@ -154,6 +155,36 @@ def test_nor_one_that_failed_and_may_have_had_its_effect(shop):
         again = play(charging, environ, mode="record", sent_writes=sent, manifest=entry(shop))
     assert "does not send it a second time" in again.traffic.failure
     assert len(shop.requests) == 1
+
+
+def start_tool(side):
+    return side.post("AGENTBENCH_TOOLS_URL", "/call", {"name": "refund", "arguments": {}})
+
+
+def test_nor_is_a_replayed_tool_that_was_cut_off_run_again():
+    sent = play(start_tool, mode="record").traffic.sent_writes
+    again = play(start_tool, mode="record", sent_writes=sent)
+    assert "after the tool refund failed or was cut off" in again.traffic.failure
+
+
+def test_a_write_is_shown_although_a_replayed_tool_has_made_an_equal_one(shop):
+    def agent(side):
+        if ticket := start_tool(side).get("ticket"):
+            posting("/log")(side)
+            side.post("AGENTBENCH_TOOLS_URL", "/result", {"ticket": ticket, "result": "ok"})
+        posting("/log")(side)
+
+    recorded = play(agent, ENVIRON, mode="record", manifest=entry(shop))
+    replayed = play(agent, None, recorded.cassette, manifest=entry(shop))
+    assert names(recorded) == names(replayed) == [["POST 127.0.0.1/v2/log"]]
+    assert replayed.cassette == recorded.cassette
+
+
+def test_a_long_decimal_keeps_its_digits_and_hides_no_other_field(shop):
+    body = b'{"amount": 50, "rate": 1.000000000000000001}'
+    played = play(lambda side: side.fetch("SHOP", "/", body), ENVIRON, manifest=entry(shop))
+    [call] = played.traffic.writes[1][0].step.tool_calls
+    assert call.arguments == {"amount": 50, "rate": "1.000000000000000001"}
 
 
 def test_a_write_that_is_answered_with_see_other_is_followed_with_a_get(shop):

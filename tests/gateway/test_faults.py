@@ -31,6 +31,7 @@ def apologises(side, text="Hi"):
         (Raw({"error": {"message": "Wrong key."}}, 401), "answered 401: Wrong key."),
         (Raw({"error": {"message": "No credit"}}, 400), "answered 400: No credit."),
         (Raw({"id": "1", "choices": []}), "answered 200, but with no reply from the model."),
+        (Raw([{"candidates": []}]), "unless the URL has ?alt=sse"),
         (Raw(b"<html>Sign in</html>"), "answered with something other than JSON."),
         (Raw(b"junk", headers={"Content-Encoding": "gzip"}), "cannot be decoded."),
     ],

@@ -82,6 +82,43 @@ def test_a_swapped_or_dropped_call_is_drift_that_names_it(shop):
         assert {difference["tool"] for difference in case["differences"]} <= named
 
 
+PARALLEL = """
+    from concurrent.futures import ThreadPoolExecutor
+
+    branch = ThreadPoolExecutor()
+    charges = []
+
+
+    def notify(text):
+        post("/messages", text=text)
+        charge()
+
+
+    def charge():
+        # Stands for a branch that happens to write while `notify` runs, if that does run.
+        if not charges:
+            charges.append(branch.submit(post, "/charge", amount=50).result())
+
+
+    def respond(message):
+        notify("Shipped")
+        charge()
+        return "Done."
+"""
+
+
+def test_a_write_by_another_branch_while_a_replayed_tool_runs_is_in_the_trace(project, internet):
+    api = internet.add("api.shop.test", Upstream, shop_api)
+    tables = {"upstreams": [ENTRY], "replay": {"tools": ["agent:notify"]}}
+    project.agent("shop", AGENT + PARALLEL, manifest=tables)
+    project.accept("--mode", "record", env=internet.env | {"SHOP_KEY": KEY})
+    steps = json.loads(project.read("agents/shop/baselines/hello.json"))["steps"]
+    calls = {call["name"] for step in steps for call in step.get("toolCalls", ())}
+    assert calls == {"notify", "POST api.shop.test/charge"}
+    assert [request.path for request in api.requests] == ["/messages", "/charge"]
+    assert project.run().verdicts == {"shop/hello": "passed"}
+
+
 def test_expect_sees_a_write(shop):
     never = '\n[expect]\nnever_calls = [{ name = "POST */charge", arguments = { amount = 50 } }]\n'
     shop.write("agents/shop/agent.toml", (shop.read("agents/shop/agent.toml") + never).encode())

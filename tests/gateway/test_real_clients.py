@@ -30,7 +30,7 @@ REPLIES = {
     **dict.fromkeys(("python/gemini", "python/vertex", "python/boto3"), "Hello."),
     **dict.fromkeys(("python/mcp_stdio", "python/mcp_http", "python/mcp_http_session"), FORECASTS),
     **dict.fromkeys(("node/fetch", "node/axios"), "3"),
-    "node/vercel": "Hello.",
+    **dict.fromkeys(("node/vercel", "node/bedrock", "node/bedrock_stream"), "Hello."),
     **dict.fromkeys(("node/mcp_stdio", "node/mcp_http_session"), FORECASTS),
 }
 MCP_PORT = 8931  # in a network of its own

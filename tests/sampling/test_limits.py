@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.sampling.test_classes import REFUNDED, findings, is_new, refunds
-from tests.support.provider import Raw, call, respond
+from tests.support.provider import Raw, Upstream, call, respond
 
 
 def overpays(request):
@@ -210,3 +210,37 @@ def test_an_agent_that_will_not_wait_for_samples_is_run_again_without_waiting(sh
     shop.edit_prompt()
     case = shop.run()
     assert (case["verdict"], case["change"]) == ("drifted", "changed")
+
+
+CHARGES_AND_HANGS_UP = """
+    import contextlib, json, os, urllib.request
+    from pathlib import Path
+
+
+    def respond(message):
+        with contextlib.suppress(OSError):
+            urllib.request.urlopen(os.environ["BANK"], b"{}").close()
+        messages = [{"role": "system", "content": Path("prompt.txt").read_text()}]
+        body = {"model": "gpt-4o", "messages": [*messages, {"role": "user", "content": message}]}
+        url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+        headers = {"Content-Type": "application/json", "Authorization": "Bearer placeholder"}
+        request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+        with urllib.request.urlopen(request) as reply:
+            return "Gave up." if reply.read(1) == b" " else "Done."  # a space is a keep-alive
+"""
+
+
+def test_but_not_if_it_has_sent_a_write_even_one_that_failed(shop):
+    def script(request):
+        time.sleep(1 if shop.sent(new=True) == 2 else 0)  # past the first keep-alive
+        return "It takes 24 hours." if is_new(request) else REFUNDED
+
+    with Upstream(lambda request: Raw({})) as bank:
+        entry = {"env": "BANK", "url": bank.url, "allow_writes": True}
+        shop.bless(script, source=CHARGES_AND_HANGS_UP, manifest={"upstreams": [entry]})
+        shop.edit_prompt()
+        shop.edit('b"{}"', 'b"[]"')
+        bank.script = lambda request: Raw({}, 503)
+        bank.requests.clear()
+        assert shop.run("--max-samples", "4")["verdict"] == "error"
+    assert len(bank.requests) == 1

@@ -170,7 +170,8 @@ def test_what_a_node_package_draws_moves_nothing_in_the_agent_s_sequence(project
 
 
 @pytest.mark.parametrize(
-    ("program", "shifted"), [("python3", True), ("node", True), ("ruby", False)]
+    ("program", "shifted"),
+    [("python3", True), ("node", True), ("ruby", False), ("go", False), ("sh", False)],
 )
 def test_only_python_and_node_are_known_to_have_the_shifted_clock(project, program, shifted):
     project.agent("bot", manifest=command(program, "agent"))

@@ -19,6 +19,7 @@ from agentbench.models import Record, validate
 from agentbench.protocols import ModelRequest, recognise
 from agentbench.protocols.framing import Event
 from agentbench.providers import PROVIDERS
+from agentbench.trace.features import ALL_FEATURES, Feature, Features
 from agentbench.trace.redaction import map_strings
 
 SCHEMA = "agentbench.cassette.v1"
@@ -47,11 +48,15 @@ class Request(Record):
     def target(self) -> str:
         return f"{self.method} {self.path}"
 
-    def recognised(self) -> ModelRequest | None:
+    def recognised(self, features: Features = ALL_FEATURES) -> ModelRequest | None:
         """None unless it asks a model for a reply."""
         if self.service == TOOLS or self.encoding != "json":
             return None
-        return recognise(self.method, self.path, self.body, to_provider=self.service in PROVIDERS)
+        to_provider = self.service in PROVIDERS
+        call = recognise(self.method, self.path, self.body, to_provider=to_provider)
+        if call and not (to_provider or Feature.HOSTS in features):
+            return call if call.protocol.in_every_baseline else None
+        return call
 
 
 class Response(Record):

@@ -14,7 +14,9 @@ from agentbench.compare import id_parts, paths, values
 from agentbench.compare.moments import Clock
 from agentbench.compare.volatile import Matcher, Run
 from agentbench.models import table
+from agentbench.protocols import ModelRequest
 from agentbench.protocols.normalise import Normaliser
+from agentbench.trace.features import ALL_FEATURES, Features
 from agentbench.trace.redaction import map_strings, strings_in, text_in
 
 
@@ -33,20 +35,22 @@ class Playback:
         ignore: Collection[str] = (),
         discover: bool = False,
         reverse_equal: bool = False,
+        features: Features = ALL_FEATURES,
     ) -> None:
         self.cassette = cassette
-        self.unplayed = dict(enumerate(cassette.calls))
-        self._ignore, self._reverse_equal = ignore, reverse_equal
+        # A replayed tool's own call is not made again, so it must not take an equal one's turn.
+        self.unplayed = dict(sorted(enumerate(cassette.calls), key=lambda item: item[1].in_tool))
+        self._ignore, self._reverse_equal, self._features = ignore, reverse_equal, features
         volatile = None if discover else set(cassette.volatile)
         old = Run(volatile, cassette.clock, lambda: self._text, words=True)
         self._matcher = Matcher(old, Run(None, None), masks)
         self._normaliser = Normaliser()
+        self._parts: dict[int, dict[str, Any]] = {}  # what is compared of a call, by its index
         self._swaps = Swaps(cassette.clock)
         self._credentials: dict[str, str] = {}  # the recording's placeholders -> this run's
         # Each request repeats the last one's messages, which need not be gone through again.
         # These go by an object's id, and hold the object so that the id is not used again.
         self._spellings: dict[int, tuple[Any, str]] = {}
-        self._parts: dict[int, tuple[Request, dict[str, Any]]] = {}
         self._accepted: dict[int, tuple[Any, Any]] = {}
 
     @property
@@ -58,15 +62,15 @@ class Playback:
         """Those ids as `volatile` lists them, with the part that varies marked."""
         return self._matcher.evidence()
 
-    def play(self, request: Request, clock: Clock) -> tuple[int, Response] | None:
+    def play(
+        self, request: Request, model_call: ModelRequest | None, clock: Clock
+    ) -> tuple[int, Response] | None:
         """The index of the call that `request` matches, and its response in this run's terms."""
-        parts = self._compared(request)
+        parts = self._compared(request, model_call)
         spelled = self._spelled(parts)
         self._matcher.new = Run(None, clock, lambda: self._constants(parts, spelled), words=True)
         for index, call in self.unplayed.items():
-            if _kind(call.request) == _kind(request) and self._matches(
-                call.request, parts, spelled
-            ):
+            if _kind(call.request) == _kind(request) and self._matches(index, parts, spelled):
                 if self._reverse_equal and call.group is not None:
                     index, call = self._last_like(call)
                 del self.unplayed[index]
@@ -79,20 +83,22 @@ class Playback:
         others = reversed(self.unplayed.items())
         return next((i, c) for i, c in others if (c.group, c.request) == (call.group, call.request))
 
-    def causes(self, request: Request) -> tuple[Cause, ...]:
+    def causes(self, request: Request, model_call: ModelRequest | None) -> tuple[Cause, ...]:
         """Why `request`, which `play` has just refused, is not in the cassette."""
-        new = request.model_copy(update=_renamed(self._compared(request), self._credentials))
-        recorded = (call.request for call in self.unplayed.values())
-        old = [request.model_copy(update=self._compared(request)) for request in recorded]
-        compared = [Compared(request, request.recognised()) for request in (new, *old)]
+        parts = _renamed(self._compared(request, model_call), self._credentials)
+        old = [
+            _with_parts(call.request, self._model_calls[index], self._recorded(index))
+            for index, call in self.unplayed.items()
+        ]
         with self._matcher.attempt():
-            return explain(compared[0], compared[1:], self._called_tools(), self._matcher)
+            new = _with_parts(request, model_call, parts)
+            return explain(new, old, self._called_tools(), self._matcher)
 
     def _called_tools(self) -> dict[str, str]:
         """By call id."""
         names: dict[str, str] = {}
-        for call in self.cassette.calls:
-            if asked := call.request.recognised():
+        for call, asked in zip(self.cassette.calls, self._model_calls, strict=True):
+            if asked:
                 names |= asked.tool_names(asked.protocol.output(table(call.response.content)))
         return names
 
@@ -112,12 +118,16 @@ class Playback:
         return self.cassette.model_copy(update={"calls": tuple(calls), "volatile": volatile})
 
     @cached_property
+    def _model_calls(self) -> list[ModelRequest | None]:
+        return [call.request.recognised(self._features) for call in self.cassette.calls]
+
+    @cached_property
     def _text(self) -> str:
         return "\0".join(_distinct_strings(self.cassette.calls))
 
     def _spelled(self, parts: dict[str, Any]) -> str:
         """A text in which to look for the values that a request holds."""
-        pieces = [piece for piece, _ in _pieces(parts, parts)]
+        pieces = _pieces_of(parts)
         for piece in pieces:
             if id(piece) not in self._spellings:
                 self._spellings[id(piece)] = piece, repr(piece)
@@ -129,19 +139,23 @@ class Playback:
             return text_in(parts)
         return " ".join(t for t in map(id_parts.unmarked, self.cassette.volatile) if t in spelled)
 
-    def _compared(self, request: Request) -> dict[str, Any]:
+    def _compared(self, request: Request, model_call: ModelRequest | None) -> dict[str, Any]:
         """Its path, query and body, less what does not matter."""
-        if id(request) not in self._parts:
-            body = request.body
-            if self._ignore and request.service != TOOLS:
-                body = paths.without(body, self._ignore)
-            if call := request.recognised():
-                body = self._normaliser.body(replace(call, body=body))
-            self._parts[id(request)] = request, _parts(request) | {"body": body}
-        return self._parts[id(request)][1]
+        body = request.body
+        if self._ignore and request.service != TOOLS:
+            body = paths.without(body, self._ignore)
+        if model_call:
+            body = self._normaliser.body(replace(model_call, body=body))
+        return _parts(request) | {"body": body}
 
-    def _matches(self, recorded: Request, new: dict[str, Any], spelled: str) -> bool:
-        old = self._compared(recorded)
+    def _recorded(self, index: int) -> dict[str, Any]:
+        if index not in self._parts:
+            request = self.cassette.calls[index].request
+            self._parts[index] = self._compared(request, self._model_calls[index])
+        return self._parts[index]
+
+    def _matches(self, index: int, new: dict[str, Any], spelled: str) -> bool:
+        recorded, old = self.cassette.calls[index].request, self._recorded(index)
         if not _same_outline(old["body"], new["body"]):
             return False
         # Encoded bytes look like one long id, which would be let through.
@@ -192,6 +206,11 @@ def _parts(request: Request) -> dict[str, Any]:
     return {"path": request.path, "query": request.query, "body": request.body}
 
 
+def _with_parts(request: Request, call: ModelRequest | None, parts: dict[str, Any]) -> Compared:
+    call = call and replace(call, path=parts["path"], body=parts["body"])
+    return Compared(request.model_copy(update=parts), call)
+
+
 def _renamed(parts: dict[str, Any], credentials: dict[str, str]) -> Any:
     """This run's request with the recording's placeholders."""
     names = {new: old for old, new in credentials.items() if old != new}
@@ -223,9 +242,15 @@ def _pieces(old: Any, new: Any, levels: int = 3) -> Iterator[tuple[Any, Any]]:
         yield old, new
 
 
+def _pieces_of(value: Any, levels: int = 3) -> list[Any]:
+    """One request, cut likewise."""
+    if levels and isinstance(value, dict):
+        return [piece for item in value.values() for piece in _pieces_of(item, levels - 1)]
+    return value if levels and isinstance(value, list) else [value]
+
+
 def _distinct_strings(calls: Collection[Call]) -> set[str]:
     pieces: dict[int, Any] = {}
     for call in calls:
-        parts = _parts(call.request)
-        pieces |= {id(piece): piece for piece, _ in _pieces(parts, parts)}
+        pieces |= {id(piece): piece for piece in _pieces_of(_parts(call.request))}
     return set(strings_in([*pieces.values(), *(call.response.body for call in calls)]))

@@ -1,5 +1,6 @@
 """Values that a machine makes up, which may be the same in two runs and still differ in a third:
-the address of an object, a measured time, and the name of a temporary file."""
+the address of an object, the order of a set of objects, a measured time, and the name of a
+temporary file."""
 
 import re
 from collections.abc import Callable
@@ -12,6 +13,12 @@ Swap = tuple[re.Match[str], re.Match[str]]
 
 # As in Python's default repr: <Cart object at 0x7f3a2c1b9d50>.
 _ADDRESS = re.compile(r" at (?P<value>0x[0-9a-fA-F]{6,16})(?=>|[;,] [^<>]{0,300}>)")
+# Objects are hashed by address, so {Item('a'), <Cart 2>} may be printed in any order.
+_OBJECT = re.compile(
+    r"<(?:[^<>]|<[^<>]*+>)++>|[A-Za-z_][\w.]*+\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)"
+)
+_SET = re.compile(rf"\{{(?:{_OBJECT.pattern})(?:, (?:{_OBJECT.pattern}))++\}}")
+_TIMING_WORDS = ("took", "elapsed", "exec", "ed in", "done in", "ran in")
 _UNIT = r"[mµun]s|milliseconds|s|secs?|seconds"
 _TIMING = re.compile(
     r"(?i)(?<![a-z])(?:took|elapsed(?:[ _]?time)?|exec(?:ution)?[ _]?time"
@@ -30,13 +37,31 @@ _RANDOM_PART = re.compile(r"[a-z0-9_]{,8}|[A-Za-z0-9]{,10}")
 def with_old_values(
     old: str, new: str, clocks: tuple[Clock | None, Clock | None], ignored: list[tuple[str, str]]
 ) -> str:
-    """`new` with the addresses and measured times of `old`. Each swap is added to `ignored`."""
+    """`new` with those values as `old` has them. Each swap is added to `ignored`."""
+    if ">}" in new or ")}" in new:
+        new = _with_old_orders(old, new, ignored)
     if " at 0x" in new:
         new = _swapped(_ADDRESS, old, new, lambda _: True, ignored)
     before, after = clocks
-    if before and after:
+    if before and after and any(map(new.lower().__contains__, _TIMING_WORDS)):
         new = _swapped(_TIMING, old, new, lambda pair: _measured(pair, before, after), ignored)
     return new
+
+
+def _with_old_orders(old: str, new: str, ignored: list[tuple[str, str]]) -> str:
+    earlier = _SET.finditer(old)
+
+    def members(text: str) -> list[str]:
+        return sorted(_OBJECT.findall(_ADDRESS.sub("", text)))
+
+    def old_order(match: re.Match[str]) -> str:
+        other = next(earlier, match)[0]
+        if other == match[0] or members(other) != members(match[0]):
+            return match[0]
+        ignored.append((other, match[0]))
+        return other
+
+    return _SET.sub(old_order, new)
 
 
 def _swapped(

@@ -175,7 +175,8 @@ class Matcher:
         return text, hidden
 
     def _with_old_ids(self, old: str, new: str) -> str:
-        before, after = dict.fromkeys(ids.find(old)), set(ids.find(new))
+        found = ids.find(new)
+        before, after = dict.fromkeys(ids.find(old)), set(found)
         unpaired = [
             token
             for token in before
@@ -185,15 +186,12 @@ class Matcher:
             and token not in self.new.tokens
         ]
 
-        def partner(token: str) -> str:
-            if token not in self._partners and unpaired and token not in before:
+        for token in found:
+            if unpaired and token not in before and token not in self._partners:
                 self._pair(token, unpaired)
-            if token not in self._partners:
-                return token
-            self.ignored.append((self._partners[token], token))
-            return self._partners[token]
-
-        return ids.replace(new, partner)
+        swaps = [(self._partners[token], token) for token in found if token in self._partners]
+        self.ignored += swaps
+        return ids.replace(new, lambda t: self._partners.get(t, t)) if swaps else new
 
     def _pair(self, token: str, unpaired: list[str]) -> None:
         if not self.new.may_pair(token) or token in self.old.tokens:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from agentbench.compare import paths
+from agentbench.compare import paths, values
 from agentbench.gateway.journal import Entry
 from agentbench.trace.model import AssistantStep, ToolCall
 
@@ -46,10 +46,12 @@ def writes_of(
 def _call(entry: Entry, ignore: Collection[str], reveal: Callable[[Any], Any]) -> ToolCall:
     """Its arguments are the fields of the body and of the query."""
     request, response = entry.call.request, entry.call.response
-    body = paths.without(request.body, ignore) if ignore else request.body
+    # JSON is stored as text if it has a number that no float can hold.
+    body = values.parsed(request.body) if request.encoding == "text" else request.body
+    body = paths.without(body, ignore) if ignore else body
     arguments = dict(body) if isinstance(body, dict) else {} if body == "" else {"body": body}
-    for key, values in request.query.items():
-        arguments[f"?{key}" if key in arguments else key] = values if len(values) > 1 else values[0]
+    for key, given in request.query.items():
+        arguments[f"?{key}" if key in arguments else key] = given if len(given) > 1 else given[0]
     fields = {"name": entry.action, "arguments": arguments}
     if not entry.call.abandoned:
         result = "<binary>" if response.encoding == "base64" else response.body

@@ -10,6 +10,7 @@ from agentbench.compare.moments import Clock
 from agentbench.errors import InvalidFileError
 from agentbench.files import has_merge_conflict
 from agentbench.gateway.contract import Setup
+from agentbench.protocols import ModelRequest
 from agentbench.trace.features import read_features
 
 
@@ -21,6 +22,7 @@ class CassetteSet:
         self.miss: Miss | None = None  # the first, of the preferred cassette
         self.set_aside: str | None = None  # one that gives another answer or another time
         self.now: datetime | None = None
+        self.outside_tools: frozenset[int] = frozenset()  # as in Traffic
         self._setup = setup
         self._playing: dict[str, Playback] = {}
         for name, data in setup.cassettes.items() if setup.mode in ("auto", "replay") else ():
@@ -45,15 +47,21 @@ class CassetteSet:
                 ignore=setup.agent.manifest.replay.ignore_request,
                 discover=setup.confirming,
                 reverse_equal=setup.reverse_equal,
+                features=setup.features,
             )
 
-    def play(self, request: Request, clock: Clock, number: int) -> tuple[int, Call] | None:
+    def play(
+        self, request: Request, model_call: ModelRequest | None, clock: Clock, number: int
+    ) -> tuple[int, Call] | None:
         """The place in the cassette of the call that answers `request`, and the call in this
         run's terms. `number` counts the run's requests."""
-        played = {name: playback.play(request, clock) for name, playback in self._playing.items()}
+        played = {
+            name: playback.play(request, model_call, clock)
+            for name, playback in self._playing.items()
+        }
         if self.miss is None and next(iter(played.values()), None) is None:
             first = next(iter(self._playing.values()), None)
-            causes = first.causes(request) if first else (Cause(subject="no_cassette"),)
+            causes = first.causes(request, model_call) if first else (Cause(subject="no_cassette"),)
             self.miss = Miss(request=number, causes=causes)
             if self._setup.on_miss:
                 self._setup.on_miss(self.miss)
@@ -65,7 +73,10 @@ class CassetteSet:
         agreeing = [name for name, (_, other) in hits.items() if other == response]
         self.set_aside = next((name for name in hits if name not in agreeing), self.set_aside)
         self._playing = {name: self._playing[name] for name in agreeing}
-        return index, recorded.model_copy(update={"request": request, "response": response})
+        if recorded.in_tool:
+            self.outside_tools |= {index}
+        played_call = {"request": request, "response": response, "in_tool": False}
+        return index, recorded.model_copy(update=played_call)
 
     @property
     def has_abandoned_calls(self) -> bool:

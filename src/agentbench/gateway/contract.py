@@ -72,6 +72,10 @@ class Traffic:
     unlisted_hosts: tuple[str, ...] = ()  # the URLs of those that have no entry
     notes: tuple[str, ...] = ()  # for the report
     replayed_tools: tuple[str, ...] = ()
+    # Calls are left out of the trace because a replayed tool was running, though a parallel branch
+    # may have made them. A replay shows which: see `Session.reattributed`.
+    has_hidden_calls: bool = False
+    outside_tools: frozenset[int] = frozenset()  # such calls of the cassette that were made again
     source: Literal["none", "replayed", "live"] = "none"
     spent_usd: float | None = 0.0
     unpriced: tuple[str, ...] = ()  # models with no known price
@@ -84,7 +88,8 @@ class Traffic:
     stale: bool = False  # a miss that no provider could answer
     remedy: str | None = None  # for `stale`: what lets the request go live, such as "Set X_KEY"
     restart: bool = False  # going live needs the provider's state: run again in `record` mode
-    sent_writes: "SentWrites | None" = field(default=None, repr=False)  # for that run's Setup
+    # What went live and may have had an effect, if anything did. For that run's Setup.
+    sent_writes: "SentWrites | None" = field(default=None, repr=False)
     # Another of the cassettes given, which answered an earlier request differently and so may fit
     # where the first did not: run again with that one alone, and keep this run's `miss`.
     retry: str | None = None

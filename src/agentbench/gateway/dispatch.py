@@ -150,7 +150,7 @@ class Dispatcher:
                 f"The agent calls {request.service}, which is not set up. {remedy}."
             )
         number = len(self.journal.entries) + 1
-        if hit := self._cassettes.play(request, self._clock(), number):
+        if hit := self._cassettes.play(request, model_call, self._clock(), number):
             rank, call = hit
             response = self.secrets.reveal_response(call.response)
             # Redacted afresh, so that a stand-in gets the number that this run gives it.

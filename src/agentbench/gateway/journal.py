@@ -1,7 +1,7 @@
 """The calls of one run, and what is worked out from them."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count
@@ -110,10 +110,18 @@ class Journal:
     def mark_within(self, tool: Arrival) -> None:
         """For a replayed tool that has just run: the calls that began and ended meanwhile."""
         for index, entry in enumerate(self.entries):
-            if entry.live and entry.arrival.start_ms > tool.start_ms:
+            if entry.arrival.start_ms > tool.start_ms:
                 # Tools that run side by side are each replayed by themselves.
                 inner = entry.call.request.service != TOOLS
                 call = entry.call.model_copy(update={"in_tool": inner})
+                self.entries[index] = replace(entry, call=call)
+
+    def unmark(self, places: Collection[int]) -> None:
+        """The calls at these places in the cassette were not made by a replayed tool after all."""
+        outside = {id(entry) for place, entry in enumerate(self.recorded) if place in places}
+        for index, entry in enumerate(self.entries):
+            if id(entry) in outside:
+                call = entry.call.model_copy(update={"in_tool": False})
                 self.entries[index] = replace(entry, call=call)
 
     @property

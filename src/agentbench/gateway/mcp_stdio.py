@@ -112,11 +112,14 @@ class StdioServer:
             return await self._replay(message, call)
         arrival = run.journal.arrival()
         await self._catch_up(message)
+        is_tool_call = mcp.method_of(stored) == mcp.CALL_TOOL
+        if is_tool_call:
+            run.live.sent_writes.begin(stored)
         messages = await self._ask(message)
         recorded = [{k: v for k, v in m.items() if k != "id" or "method" in m} for m in messages]
         response = Response(body=recorded[0] if len(recorded) == 1 else recorded)
         call = Call(request=stored, response=response, latency_ms=run.journal.ms_since(arrival))
-        if mcp.method_of(stored) == mcp.CALL_TOOL:
+        if is_tool_call:
             run.live.sent_writes.add(call)
         call = call.model_copy(update={"response": run.secrets.hide_response(response)})
         run.journal.add_live(call, None, arrival)

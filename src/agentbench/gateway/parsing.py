@@ -16,7 +16,7 @@ from agentbench.gateway.forms import read_form
 from agentbench.gateway.http_messages import Incoming
 from agentbench.gateway.secrets import Secrets
 from agentbench.gateway.services import Service
-from agentbench.protocols import ModelRequest, recognise
+from agentbench.protocols import ModelRequest
 from agentbench.trace.features import Feature, Features
 
 _LEVELS_IN_CASSETTE = 8
@@ -65,7 +65,8 @@ class AgentRequest:
 def parse_request(
     incoming: Incoming, service: Service, secrets: Secrets, features: Features
 ) -> AgentRequest:
-    encoding, body = _request_body(incoming, secrets, exact=Feature.HOSTS in features)
+    exact = Feature.HOSTS in features
+    encoding, body = _request_body(incoming, secrets, exact=exact)
     request = Request(
         service=service.name,
         method=incoming.method,
@@ -74,12 +75,14 @@ def parse_request(
         encoding=encoding,
         body=body,
     )
-    if Feature.HOSTS in features and _is_mcp(incoming, body):
+    call = request.recognised(features)
+    if exact and encoding == "json" and not call and _loses_digits(incoming.data):
+        body = incoming.data.decode()
+        request = request.model_copy(update={"encoding": "text", "body": body})
+    elif exact and _is_mcp(incoming, body):
         request = request.model_copy(update={"method": mcp.METHOD, "body": mcp.stored_body(body)})
     stored = secrets.hide_request(request)
-    call = stored.recognised()
-    if call and not (Feature.HOSTS in features or call.protocol.in_every_baseline):
-        call = call if service.is_provider else None
+    call = call and replace(call, path=stored.path, body=stored.body)
     return AgentRequest(service, incoming, body, stored, call)
 
 
@@ -97,15 +100,7 @@ def _request_body(
     # Clients draw a new boundary for every upload.
     if boundary := re.search(r'boundary="?([^";]+)', content_type):
         data = data.replace(b"--" + encode(boundary[1]), b"--boundary")
-    encoding, body = read_body(data)
-    if (
-        exact
-        and encoding == "json"
-        and not _is_model_call(incoming, body)
-        and _LONG_NUMBER.search(data)
-    ):
-        return ("text", data.decode()) if _loses_digits(data.decode()) else (encoding, body)
-    return encoding, body
+    return read_body(data)
 
 
 def _is_mcp(incoming: Incoming, body: Any) -> bool:
@@ -114,10 +109,6 @@ def _is_mcp(incoming: Incoming, body: Any) -> bool:
         return False
     is_message = "method" in body or mcp.is_response(body)
     return is_message and "text/event-stream" in incoming.headers.get("accept", "")
-
-
-def _is_model_call(incoming: Incoming, body: Any) -> bool:
-    return recognise(incoming.method, unquote(incoming.path), body, to_provider=True) is not None
 
 
 def as_sent(request: AgentRequest) -> ModelRequest | None:
@@ -146,8 +137,7 @@ def respelled_numbers(text: str) -> list[str]:
     return [n for n in _STRING_OR_FRACTION.findall(text) if n and repr(float(n)) != n]
 
 
-def _loses_digits(text: str) -> bool:
+def _loses_digits(data: bytes) -> bool:
     """Whether some JSON has a number with more digits than a float holds."""
-    return any(
-        Decimal(number) != Decimal(repr(float(number))) for number in respelled_numbers(text)
-    )
+    numbers = respelled_numbers(data.decode()) if _LONG_NUMBER.search(data) else ()
+    return any(Decimal(number) != Decimal(repr(float(number))) for number in numbers)

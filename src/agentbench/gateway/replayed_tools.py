@@ -42,6 +42,7 @@ class ReplayedTools:
         if call := call or run.sent_before(stored, None):
             return {"replayed": True, "result": call.response.body, "error": not call.response.ok}
         run.check_state(incoming, request.body)
+        run.live.sent_writes.begin(stored)
         arrival = run.journal.arrival()
         self._running[str(arrival.rank)] = stored, arrival
         return {"replayed": False, "ticket": str(arrival.rank)}

@@ -62,6 +62,11 @@ def read_response(status: int, content_type: str, data: bytes, *, exact: bool) -
 def read_model_response(status: int, content_type: str, data: bytes) -> Response:
     """A client parses it, so its spacing does not matter, though its digits may."""
     response = read_response(status, content_type, data, exact=False)
+    if isinstance(response.body, list):
+        raise NoAnswerError(
+            "answered with a JSON array, which cannot be recorded. Gemini streams that way unless "
+            "the URL has ?alt=sse, so add that"
+        )
     if not isinstance(response.body, dict):
         raise NoAnswerError("answered with something other than JSON. Check its base URL")
     # A number with an exponent, such as a log probability, may be respelled.

@@ -82,7 +82,10 @@ class Secrets:
         if levels and isinstance(value, dict):
             return {self.hide_text(k): self._hide_pieces(v, levels - 1) for k, v in value.items()}
         if levels and isinstance(value, list):
-            return [self._hide_pieces(item, 0) for item in value]
+            return [self._hide_piece(item) for item in value]
+        return self._hide_piece(value)
+
+    def _hide_piece(self, value: Any) -> Any:
         # Unlike `==`, this tells 1 from true.
         spelled = marshal.dumps(value, 2)
         if spelled not in self._pieces:

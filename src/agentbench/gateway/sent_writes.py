@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from agentbench.cassette import mcp
 from agentbench.cassette.format import TOOLS, Call, Cassette, Request
 from agentbench.cassette.playback import Playback
+from agentbench.compare import ids
 from agentbench.compare.moments import Clock
 from agentbench.errors import AgentbenchError
 from agentbench.models import table
@@ -13,7 +14,11 @@ from agentbench.models import table
 
 def _kind(request: Request) -> tuple[object, ...]:
     tool = mcp.method_of(request) and table(request.body, "params").get("name")
-    return request.service, request.target, mcp.method_of(request), tool
+    # An id in the path may be made afresh by each run.
+    target = ids.replace(request.target, lambda word: "" if ids.looks_generated(word) else word)
+    if request.service == TOOLS:
+        target = request.target
+    return request.service, target, mcp.method_of(request), tool
 
 
 class SentWrites:
@@ -23,9 +28,20 @@ class SentWrites:
         self._start = datetime.now(UTC)
         self._calls: list[Call] = []
         self._failed: list[Request] = []
+        self._unfinished: list[Request] = []
         self._playback: Playback | None = None
 
+    def __bool__(self) -> bool:
+        """Whether anything may have had an effect."""
+        return bool(self._calls or self._failed or self._unfinished)
+
+    def begin(self, request: Request) -> None:
+        """A tool is about to run, and the run may end before its result is added."""
+        self._unfinished.append(request)
+
     def add(self, call: Call) -> None:
+        if call.request in self._unfinished:
+            self._unfinished.remove(call.request)
         self._calls.append(call)
         self._failed = [request for request in self._failed if request != call.request]
 
@@ -37,10 +53,11 @@ class SentWrites:
         self, request: Request, clock: Clock, masks: Collection[str], ignore: Collection[str]
     ) -> Call | None:
         """The call of the earlier run that `request` repeats."""
-        if _kind(request) in map(_kind, self._failed):
+        if _kind(request) in map(_kind, [*self._failed, *self._unfinished]):
+            name = f"the tool {request.path}" if request.service == TOOLS else request.target
             raise AgentbenchError(
-                f"The case had to start again after {request.target} failed, and does not send it "
-                "a second time. Check what it did, and run with --mode record."
+                f"The case had to start again after {name} failed or was cut off, and does not "
+                "send it a second time. Check what it did, and run with --mode record."
             )
         if not self._calls:
             return None
@@ -48,7 +65,7 @@ class SentWrites:
             start, calls = self._start, tuple(self._calls)
             sent = Cassette(recorded_at=start, finished_at=clock.start, now=start, calls=calls)
             self._playback = Playback(sent, masks=masks, ignore=ignore, discover=True)
-        if hit := self._playback.play(request, clock):
+        if hit := self._playback.play(request, None, clock):
             index, response = hit
             return self._calls[index].model_copy(update={"request": request, "response": response})
         earlier = (call.request for call in self._playback.unplayed.values())

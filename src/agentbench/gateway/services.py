@@ -6,21 +6,13 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from agentbench.cassette.format import Request
-from agentbench.gateway.agent_variables import (
-    AWS_KEYS,
-    PLACEHOLDER_KEY,
-    agent_variables,
-    named_providers,
-    provider_keys,
-)
+from agentbench.gateway.agent_variables import AWS_KEYS, named_providers, provider_keys
 from agentbench.gateway.aws_signature import AwsCredentials
 from agentbench.gateway.http_messages import Incoming
 from agentbench.providers import DEFAULT_PROVIDERS, PROVIDERS, Provider
 from agentbench.registry.manifest import Manifest
 from agentbench.registry.matching import matches
 from agentbench.registry.tables.replay import Upstream
-
-__all__ = ["PLACEHOLDER_KEY", "Service", "agent_variables", "providers", "real_keys", "upstreams"]
 
 _REGION = re.compile(r"[a-z]{2,}(-[a-z]+)+-?\d+|us|eu")
 # A cloud's credentials can do much more than call a model, so they go with these paths alone.

@@ -51,6 +51,7 @@ class Session:
         self._dispatcher: Dispatcher | None = None  # made at the first request
         self._tasks: set[asyncio.Task[None]] = set()
         self._bug: BaseException | None = None
+        self._ended_at: datetime | None = None
 
     @property
     def base_url(self) -> str:
@@ -75,7 +76,7 @@ class Session:
         manifest = self._setup.agent.manifest
         variables = agent_variables(manifest, base, self._setup.package)
         if self._setup.agent.traits.language != "python":
-            # AWS's client for Node.js needs HTTP/2. Only by host can it be told so.
+            # Some of AWS's clients need HTTP/2, and only a call by host can be traced to its case.
             variables.pop("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", None)
         if manifest.replay.mcp:
             variables["AGENTBENCH_MCP"] = json.dumps(manifest.replay.mcp)
@@ -142,8 +143,9 @@ class Session:
             await asyncio.wait(self._tasks)
         if self._bug:
             raise self._bug
+        self._ended_at = datetime.now(self._started.tzinfo)
         unused_mcp = bool(self._setup.agent.manifest.replay.mcp) and not self._mcp_started
-        traffic = Traffic(
+        self._without_calls = Traffic(
             usage=Usage(cost_usd=0.0, latency_ms=0),
             now=self._now,
             miss=self._cassettes.miss,
@@ -153,7 +155,19 @@ class Session:
             notes=(*self.hosts.notes(), *[_NO_MCP] * unused_mcp),
             addresses=self._addresses,
         )
-        return self._with_calls(traffic, self._dispatcher) if self._dispatcher else traffic
+        if self._dispatcher is None:
+            return self._without_calls
+        self._dispatcher.journal.group_overlapping()
+        return self._with_calls(self._without_calls, self._dispatcher)
+
+    def reattributed(self, replay: Traffic) -> Traffic:
+        """The closed run's traffic, given that of a replay of its cassette.
+
+        No replayed tool runs in a replay, so a call that is made again was not a tool's.
+        """
+        run = self._dispatch()
+        run.journal.unmark(replay.outside_tools)
+        return self._with_calls(self._without_calls, run)
 
     def _never_asked(self) -> str | None:
         """The loser of a race may be cancelled before it has sent its request."""
@@ -179,12 +193,11 @@ class Session:
         return self._dispatcher
 
     def _clock(self) -> Clock:
-        end = max(self._started, datetime.now(self._started.tzinfo))
+        end = max(self._started, self._ended_at or datetime.now(self._started.tzinfo))
         return Clock(self._started, end, self._now, self._setup.clock_shifted)
 
     def _with_calls(self, traffic: Traffic, run: Dispatcher) -> Traffic:
         failure, cassette = traffic.failure or run.failure(), None
-        run.journal.group_overlapping()
         if run.journal.recorded and not (failure or run.stale or run.restart or run.retry):
             cassette = self._cassette(run.journal)
             if len(cassette) > MAX_FILE_BYTES:
@@ -197,7 +210,12 @@ class Session:
             miss=traffic.miss or changed_tool_list(run.journal.recorded, self._cassettes.committed),
             writes=writes_of(shown, ignore, run.secrets.reveal),
             mcp_calls=mcp_calls(shown, traffic.offered_tools, run.secrets.reveal),
-            sent_writes=run.live.sent_writes if run.restart else None,
+            sent_writes=run.live.sent_writes or None,
+            has_hidden_calls=any(
+                e.call.in_tool and e.call.request.method not in ("GET", "HEAD")
+                for e in run.journal.recorded
+            ),
+            outside_tools=self._cassettes.outside_tools,
             cassette=cassette,
             failure=failure,
             stale=run.stale,

@@ -5,6 +5,7 @@ schemas gain defaults, and tools are sorted.
 """
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 from agentbench.models import table
@@ -27,7 +28,7 @@ class Normaliser:
 
     def __init__(self) -> None:
         # By an object's id. Holding the object keeps its id from being used again.
-        self._done: dict[int, tuple[Any, Any]] = {}
+        self._done: dict[tuple[int, object], tuple[Any, Any]] = {}
 
     def body(self, request: ModelRequest) -> Object:
         protocol, body = request.protocol, {}
@@ -37,7 +38,8 @@ class Normaliser:
                 if all(isinstance(item, dict) for item in value):
                     body[key] = protocol.merged(body[key])
             elif key == protocol.tools_key and isinstance(value, list):
-                body[key] = sorted((self._once(tool, _schema) for tool in value), key=_tool_name)
+                named = [self._once(tool, _named_schema) for tool in value]
+                body[key] = [tool for _, tool in sorted(named, key=itemgetter(0))]
             elif value is None:
                 continue
             elif key == protocol.tools_key:
@@ -49,9 +51,10 @@ class Normaliser:
         return body
 
     def _once(self, value: Any, normalise: Callable[[Any], Any]) -> Any:
-        if id(value) not in self._done:
-            self._done[id(value)] = value, normalise(value)
-        return self._done[id(value)][1]
+        key = id(value), normalise
+        if (done := self._done.get(key)) is None:
+            done = self._done[key] = value, normalise(value)
+        return done[1]
 
 
 def _without_nulls(value: Any) -> Any:
@@ -89,6 +92,11 @@ def _schema(value: Any, *, ordered: bool = False) -> Any:
         elif item is not None and not (key == "additionalProperties" and item is True):
             kept[key] = _schema(item, ordered=ordered)
     return kept
+
+
+def _named_schema(tool: Any) -> tuple[str, Any]:
+    schema = _schema(tool)
+    return _tool_name(schema), schema
 
 
 def _tool_name(tool: Any) -> str:

@@ -253,8 +253,7 @@ class CaseRunner:
 
     @property
     def _may_run_again(self) -> bool:
-        options = self._options
-        return self._task.agent.manifest.runtime.confirm and not (options.model or options.debug)
+        return self._recorder.may_rerun(self._task.agent)
 
     async def _replay(
         self, run: CaseRun, now: datetime | None = None, *, reverse_equal: bool = False

@@ -63,11 +63,12 @@ class CaseSampling:
     def restarts(self, run: CaseRun) -> bool:
         """Whether to run again without holding answers back, as the agent would not wait.
 
-        That is safe only while no tool has run.
+        That is safe only while no tool has run, and no write has been sent.
         """
         if not (run.traffic.gave_up_waiting and run.sampler):
             return False
-        if self._task.agent.manifest.runtime.confirm and not any(run.trace.calls()):
+        acted = run.traffic.sent_writes or any(run.trace.calls())
+        if self._task.agent.manifest.runtime.confirm and not acted:
             self._replaces = False
             return True
         run.sampler.give_up("the agent stopped waiting while samples were drawn")

@@ -107,6 +107,9 @@ class Recorder:
         await self._pool.prepare(agent, options.runtime_of(agent))
         return variables
 
+    def may_rerun(self, agent: Agent) -> bool:
+        return agent.manifest.runtime.confirm and not (self._options.model or self._options.debug)
+
     async def _once(
         self,
         task: Task,
@@ -154,6 +157,10 @@ class Recorder:
             finally:
                 traffic = await session.close(agent_finished=finished)
         clock = Clock(started, datetime.now(zone), traffic.now, setup.clock_shifted)
+        if finished and traffic.has_hidden_calls and traffic.cassette and self.may_rerun(agent):
+            new = {"the new cassette": traffic.cassette}
+            replay = await self.record(task, "replay", new, traffic.now, confirming=True)
+            traffic = session.reattributed(replay.traffic)
         unredacted, usage = trace_of(task, outcome, traffic, clock)
         secrets = {**variables.secrets, **traffic.addresses}
         for_trace = Redactor(secrets, slot.folders, task.features)

@@ -35,7 +35,7 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
         return change(value)
     if isinstance(value, dict):
         return {change(key): map_strings(item, change) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [map_strings(item, change) for item in value]
     return value
 
@@ -228,6 +228,6 @@ def _collect_strings(value: Any, strings: list[str]) -> None:
         strings += value
         for item in value.values():
             _collect_strings(item, strings)
-    elif isinstance(value, list | tuple):
+    elif isinstance(value, (list, tuple)):
         for item in value:
             _collect_strings(item, strings)

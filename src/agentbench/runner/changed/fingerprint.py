@@ -12,7 +12,7 @@ from pathlib import Path
 from agentbench.environments import find_project
 from agentbench.errors import AgentbenchError
 from agentbench.files import encode, shown
-from agentbench.gateway.services import agent_variables
+from agentbench.gateway.agent_variables import agent_variables
 from agentbench.registry.agent import CASE_FILES, Agent
 from agentbench.runner.changed.pinning import why_unlocked
 from agentbench.sandbox.docker.build_context import pack

@@ -2,6 +2,16 @@
 const SHOP = "https://api.shop.test/orders";
 const headers = () => ({ Authorization: `Bearer ${process.env.SHOP_KEY}` });
 
+const CONVERSE = {
+  modelId: "amazon.nova-lite-v1:0",
+  messages: [{ role: "user", content: [{ text: "Hi" }] }],
+};
+
+async function bedrockClient() {
+  const sdk = await import("@aws-sdk/client-bedrock-runtime");
+  return { client: new sdk.BedrockRuntimeClient(), sdk };
+}
+
 async function useMcp(transport) {
   const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
   const client = new Client({ name: "test", version: "1" });
@@ -25,6 +35,18 @@ const clients = {
   async vercel() {
     const [{ streamText }, { google }] = await Promise.all([import("ai"), import("@ai-sdk/google")]);
     return await streamText({ model: google("gemini-2.5-flash"), prompt: "Hi" }).text;
+  },
+  async bedrock() {
+    const { client, sdk } = await bedrockClient();
+    return (await client.send(new sdk.ConverseCommand(CONVERSE))).output.message.content[0].text;
+  },
+  async bedrock_stream() {
+    const { client, sdk } = await bedrockClient();
+    let text = "";
+    for await (const event of (await client.send(new sdk.ConverseStreamCommand(CONVERSE))).stream) {
+      text += event.contentBlockDelta?.delta.text ?? "";
+    }
+    return text;
   },
   async mcp_stdio() {
     const { StdioClientTransport } = await import("@modelcontextprotocol/sdk/client/stdio.js");
