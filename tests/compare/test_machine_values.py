@@ -44,6 +44,9 @@ def test_what_a_machine_made_up_passes(old, new):
     [
         ("<Cart object at 0x7f3a2c1b9d50>", "<Order object at 0x7f3a2c1b0000>"),
         ("{Item('a'), Item('b')}", "{Item('c'), Item('a')}"),
+        ("{max(a), min(b)}", "{min(b), max(a)}"),
+        ("draw({Point(1), Point(2)});", "draw({Point(2), Point(1)});"),
+        ("```\nx := {P(1), P(2)}\n```", "```\nx := {P(2), P(1)}\n```"),
         ("[Item('a'), Item('b')]", "[Item('b'), Item('a')]"),
         ("{Item(1, 2), Item(3)}", "{Item(3), Item(2, 1)}"),
         ("fault at 0x0040a000, in main", "fault at 0x0040b000, in main"),

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from urllib.parse import quote
 
 import pytest
 
@@ -10,7 +11,7 @@ from agentbench.cassette.placeholders import stand_in
 from agentbench.gateway.agent_variables import PLACEHOLDER_KEY
 from agentbench.trace.redaction import CREDENTIAL_SHAPES, Redactor
 from tests.support.gateway import MODEL_CALLS, play, streamed
-from tests.support.provider import KEY, Provider, Raw, Reply, call
+from tests.support.provider import KEY, Provider, Raw, Reply, Upstream, call
 
 
 def assert_no_key(played):
@@ -49,6 +50,64 @@ def test_a_key_that_is_echoed_or_split_across_chunks_is_removed(endpoint, stream
 def test_nor_does_it_come_back_in_an_error_an_escape_or_a_header(answer):
     with Provider(lambda request: answer) as provider:
         assert_no_key(play(lambda side: side.fetch("OPENAI_BASE_URL", "/models"), provider.env))
+
+
+PUNCTUATED = "zk/9q+live=77abcdef0123"
+ESCAPED = {
+    "Python's URL": quote(PUNCTUATED),
+    "lower case": quote(PUNCTUATED, safe="").lower(),
+    "a URL in a URL": quote(quote(PUNCTUATED, safe="")),
+    "PHP's JSON": PUNCTUATED.replace("/", "\\/"),
+    ".NET's JSON": PUNCTUATED.replace("+", "\\u002B"),
+    "JSON in JSON": PUNCTUATED.replace("=", "\\\\u003d"),
+    "HTML": PUNCTUATED.replace("/", "&#x2F;").replace("=", "&#61;"),
+}
+
+
+def fetched(answer, environ=None, **setup):
+    """The run of an agent that fetches `answer` from an upstream."""
+    with Upstream(lambda request: answer) as shop:
+        entry = {"env": "SHOP", "url": shop.url} | ({"key_env": "SHOP_KEY"} if environ else {})
+        options = {"mode": "record", "manifest": {"upstreams": [entry]}, **setup}
+        return play(lambda side: side.fetch("SHOP", "/"), environ, **options)
+
+
+@pytest.mark.parametrize("spelling", ESCAPED.values(), ids=ESCAPED)
+def test_a_credential_is_found_however_it_is_escaped(spelling):
+    echo = Raw(f'{{"fee": 1.10, "at": "{spelling}"}}'.encode(), headers={"Link": f"<?{spelling}>"})
+    played = fetched(echo, {"SHOP_KEY": PUNCTUATED})
+    assert json.loads(played.value)["at"] == PLACEHOLDER_KEY
+    assert b"77abcdef" not in played.cassette
+
+    assert b"77abcdef" not in fetched(echo, secrets={"PASSWORD": PUNCTUATED}).cassette
+    login = Raw(echo.body, headers={"X-Auth-Token": PUNCTUATED})
+    assert b"77abcdef" not in fetched(login).cassette
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_key_is_found_in_utf_16(encoding):
+    played = fetched(Raw(f"«{PUNCTUATED}»".encode(encoding)), {"SHOP_KEY": PUNCTUATED})
+    assert played.value.decode(encoding) == f"«{PLACEHOLDER_KEY}»"
+
+
+def test_a_key_is_found_in_base64():
+    played = fetched(Raw(base64.b64encode(PUNCTUATED.encode())), {"SHOP_KEY": PUNCTUATED})
+    assert played.value.rstrip(b"=") == PLACEHOLDER_KEY.encode()
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        ("text/xml", "<Credentials><SessionToken>{}</SessionToken><Id>public</Id></Credentials>"),
+        ("application/json", '{{"data": {{"password": "{}", "secret": "public"}}}}'),
+    ],
+)
+def test_a_login_s_credential_is_known_by_its_element_or_field(kind, body):
+    cassette = fetched(
+        Raw(body.format(PUNCTUATED).encode(), headers={"Content-Type": kind})
+    ).cassette
+    assert b"77abcdef" not in cassette
+    assert b"public" in cassette
 
 
 def test_a_stream_of_unknown_format_that_splits_the_key_has_it_removed():

@@ -41,6 +41,17 @@ def test_an_upstream_is_recorded_with_its_key_and_replayed_without(service):
     assert replayed.traffic.usage.model_calls == 0
 
 
+def test_an_answer_with_no_content_type_is_given_none(service):
+    def agent(side):
+        with side.open("WEATHER_URL", "/now") as response:
+            return response.status, response.headers["Content-Type"]
+
+    service.script = lambda request: Raw(b"", 204, {"Content-Type": None})
+    recorded = play(agent, ENVIRON, manifest=manifest_for(service))
+    replayed = play(agent, None, recorded.cassette, manifest=manifest_for(service))
+    assert recorded.value == replayed.value == (204, None)
+
+
 def test_a_changed_query_is_a_miss_that_names_the_key_to_set(service):
     manifest = manifest_for(service)
     cassette = play(forecast, ENVIRON, manifest=manifest).cassette

@@ -244,7 +244,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(raw.status)
         defaults = {"Content-Type": "application/json", "Connection": "close"}
         for name, value in (defaults | raw.headers).items():
-            self.send_header(name, value)
+            if value is not None:
+                self.send_header(name, value)
         if isinstance(body, bytes):
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()

@@ -15,9 +15,10 @@ Swap = tuple[re.Match[str], re.Match[str]]
 _ADDRESS = re.compile(r" at (?P<value>0x[0-9a-fA-F]{6,16})(?=>|[;,] [^<>]{0,300}>)")
 # Objects are hashed by address, so {Item('a'), <Cart 2>} may be printed in any order.
 _OBJECT = re.compile(
-    r"<(?:[^<>]|<[^<>]*+>)++>|[A-Za-z_][\w.]*+\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)"
+    r"<(?:[^<>]|<[^<>]*+>)++>|[A-Z][\w.]*+\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)"
 )
-_SET = re.compile(rf"\{{(?:{_OBJECT.pattern})(?:, (?:{_OBJECT.pattern}))++\}}")
+# In source code, where a semicolon follows, braces hold an array.
+_SET = re.compile(rf"\{{(?:{_OBJECT.pattern})(?:, (?:{_OBJECT.pattern}))++\}}(?![)}} ]*;)")
 _TIMING_WORDS = ("took", "elapsed", "exec", "ed in", "done in", "ran in")
 _UNIT = r"[mµun]s|milliseconds|s|secs?|seconds"
 _TIMING = re.compile(
@@ -38,7 +39,7 @@ def with_old_values(
     old: str, new: str, clocks: tuple[Clock | None, Clock | None], ignored: list[tuple[str, str]]
 ) -> str:
     """`new` with those values as `old` has them. Each swap is added to `ignored`."""
-    if ">}" in new or ")}" in new:
+    if (">}" in new or ")}" in new) and "```" not in new:
         new = _with_old_orders(old, new, ignored)
     if " at 0x" in new:
         new = _swapped(_ADDRESS, old, new, lambda _: True, ignored)

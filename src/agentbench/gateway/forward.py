@@ -10,7 +10,6 @@ from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined
 import aiohttp
 from yarl import URL
 
-from agentbench.cassette.format import JSON
 from agentbench.gateway.credentials import with_credentials
 from agentbench.gateway.http_messages import Headers, Incoming, NoAnswerError
 from agentbench.gateway.origins import Origin
@@ -37,7 +36,7 @@ class Received:
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._content = response.content
         self.status = response.status
-        self.content_type = re.sub(r"[^ -~]", "", response.headers.get("Content-Type", JSON))
+        self.content_type = re.sub(r"[^ -~]", "", response.headers.get("Content-Type", ""))
         left_out = _OF_ONE_HOP | {"content-type"}
         if response.method == "HEAD":
             left_out -= {"content-length"}

@@ -78,6 +78,11 @@ class Reply:
         await self._rest.join()
 
 
+def with_type(content_type: str, headers: Headers) -> Headers:
+    """An empty type stands for none, as after a 204."""
+    return [("Content-Type", content_type), *headers] if content_type else headers
+
+
 def json_reply(body: Any, status: int = 200) -> Outgoing:
     return Outgoing(status, json.dumps(body).encode(), [("Content-Type", JSON)])
 

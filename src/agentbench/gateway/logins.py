@@ -12,6 +12,9 @@ _FIELD = re.compile(
     r"|(secret[_-]?)?(api|access|secret)[_-]?key",
     re.IGNORECASE,
 )
+# These often hold something else, so their value must look random.
+_VAGUE_FIELD = re.compile(r"token|jwt|secret|password", re.IGNORECASE)
+_XML_ELEMENT = re.compile(r"<(?:\w+:)?(\w+)>([^<&]+)</")
 _HEADER = re.compile(
     r"authorization|.*(auth|access|session|csrf|xsrf|subject)-?token|mcp-session-id", re.I
 )
@@ -26,6 +29,8 @@ def tokens_in(response: Response) -> Iterator[str]:
     body = response.content
     if response.content_type.startswith("application/x-www-form-urlencoded"):
         body = dict(parse_qsl(str(body)))
+    elif "xml" in response.content_type and response.encoding == "text":
+        body = [{name: text} for name, text in _XML_ELEMENT.findall(response.body)]
     found = list(_in_fields(body))
     for name, value in response.headers:
         if name.lower() == "set-cookie":
@@ -45,5 +50,5 @@ def _in_fields(value: Any) -> Iterator[str]:
         for key, item in value.items():
             if not isinstance(item, str):
                 yield from _in_fields(item)
-            elif _FIELD.fullmatch(key) or (key == "token" and _RANDOM.fullmatch(item)):
+            elif _FIELD.fullmatch(key) or (_VAGUE_FIELD.fullmatch(key) and _RANDOM.fullmatch(item)):
                 yield item

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from agentbench.cassette.format import Response
+from agentbench.cassette.format import JSON, Response
 from agentbench.cassette.lines import LINES
 from agentbench.gateway import responses
 from agentbench.gateway.http_messages import (
@@ -17,6 +17,7 @@ from agentbench.gateway.http_messages import (
     NoAnswerError,
     Outgoing,
     Reply,
+    with_type,
 )
 from agentbench.gateway.secrets import Secrets
 from agentbench.gateway.services import Service
@@ -81,8 +82,10 @@ class Fetcher:
             if not 200 <= received.status < 600:
                 raise NoAnswerError(f"answered with the status {received.status}")
             content_type = self.secrets.without_keys(received.content_type)
+            if not content_type and (call or not self.exact):
+                content_type = JSON
             headers = self._headers(service, incoming, received.headers)
-            head = Outgoing(received.status, b"", [("Content-Type", content_type), *headers], False)
+            head = Outgoing(received.status, b"", with_type(content_type, headers), False)
             call = call if received.status < 300 else None
             framing = call.protocol.framing if call else LINES
             data = await _first_bytes(received) if call else b""

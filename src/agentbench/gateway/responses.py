@@ -12,7 +12,7 @@ from agentbench.cassette import event_deltas
 from agentbench.cassette.format import JSON, Response
 from agentbench.errors import InvalidFileError
 from agentbench.files import encode
-from agentbench.gateway.http_messages import Headers, NoAnswerError, Outgoing
+from agentbench.gateway.http_messages import Headers, NoAnswerError, Outgoing, with_type
 from agentbench.gateway.parsing import read_body, respelled_numbers
 from agentbench.protocols import ModelRequest
 from agentbench.protocols.framing import BrokenStreamError, Event
@@ -94,7 +94,7 @@ def write_response(response: Response, call: ModelRequest | None, headers: Heade
         data = encode(response.body)
     else:
         data = base64.b64decode(response.body)
-    return Outgoing(response.status, data, [("Content-Type", content_type), *headers])
+    return Outgoing(response.status, data, with_type(content_type, headers))
 
 
 def asked_for(call: ModelRequest, events: Iterable[Event]) -> list[Event]:

@@ -1,28 +1,22 @@
 """Keeps services' keys from the agent, and all credentials out of the cassette."""
 
-import json
 import marshal
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping
 from typing import Any
-from urllib.parse import quote
 
 from agentbench.cassette.format import Request, Response
 from agentbench.cassette.placeholders import NUMBERED, STAND_IN
+from agentbench.files import encode
 from agentbench.gateway.agent_variables import PLACEHOLDER_KEY
 from agentbench.gateway.logins import tokens_in
+from agentbench.trace import escapes
 from agentbench.trace.features import Features
 from agentbench.trace.redaction import Redactor, map_strings, strings_in
 
 # Local servers take any key, and "test" or "anything" must not be struck from a conversation.
 _DUMMY_KEY = re.compile(r".{,7}|[A-Za-z]{,15}")
-
-
-def _spellings(key: str) -> tuple[str, ...]:
-    if _DUMMY_KEY.fullmatch(key):
-        return ()
-    return key, json.dumps(key)[1:-1], key.replace("/", "\\/"), quote(key, safe="")
 
 
 class Secrets:
@@ -35,7 +29,8 @@ class Secrets:
         folders: Mapping[str, str],
         features: Features,
     ) -> None:
-        spellings = {spelling for key in keys for spelling in _spellings(key)}
+        real = {key for key in keys if not _DUMMY_KEY.fullmatch(key)}
+        spellings = real | {b64encode(encode(key)).decode().rstrip("=") for key in real}
         self.keys = sorted(spellings, key=len, reverse=True)
         self.login_tokens: list[str] = []  # those that services gave, or their stand-ins
         variables = {name: value for name, value in variables.items() if value not in spellings}
@@ -50,12 +45,15 @@ class Secrets:
 
     def without_keys(self, text: str) -> str:
         for key in self.keys:
-            text = text.replace(key, PLACEHOLDER_KEY)
+            text = escapes.replace(text, key, PLACEHOLDER_KEY)
         return text
 
     def bytes_without_keys(self, data: bytes) -> bytes:
-        for key in self.keys:
-            data = data.replace(key.encode(errors="replace"), PLACEHOLDER_KEY.encode())
+        text = self.without_keys(data.decode(errors="surrogateescape"))
+        data = text.encode(errors="surrogateescape")
+        for key in self.keys if b"\0" in data else ():
+            # In UTF-16 of either byte order, a NUL stands between the characters.
+            data = data.replace(encode("\0".join(key)), encode("\0".join(PLACEHOLDER_KEY)))
         return data
 
     def hide_text(self, text: str) -> str:

@@ -17,6 +17,7 @@ from agentbench.gateway.http_messages import (
     Reply,
     json_reply,
     refusal,
+    with_type,
 )
 from agentbench.gateway.receiving import whole_body
 from agentbench.gateway.secrets import Secrets
@@ -62,7 +63,7 @@ async def pass_on(client: "Client", incoming: Incoming, secrets: Secrets, reply:
     """To a host with no entry, which the agent could reach without the gateway."""
     try:
         async with client.request(service_at(incoming.url), incoming, secrets) as received:
-            headers = [("Content-Type", received.content_type), *received.headers]
+            headers = with_type(received.content_type, received.headers)
             head = Outgoing(received.status, b"", headers, complete=False)
             reply.send(head)
             while data := await received.read():

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from pydantic_core import SchemaValidator, core_schema
 
 from agentbench.files import encode
-from agentbench.trace import credential_shapes
+from agentbench.trace import credential_shapes, escapes
 from agentbench.trace.features import ALL_FEATURES, Feature, Features
 from agentbench.trace.model import AssistantStep, ToolCall, Trace, UserStep
 
@@ -112,12 +112,15 @@ class Redactor:
         self._placeholders: dict[str, str] = {}
         self._values: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
+        self._escapable: dict[str, str] = {}  # placeholders, by value
         for name, value in sorted((secrets or {}).items()):
             if len(value) >= _SHORTEST_SECRET:
                 placeholder = f"<REDACTED:{name}>"
                 self._values[placeholder] = value
                 for spelling in (value, json.dumps(value)[1:-1], quote(value, safe="")):
                     self._placeholders.setdefault(spelling, placeholder)
+                if self._narrow and len(value) >= 8:
+                    self._escapable.setdefault(value, placeholder)
         self._folders: set[str] = set()
         for name, folder in (folders or {}).items():
             # "/app" or "/workspace" is as likely a route or a constant as this folder.
@@ -139,7 +142,16 @@ class Redactor:
         if not self._spellings:
             return shapes
         named = re.compile("|".join(map(self._pattern, self._spellings)))
-        return [partial(named.sub, lambda match: self._placeholders[match[0]]), *shapes]
+        escaped = [
+            partial(escapes.replace, secret=value, placeholder=placeholder)
+            for value, placeholder in self._escapable.items()
+        ]
+        return [partial(named.sub, lambda match: self._placeholders[match[0]]), *escaped, *shapes]
+
+    @cached_property
+    def _needles(self) -> set[str]:
+        """A text that holds a known secret or folder holds one of these."""
+        return {*self._spellings, *map(escapes.longest_word, self._escapable)}
 
     def _pattern(self, spelling: str) -> str:
         literal = re.escape(spelling)
@@ -156,7 +168,10 @@ class Redactor:
             spellings = {value, json.dumps(value)[1:-1], quote(value, safe="")}
             self._placeholders = dict.fromkeys(spellings, placeholder) | self._placeholders
             self._spellings = sorted({*self._spellings, *spellings}, key=len, reverse=True)
+            if len(value) >= 8:
+                self._escapable[value] = placeholder
             self.__dict__.pop("_rules", None)
+            self.__dict__.pop("_needles", None)
         return placeholder
 
     def text(self, text: str) -> str:
@@ -192,7 +207,7 @@ class Redactor:
         if _HINTED.isinstance_python(encode(text)):
             self._skip_numbers_in(text)
             return True
-        return any(spelling in text for spelling in self._spellings)
+        return any(needle in text for needle in self._needles)
 
     def _skip_numbers_in(self, text: str) -> None:
         """A number that an earlier redaction gave out must not come to mean a second secret."""
