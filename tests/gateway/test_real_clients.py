@@ -1,15 +1,18 @@
 """Real clients, unchanged, are recorded and replayed with loopback as their only network."""
 
 import json
+import re
 import shutil
 import socket
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from agentbench.gateway.samples import KEEP_ALIVE_SEC
 from tests.support import provider_rules
 from tests.support.frameworks import require
 from tests.support.internet import Internet
@@ -30,8 +33,15 @@ REPLIES = {
     **dict.fromkeys(("python/gemini", "python/vertex", "python/boto3"), "Hello."),
     **dict.fromkeys(("python/mcp_stdio", "python/mcp_http", "python/mcp_http_session"), FORECASTS),
     **dict.fromkeys(("node/fetch", "node/axios"), "3"),
-    **dict.fromkeys(("node/vercel", "node/bedrock", "node/bedrock_stream"), "Hello."),
+    **dict.fromkeys(("node/vercel", "node/genai", "node/bedrock", "node/bedrock_stream"), "Hello."),
     **dict.fromkeys(("node/mcp_stdio", "node/mcp_http_session"), FORECASTS),
+}
+MODELS = [name for name, reply in REPLIES.items() if reply == "Hello."]
+# Each of these agents catches its client's error.
+REMEDIES = {
+    "python/grpc": "speaks only HTTP/2",
+    **dict.fromkeys(("python/pinned_urllib3", "python/pinned_curl"), "It may pin a certificate"),
+    **dict.fromkeys(("python/websocket", "node/websocket"), "opened a WebSocket"),
 }
 MCP_PORT = 8931  # in a network of its own
 TABLES = {
@@ -70,6 +80,14 @@ def answering(target, body):
     return script
 
 
+def model_script(request):
+    """The other model's answer differs, so samples are drawn, for longer than one keep-alive."""
+    if "-other" not in request.model:
+        return "Hello."
+    time.sleep(KEEP_ALIVE_SEC * 1.2)
+    return "It takes 24 hours."
+
+
 def add_hosts(internet):
     found = {"results": [{"title": "Tents"}]}
     refund = {"id": "re_1", "object": "refund", "status": "succeeded"}
@@ -77,12 +95,12 @@ def add_hosts(internet):
         internet.add("api.shop.test", Upstream, answering("GET /orders", {"orders": 3})),
         internet.add("api.tavily.com", Upstream, answering("POST /search", found)),
         internet.add("api.stripe.com", Upstream, answering("POST /v1/refunds", refund)),
-        internet.add("openrouter.ai", Provider, base="/api/v1"),
-        internet.add("api.groq.com", Provider, base="/openai/v1"),
-        internet.add("api.anthropic.com", Provider),
-        internet.add("generativelanguage.googleapis.com", Provider),
-        internet.add("aiplatform.googleapis.com", Provider),
-        internet.add("bedrock-runtime.us-east-1.amazonaws.com", Provider),
+        internet.add("openrouter.ai", Provider, model_script, base="/api/v1"),
+        internet.add("api.groq.com", Provider, model_script, base="/openai/v1"),
+        internet.add("api.anthropic.com", Provider, model_script),
+        internet.add("generativelanguage.googleapis.com", Provider, model_script),
+        internet.add("aiplatform.googleapis.com", Provider, model_script),
+        internet.add("bedrock-runtime.us-east-1.amazonaws.com", Provider, model_script),
     ]
 
 
@@ -115,10 +133,21 @@ def mcp_server(python):
             server.kill()
 
 
+@contextmanager
+def other_models(project):
+    paths = [project.root / "agents" / name for name in ("python/agent.py", "node/agent.mjs")]
+    sources = {path: path.read_text() for path in paths}
+    for path, source in sources.items():
+        path.write_text(re.sub("gpt-4o|haiku|flash|nova-lite|instant", r"\g<0>-other", source))
+    yield
+    for path, source in sources.items():
+        path.write_text(source)
+
+
 @loopback_only
 def record_and_replay(project, python):
     for name, adapter in ADAPTERS.items():
-        clients = [case.partition("/")[2] for case in REPLIES if case.startswith(name)]
+        clients = [case.partition("/")[2] for case in REPLIES | REMEDIES if case.startswith(name)]
         cases = {client: [client] for client in clients}
         folder = project.agent(name, cases=cases, manifest={"adapter": adapter, **TABLES})
         shutil.copy(next((CLIENTS / name).glob("agent.*")), folder)
@@ -126,39 +155,55 @@ def record_and_replay(project, python):
         internet = stack.enter_context(Internet(project.root.parent))
         stack.enter_context(mcp_server(python))
         stripe = add_hosts(internet)[2]
-        recorded = project.run(env=internet.env | KEYS).cases
+        recorded = recordings(project, env=internet.env | KEYS)
         project.cli("bless", *(name for name, case in recorded.items() if case["verdict"] == "new"))
-    steps = {name: steps_of(project, case) for name, case in recorded.items()}
+        with other_models(project):
+            sampled = recordings(project, *MODELS, "--jobs", "8", env=internet.env | KEYS)
     for server in project.root.glob("agents/*/weather_server.*"):
         server.unlink()
-    return recorded, steps, project.run().cases, stripe.requests
+    return SimpleNamespace(
+        recorded=recorded,
+        sampled=sampled,
+        replayed=project.run(*REPLIES).cases,
+        stored=b"".join(project.snapshot().values()),
+        sent_to_stripe=stripe.requests,
+    )
+
+
+def recordings(project, *arguments, env):
+    cases = project.run(*arguments, env=env).cases
+    return {name: case | {"steps": steps_of(project, case)} for name, case in cases.items()}
 
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     require("node")
     project = Project(tmp_path_factory.mktemp("clients") / "project")
-    return project, *record_and_replay(project, install(project))
+    return record_and_replay(project, install(project))
 
 
 def test_every_client_is_recorded_and_then_replayed_with_no_key_or_server(runs):
-    project, recorded, steps, replayed, _ = runs
+    """It is one test because each pytest worker would make the runs again."""
+    recorded, replayed = {name: runs.recorded[name] for name in REPLIES}, runs.replayed
     assert {n: c.get("problems") for n, c in recorded.items() if c["verdict"] != "new"} == {}
-    assert {name: found[-1]["content"] for name, found in steps.items()} == REPLIES
-    assert {n: c for n, c in replayed.items() if c["verdict"] != "passed"} == {}
+    assert {name: case["steps"][-1]["content"] for name, case in recorded.items()} == REPLIES
+    assert {n: case["verdict"] for n, case in replayed.items()} == dict.fromkeys(REPLIES, "passed")
     assert {case["traffic"] for case in replayed.values()} == {"replayed"}
-
-    models = [name for name, reply in REPLIES.items() if reply == "Hello."]
-    assert {name: replayed[name]["usage"].get("inputTokens") for name in models} == dict.fromkeys(
-        models, 100
+    assert {n: replayed[n]["usage"].get("inputTokens") for n in MODELS} == dict.fromkeys(
+        MODELS, 100
     )
-    stored = b"".join(project.snapshot().values())
-    assert not [key for key in (KEY, provider_rules.AWS_SECRET) if key.encode() in stored]
+    assert not [key for key in (KEY, provider_rules.AWS_SECRET) if key.encode() in runs.stored]
 
-    _, _, steps, _, sent_to_stripe = runs
-    [refund] = steps["python/stripe"][1]["toolCalls"]
-    assert (refund["name"], refund["arguments"]["amount"]) == (
-        "POST api.stripe.com/v1/refunds",
-        "500",
-    )
-    assert len(sent_to_stripe) == 1
+    [refund] = recorded["python/stripe"]["steps"][1]["toolCalls"]
+    assert refund["name"] == "POST api.stripe.com/v1/refunds"
+    assert refund["arguments"]["amount"] == "500"
+    assert len(runs.sent_to_stripe) == 1
+
+    held = {n: (c.get("change"), c["steps"][-1]["content"]) for n, c in runs.sampled.items()}
+    assert held == dict.fromkeys(MODELS, ("changed", "It takes 24 hours.")), runs.sampled
+
+    for name, remedy in REMEDIES.items():
+        case = runs.recorded[name]
+        assert case["verdict"] == "error", name
+        assert remedy in case["problems"][0]
+        assert "api.shop.test" in case["problems"][0]

@@ -36,6 +36,15 @@ const clients = {
     const [{ streamText }, { google }] = await Promise.all([import("ai"), import("@ai-sdk/google")]);
     return await streamText({ model: google("gemini-2.5-flash"), prompt: "Hi" }).text;
   },
+  async genai() {
+    const { GoogleGenAI } = await import("@google/genai");
+    const request = { model: "gemini-2.5-flash", contents: "Hi" };
+    let text = "";
+    for await (const chunk of await new GoogleGenAI({}).models.generateContentStream(request)) {
+      text += chunk.text ?? "";
+    }
+    return text;
+  },
   async bedrock() {
     const { client, sdk } = await bedrockClient();
     return (await client.send(new sdk.ConverseCommand(CONVERSE))).output.message.content[0].text;
@@ -47,6 +56,9 @@ const clients = {
       text += event.contentBlockDelta?.delta.text ?? "";
     }
     return text;
+  },
+  async websocket() {
+    await new Promise((end) => (new WebSocket("wss://api.shop.test/orders").onerror = end));
   },
   async mcp_stdio() {
     const { StdioClientTransport } = await import("@modelcontextprotocol/sdk/client/stdio.js");

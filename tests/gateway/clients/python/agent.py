@@ -1,6 +1,7 @@
 """Each function calls its service as the client's own documentation does. The input names one."""
 
 import asyncio
+import contextlib
 import os
 import subprocess
 import sys
@@ -109,6 +110,34 @@ def with_litellm():
     litellm.telemetry = False
     response = litellm.completion("groq/llama-3.1-8b-instant", HELLO)
     return response.choices[0].message.content
+
+
+def with_grpc():
+    import grpc
+
+    channel = grpc.secure_channel("api.shop.test", grpc.ssl_channel_credentials())
+    with contextlib.suppress(grpc.RpcError), channel:
+        channel.unary_unary("/shop.Orders/Count")(b"", timeout=30)
+
+
+def with_pinned_urllib3():
+    import urllib3
+
+    with contextlib.suppress(urllib3.exceptions.HTTPError):
+        urllib3.PoolManager(assert_fingerprint="ab" * 32).request("GET", SHOP)
+
+
+def with_pinned_curl():
+    pin = f"sha256//{'A' * 43}="
+    subprocess.run(["curl", "-sS", "--pinnedpubkey", pin, SHOP], check=False)
+
+
+def with_websocket():
+    from websockets import WebSocketException
+    from websockets.sync.client import connect
+
+    with contextlib.suppress(WebSocketException), connect("wss://api.shop.test/orders") as socket:
+        socket.recv()
 
 
 def with_mcp_stdio():
