@@ -4,6 +4,7 @@ import ast
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import indent
 
 from agentbench.adapters.detection.definitions import Definition, definition_of, fields_of, lineage
 from agentbench.adapters.detection.python_source import (
@@ -18,6 +19,7 @@ from agentbench.adapters.detection.variables import is_secret_name
 FILE = "agentbench_context.py"
 BINDING = f"{FILE}:make"
 
+_LONGEST_ARGUMENTS = 60  # on one line
 _CLOSES = ("aclose", "close", "cleanup", "disconnect", "shutdown")
 _PLAIN_BASES = ("BaseModel", "Generic", "NamedTuple", "TypedDict", "object", "ABC")
 _TEMPLATE = '''\
@@ -40,7 +42,10 @@ def context_factory(needed: Context, sources: Sequence[Source], folder: Path) ->
         return None
     used = [kind]
     made = _construction(kind, sources, used, "" if needed.preparing else "**context")
-    imports = sorted({_import_line(each.source.file, each.name, folder) for each in used})
+    modules: dict[str, list[str]] = {}
+    for each in used:
+        modules.setdefault(_module_name(each.source.file, folder), []).append(each.name)
+    imports = [f"from {m} import {', '.join(sorted(modules[m]))}" for m in sorted(modules)]
     lines = [f"# Add any arguments that {base} needs." for base in _library_bases(kind)]
     prefix = ""
     if method := needed.preparing:
@@ -56,7 +61,7 @@ def context_factory(needed: Context, sources: Sequence[Source], folder: Path) ->
             lines.append("return made")
     else:
         lines.append(f"return {made}")
-    body = "\n".join(f"    {line}" for line in lines)
+    body = indent("\n".join(lines), "    ")
     return _TEMPLATE.format(name=kind.name, imports="\n".join(imports), prefix=prefix, body=body)
 
 
@@ -77,7 +82,9 @@ def _construction(
         else:
             value = _from_context(name, list(required).index(name), kind.name, sources)
         arguments.append(f"{name}={value}")
-    return f"{kind.name}({', '.join(arguments) or otherwise})"
+    if len(listed := ", ".join(arguments)) > _LONGEST_ARGUMENTS:
+        listed = "\n" + indent("".join(f"{argument},\n" for argument in arguments), "    ")
+    return f"{kind.name}({listed or otherwise})"
 
 
 def _call(method: Function, sources: Sequence[Source]) -> str:
@@ -122,11 +129,11 @@ def _library_bases(kind: Definition) -> list[str]:
     return [base for base in bases if base not in (*_PLAIN_BASES, *(c.name for c in classes))]
 
 
-def _import_line(file: Path, name: str, folder: Path) -> str:
-    """Under the name that the driver gives the module, so that it is not imported twice."""
+def _module_name(file: Path, folder: Path) -> str:
+    """The name that the driver gives the module, so that it is not imported twice."""
     parts, base = [] if file.stem == "__init__" else [file.stem], file.parent
     while (base / "__init__.py").is_file() and base != folder and base.name:
         parts.insert(0, base.name)
         base = base.parent
     is_relative = os.path.isfile(folder / "__init__.py") and base == folder
-    return f"from {'.' * is_relative}{'.'.join(parts)} import {name}"
+    return "." * is_relative + ".".join(parts)
