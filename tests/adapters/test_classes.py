@@ -105,3 +105,12 @@ def test_a_crash_of_the_driver_is_ours_and_its_traceback_is_in_the_log(project):
 def test_a_failure_with_no_frame_of_the_agent_s_is_still_the_agent_s(project, source):
     project.agent("bot", source)
     assert "agent raised" in outcome(project).error
+
+
+def test_an_exception_group_is_reported_by_its_first_member(project):
+    source = """
+        def respond(message):
+            raise ExceptionGroup("outer", [ExceptionGroup("inner", [OSError("No server")])])
+    """
+    project.agent("bot", source)
+    assert outcome(project).error == "The agent raised OSError at agents/bot/agent.py:3: No server"

@@ -1,9 +1,12 @@
 """Hosts and writes as a user sees them: through `agentbench run`, `bless` and `certify`."""
 
 import json
+import sys
 
 import pytest
 
+from tests.support.frameworks import require
+from tests.support.internet import Internet
 from tests.support.namespace import loopback_only
 from tests.support.provider import KEY, Raw, Upstream
 
@@ -117,6 +120,67 @@ def test_a_write_by_another_branch_while_a_replayed_tool_runs_is_in_the_trace(pr
     assert calls == {"notify", "POST api.shop.test/charge"}
     assert [request.path for request in api.requests] == ["/messages", "/charge"]
     assert project.run().verdicts == {"shop/hello": "passed"}
+
+
+SERVERS = {
+    "server.py": """
+        from urllib.request import urlopen
+        print(urlopen("https://api.shop.test/stock").read().decode().upper())
+    """,
+    "server.mjs": """
+        console.log((await (await fetch("https://api.shop.test/stock")).text()).toUpperCase());
+    """,
+}
+CLIENTS = {
+    "agent.py": """
+        import os, subprocess
+
+        def respond(message):
+            few = {"PATH": os.environ["PATH"]}
+            return subprocess.check_output(COMMAND, input="", env=few, text=True)
+    """,
+    "agent.mjs": """
+        import { execFile } from "node:child_process";
+        import { promisify } from "node:util";
+
+        const [file, ...rest] = COMMAND;
+        export async function respond(message) {
+          const few = { PATH: process.env.PATH };
+          return (await promisify(execFile)(file, rest, { env: few })).stdout;
+        }
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("client", "server"),
+    [
+        ("agent.py", "server.py"),
+        pytest.param("agent.py", "server.mjs", marks=pytest.mark.frameworks),
+        pytest.param("agent.mjs", "server.py", marks=pytest.mark.frameworks),
+        pytest.param("agent.mjs", "server.mjs", marks=pytest.mark.frameworks),
+    ],
+)
+@loopback_only
+def test_a_server_that_is_started_with_few_variables_is_recorded_and_checked(
+    project, tmp_path, client, server
+):
+    require("node" if ".mjs" in client + server else "python")
+    command = [sys.executable if server.endswith(".py") else "node", server]
+    adapter = {
+        "type": "python" if client.endswith(".py") else "node",
+        "binding": f"{client}:respond",
+    }
+    project.agent("shop", manifest={"adapter": adapter, "upstreams": [{"url": ENTRY["url"]}]})
+    project.write(f"agents/shop/{client}", CLIENTS[client].replace("COMMAND", json.dumps(command)))
+    project.write(f"agents/shop/{server}", SERVERS[server])
+    with Internet(tmp_path) as internet:
+        internet.add("api.shop.test", Upstream, lambda request: Raw(b"In stock"))
+        project.accept("--mode", "record", env=internet.env)
+    assert "IN STOCK" in project.read("agents/shop/baselines/hello.json")
+    lowered = SERVERS[server].replace("upper", "lower").replace("Upper", "Lower")
+    project.write(f"agents/shop/{server}", lowered)
+    assert project.run().verdicts == {"shop/hello": "drifted"}
 
 
 def test_expect_sees_a_write(shop):

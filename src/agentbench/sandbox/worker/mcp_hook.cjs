@@ -1,4 +1,5 @@
 // Starts mcp_relay.cjs in place of each MCP server that `[replay] mcp` names.
+// Any other server is led to the gateway's proxy, although MCP clients pass on few variables.
 "use strict";
 
 const { ChildProcess } = require("node:child_process");
@@ -18,16 +19,30 @@ function isPiped({ stdio }) {
   return [0, 1].every((fd) => ((Array.isArray(stdio) ? stdio[fd] : stdio) ?? "pipe") === "pipe");
 }
 
-ChildProcess.prototype.spawn = function (options) {
-  const { AGENTBENCH_MCP: words, AGENTBENCH_PROXY: proxy } = process.env;
-  if (!words || !isPiped(options)) return spawn.call(this, options);
-  const command = [options.file, ...options.args.slice(1)];
-  const number = JSON.parse(words).findIndex((word) => names(word, command));
-  if (number < 0) return spawn.call(this, options);
-  const args = [process.execPath, relay, proxy, String(number), ...command];
-  const missing = FIND_PACKAGES.filter(
+// The variables that name the proxy and its authority, unless the program is given a proxy.
+function proxyVariables({ envPairs }) {
+  if (envPairs.some((pair) => /^[^=]*_PROXY=/i.test(pair))) return [];
+  const { AGENTBENCH_PROXY: proxy, AGENTBENCH_CA_FILE: authority } = process.env;
+  const isOurs = (value) =>
+    value === proxy || (authority && path.dirname(value) === path.dirname(authority));
+  const ours = Object.keys(process.env).filter((name) => isOurs(process.env[name]));
+  return [...ours, "AGENTBENCH_HOSTS", "NO_PROXY", "no_proxy", ...FIND_PACKAGES];
+}
+
+function withVariables(options, wanted) {
+  const missing = wanted.filter(
     (name) => process.env[name] && !options.envPairs.some((pair) => pair.startsWith(`${name}=`)),
   );
   const envPairs = [...options.envPairs, ...missing.map((name) => `${name}=${process.env[name]}`)];
-  return spawn.call(this, { ...options, file: process.execPath, args, envPairs });
+  return { ...options, envPairs };
+}
+
+ChildProcess.prototype.spawn = function (options) {
+  const { AGENTBENCH_MCP: words = "[]", AGENTBENCH_PROXY: proxy } = process.env;
+  if (!proxy || !options.envPairs || !isPiped(options)) return spawn.call(this, options);
+  const command = [options.file, ...options.args.slice(1)];
+  const number = JSON.parse(words).findIndex((word) => names(word, command));
+  if (number < 0) return spawn.call(this, withVariables(options, proxyVariables(options)));
+  const args = [process.execPath, relay, proxy, String(number), ...command];
+  return spawn.call(this, { ...withVariables(options, FIND_PACKAGES), file: process.execPath, args });
 };

@@ -50,6 +50,10 @@ def describe_failure(error: BaseException, root: str, loaded: bool, version: str
         )
     _log(error)
     where = _place(error, root)
+    # A task group, as in an MCP client, wraps what went wrong.
+    while type(error).__name__.endswith("ExceptionGroup") and getattr(error, "exceptions", ()):
+        error = error.exceptions[0]  # type: ignore[attr-defined]
+        where = _place(error, root) or where
     if isinstance(error, ModuleNotFoundError) and error.name:
         return (
             f"The agent imports {error.name!r}{where}, which its environment lacks. Add the "

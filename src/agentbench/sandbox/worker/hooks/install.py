@@ -24,6 +24,7 @@ def install() -> None:
         clock.install()
     if "AGENTBENCH_CA_FILE" in os.environ:
         when_imported("socket", _install_network)
+        when_imported("subprocess", _install_mcp)
     seed.install()
     start_case()
 
@@ -35,9 +36,13 @@ def start_case() -> None:
     if number := os.environ.get("AGENTBENCH_SEED"):
         seed.start(int(number))
     if "AGENTBENCH_MCP" in os.environ:
-        from .. import mcp_hook
+        when_imported("subprocess", _install_mcp)
 
-        mcp_hook.install()
+
+def _install_mcp(_subprocess: object) -> None:
+    from .. import mcp_hook
+
+    mcp_hook.install()
 
 
 def _install_network(_socket: object) -> None:

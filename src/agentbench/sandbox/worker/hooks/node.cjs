@@ -73,4 +73,4 @@ if (env.AGENTBENCH_SEED) seedRandom(Number(env.AGENTBENCH_SEED) + require("node:
 if (env.AGENTBENCH_PROXY) require("./network.cjs");
 // An agent has this placeholder only if the gateway records Bedrock for it.
 if (env.AGENTBENCH_PROXY && env.AWS_ACCESS_KEY_ID === "agentbench-placeholder-key") require("./bedrock.cjs");
-if (env.AGENTBENCH_MCP) require("../mcp_hook.cjs");
+if (env.AGENTBENCH_PROXY) require("../mcp_hook.cjs");
