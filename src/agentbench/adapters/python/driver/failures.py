@@ -51,7 +51,7 @@ def describe_failure(error: BaseException, root: str, loaded: bool, version: str
     _log(error)
     where = _place(error, root)
     # A task group, as in an MCP client, wraps what went wrong.
-    while type(error).__name__.endswith("ExceptionGroup") and getattr(error, "exceptions", ()):
+    while any(kind.__name__ == "BaseExceptionGroup" for kind in type(error).__mro__):
         error = error.exceptions[0]  # type: ignore[attr-defined]
         where = _place(error, root) or where
     if isinstance(error, ModuleNotFoundError) and error.name:
