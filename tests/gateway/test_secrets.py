@@ -110,6 +110,22 @@ def test_a_login_s_credential_is_known_by_its_element_or_field(kind, body):
     assert b"public" in cassette
 
 
+@pytest.mark.parametrize("name", ["access_token", "X-Amz-Security-Token"])
+def test_a_credential_in_a_link_is_not_stored_and_the_link_can_be_followed_in_a_replay(name):
+    def agent(side):
+        link = json.loads(side.fetch("SHOP", "/"))["next"]
+        return json.loads(side.fetch("SHOP", link))["page"]
+
+    link = f"/more?page_token=cursor0123456789abc&{name}={quote(PUNCTUATED, safe='')}"
+    with Upstream(lambda request: Raw({"next": link, "page": len(shop.requests)})) as shop:
+        manifest = {"upstreams": [{"env": "SHOP", "url": shop.url}]}
+        cassette = play(agent, mode="record", manifest=manifest).cassette
+    assert shop.requests[1].path == link
+    assert b"77abcdef" not in cassette
+    assert b"cursor0123456789abc" in cassette
+    assert play(agent, None, cassette, manifest=manifest).value == 2
+
+
 def test_a_stream_of_unknown_format_that_splits_the_key_has_it_removed():
     events = [f"data: {json.dumps({'text': piece})}\n\n".encode() for piece in (KEY[:9], KEY[9:])]
     with Provider(

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 from agentbench.cassette.format import Response
+from agentbench.trace.redaction import text_in
 
 _FIELD = re.compile(
     r"(access|refresh|id|auth|session|bearer|api|security)[_-]?token|client[_-]?secret"
@@ -15,6 +16,8 @@ _FIELD = re.compile(
 # These often hold something else, so their value must look random.
 _VAGUE_FIELD = re.compile(r"token|jwt|secret|password", re.IGNORECASE)
 _XML_ELEMENT = re.compile(r"<(?:\w+:)?(\w+)>([^<&]+)</")
+# As in a link to the next page, or a signed one to a file.
+_IN_URL = re.compile(rf"[?&#;](?:x-amz-)?(?:{_FIELD.pattern})=(?P<value>[\w%+/=.~-]+)", re.I)
 _HEADER = re.compile(
     r"authorization|.*(auth|access|session|csrf|xsrf|subject)-?token|mcp-session-id", re.I
 )
@@ -25,13 +28,15 @@ _RANDOM = re.compile(r"(?=.*\d)[\w%+/=.:~-]{16,}")
 
 
 def tokens_in(response: Response) -> Iterator[str]:
-    """They are known by the name of their field, header or cookie."""
+    """They are known by the name of their field, URL parameter, header or cookie."""
     body = response.content
     if response.content_type.startswith("application/x-www-form-urlencoded"):
         body = dict(parse_qsl(str(body)))
     elif "xml" in response.content_type and response.encoding == "text":
         body = [{name: text} for name, text in _XML_ELEMENT.findall(response.body)]
     found = list(_in_fields(body))
+    in_urls = _IN_URL.finditer(text_in([body, response.headers]))
+    found += filter(_RANDOM.fullmatch, (unquote(match["value"]) for match in in_urls))
     for name, value in response.headers:
         if name.lower() == "set-cookie":
             cookie, _, value = value.partition(";")[0].partition("=")

@@ -89,7 +89,7 @@ def _timeline(entries: Sequence[Entry]) -> tuple[Span, ...]:
     spans, saved = [], 0
     for entry in sorted(entries, key=lambda entry: entry.arrival.start_ms):
         request, latency = entry.call.request, entry.call.latency_ms
-        name = request.path if request.service == TOOLS else request.target
+        name = request.path if request.service == TOOLS else entry.action or request.target
         spans.append(
             Span(
                 kind="model" if entry.bill else "tool",
