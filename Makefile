@@ -39,7 +39,7 @@ test-lowest: $(BIN)/uv
 # What differs most between Pythons: asyncio, TLS, subprocesses and annotations.
 NEWEST := .venv/newest
 NEWEST_TESTS := tests/registry tests/compare/test_traces.py tests/report/test_markdown.py \
-	tests/runner/test_run.py tests/gateway/test_session.py tests/sampling/test_trial.py \
+	tests/runner/test_run.py tests/gateway/test_case_session.py tests/sampling/test_trial.py \
 	tests/adapters/test_command.py tests/test_api.py
 
 test-newest: $(BIN)/uv

@@ -6,7 +6,7 @@ import pytest
 from agentbench.checks import max_tokens, never_calls
 from agentbench.checks.table import Violation
 from agentbench.compare.difference import Comparison, Difference, Side
-from agentbench.gateway.contract import Traffic
+from agentbench.gateway.setup_and_traffic import Traffic
 from agentbench.review.result import Usage
 from agentbench.review.verdict import Verdict
 from agentbench.runner.case_run import CaseRun, Failure

@@ -9,7 +9,7 @@ from agentbench.cassette.playback import Playback
 from agentbench.compare.moments import Clock
 from agentbench.errors import InvalidFileError
 from agentbench.files import has_merge_conflict
-from agentbench.gateway.contract import Setup
+from agentbench.gateway.setup_and_traffic import Setup
 from agentbench.protocols import ModelRequest
 from agentbench.trace.features import read_features
 

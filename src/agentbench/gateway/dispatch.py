@@ -13,7 +13,6 @@ from agentbench.errors import AgentbenchError
 from agentbench.gateway import unrecorded
 from agentbench.gateway.agent_variables import named_providers
 from agentbench.gateway.cassette_set import CassetteSet
-from agentbench.gateway.contract import DEFAULT_MAX_MODEL_CALLS, Setup
 from agentbench.gateway.faults import Faults, describe
 from agentbench.gateway.hosts import DOWNLOADS, GOOGLE_TOKEN, Hosts
 from agentbench.gateway.http_messages import Incoming, NoAnswerError, Outgoing, Reply, refusal
@@ -29,6 +28,7 @@ from agentbench.gateway.responses import write_response
 from agentbench.gateway.samples import Sampling
 from agentbench.gateway.secrets import Secrets
 from agentbench.gateway.services import has_model, providers, upstreams
+from agentbench.gateway.setup_and_traffic import DEFAULT_MAX_MODEL_CALLS, Setup
 from agentbench.gateway.spending import Spending
 from agentbench.gateway.stub_matching import StubError
 from agentbench.gateway.stubbed import stub_for, stub_response

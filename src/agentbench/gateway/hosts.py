@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from agentbench.gateway.agent_variables import named_providers
-from agentbench.gateway.contract import Setup
 from agentbench.gateway.origins import Origin
+from agentbench.gateway.setup_and_traffic import Setup
 from agentbench.providers import PROVIDERS, Provider
 from agentbench.registry.matching import matches
 from agentbench.trace.features import Feature

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from aiohttp import web
 
+from agentbench.gateway.case_session import Session
 from agentbench.gateway.forward import LONGEST_LINE
 from agentbench.gateway.http_messages import MAX_BODY_BYTES, Incoming, Outgoing, Reply, refusal
 from agentbench.gateway.origins import Origin
 from agentbench.gateway.proxy import token_in
-from agentbench.gateway.session import Session
 
 _WEBSOCKET = (
     "The agent opened a WebSocket to {}, which cannot be recorded. Use that service's HTTP API, or "

@@ -9,9 +9,9 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from agentbench.gateway.case_session import Session
 from agentbench.gateway.http_messages import MAX_BODY_BYTES
 from agentbench.gateway.origins import Origin
-from agentbench.gateway.session import Session
 
 if TYPE_CHECKING:
     from agentbench.gateway.authority import Authority

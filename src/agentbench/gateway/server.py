@@ -7,11 +7,11 @@ import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Self
 
-from agentbench.gateway.contract import Setup
+from agentbench.gateway.case_session import Session
 from agentbench.gateway.dispatch import Shared
 from agentbench.gateway.proxy import Proxy
 from agentbench.gateway.services import has_model
-from agentbench.gateway.session import Session
+from agentbench.gateway.setup_and_traffic import Setup
 from agentbench.gateway.spending import Spending
 from agentbench.registry.agent import Agent
 

@@ -7,10 +7,10 @@ from itertools import combinations
 from agentbench.cassette import mcp
 from agentbench.cassette.format import TOOLS
 from agentbench.gateway.capture import steps_of
-from agentbench.gateway.contract import Traffic
 from agentbench.gateway.journal import Entry, Journal
 from agentbench.gateway.prices import Bill
 from agentbench.gateway.secrets import Secrets
+from agentbench.gateway.setup_and_traffic import Traffic
 from agentbench.providers import PROVIDERS
 from agentbench.review.result import Span, Usage
 

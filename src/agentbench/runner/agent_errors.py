@@ -2,7 +2,7 @@
 
 import re
 
-from agentbench.gateway.contract import Traffic
+from agentbench.gateway.setup_and_traffic import Traffic
 from agentbench.runner.execution.job import Outcome
 from agentbench.runner.selection import Task
 from agentbench.trace.redaction import Redactor

@@ -6,7 +6,7 @@ from typing import Any
 from agentbench.cassette.miss import Cause
 from agentbench.compare.policy import Policy
 from agentbench.files import encode
-from agentbench.gateway.contract import Traffic
+from agentbench.gateway.setup_and_traffic import Traffic
 from agentbench.review.report import ReportFolder
 from agentbench.review.result import CaseResult, FileKind
 from agentbench.review.verdict import Verdict

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from agentbench.checks.table import Violation
-from agentbench.gateway.contract import Traffic
+from agentbench.gateway.setup_and_traffic import Traffic
 from agentbench.review.result import Usage
 from agentbench.review.verdict import Verdict
 from agentbench.sampling.sampler import Sampler

@@ -13,7 +13,7 @@ from agentbench.checks.table import (
     redacted_violations,
     violations,
 )
-from agentbench.gateway.contract import Traffic
+from agentbench.gateway.setup_and_traffic import Traffic
 from agentbench.gateway.stub_matching import Stubs
 from agentbench.review.result import Usage
 from agentbench.runner.agent_errors import calls_its_provider_directly

@@ -9,10 +9,10 @@ from typing import Any
 
 from agentbench.errors import AgentbenchError, InvalidFileError
 from agentbench.files import is_inside, parse_json, read_text, shown, write_atomic
-from agentbench.gateway.contract import Setup
 from agentbench.gateway.model_client import complete_chat
 from agentbench.gateway.server import Gateway
 from agentbench.gateway.services import providers
+from agentbench.gateway.setup_and_traffic import Setup
 from agentbench.models import validate
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import Case, input_text

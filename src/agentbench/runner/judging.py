@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from agentbench.files import read_text
-from agentbench.gateway.contract import Setup, Traffic
 from agentbench.gateway.model_client import complete_chat
 from agentbench.gateway.server import Gateway
+from agentbench.gateway.setup_and_traffic import Setup, Traffic
 from agentbench.registry.manifest import Judge
 from agentbench.review.result import Judgement, Mode
 from agentbench.review.verdict import Verdict

@@ -11,8 +11,8 @@ from zoneinfo import ZoneInfo
 from agentbench.cassette.miss import Miss
 from agentbench.checks import max_model_calls
 from agentbench.compare.moments import Clock
-from agentbench.gateway.contract import Setup
 from agentbench.gateway.server import Gateway
+from agentbench.gateway.setup_and_traffic import Setup
 from agentbench.gateway.stub_matching import Stubs
 from agentbench.registry.agent import Agent
 from agentbench.review.result import Mode

@@ -37,9 +37,9 @@ def check_trace(
 
 async def _judge(trace: Trace, criteria: Sequence[str], model: str | None) -> Sequence[str]:
     """Always live, since a bare trace has no cassette."""
-    from agentbench.gateway.contract import Setup
     from agentbench.gateway.model_client import complete_chat
     from agentbench.gateway.server import Gateway
+    from agentbench.gateway.setup_and_traffic import Setup
     from agentbench.registry.agent import Agent
     from agentbench.registry.entries import Entry
     from agentbench.runner.checking import criteria_text, with_criteria

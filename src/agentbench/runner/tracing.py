@@ -5,7 +5,7 @@ from typing import Any
 from agentbench.adapters.observed import Observed, merge
 from agentbench.compare.moments import Clock
 from agentbench.gateway.actions import with_writes
-from agentbench.gateway.contract import Traffic
+from agentbench.gateway.setup_and_traffic import Traffic
 from agentbench.registry.agent import Agent
 from agentbench.registry.cases import input_text
 from agentbench.review.result import Usage

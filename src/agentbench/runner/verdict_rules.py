@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentbench.compare.difference import Comparison
-from agentbench.gateway.contract import Traffic
+from agentbench.gateway.setup_and_traffic import Traffic
 from agentbench.review.verdict import Verdict
 from agentbench.runner.case_run import CaseRun, Failure
 

@@ -14,7 +14,6 @@ from agentbench.gateway import services
 from agentbench.gateway.actions import writes_of
 from agentbench.gateway.agent_variables import agent_variables
 from agentbench.gateway.cassette_set import CassetteSet
-from agentbench.gateway.contract import Setup, Traffic
 from agentbench.gateway.dispatch import Dispatcher, Shared
 from agentbench.gateway.hosts import Hosts
 from agentbench.gateway.http_messages import Incoming, Outgoing, Reply
@@ -22,6 +21,7 @@ from agentbench.gateway.journal import Journal
 from agentbench.gateway.mcp_stdio import StdioServer
 from agentbench.gateway.mcp_tools import changed_tool_list, mcp_calls
 from agentbench.gateway.secrets import Secrets
+from agentbench.gateway.setup_and_traffic import Setup, Traffic
 from agentbench.gateway.summing_up import summed_up
 from agentbench.review.result import Usage
 from agentbench.trace.features import list_features
