@@ -23,6 +23,9 @@ test: .venv/.dev
 test-all:
 	$(MAKE) test MARKS=
 
+# The other targets fork most commands from a process that has imported agentbench.
+NEW_PROCESSES := AGENTBENCH_TEST_NO_FORK_SERVER=1
+
 # One test or two through each library, at the oldest version that pyproject.toml allows.
 LOWEST := .venv/lowest
 LOWEST_TESTS := tests/compare/test_traces.py tests/registry tests/report/test_markdown.py \
@@ -34,7 +37,7 @@ test-lowest: $(BIN)/uv
 	$(COMPILE) pyproject.toml --resolution lowest-direct -o $(LOWEST)/lowest.txt
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) -c $(LOWEST)/lowest.txt -e . --group dev
 	$(LOWEST)/bin/python $(BYTECODE)
-	$(LOWEST)/bin/pytest -q -n auto -m "not docker" $(LOWEST_TESTS)
+	$(NEW_PROCESSES) $(LOWEST)/bin/pytest -q -n auto -m "not docker" $(LOWEST_TESTS)
 
 # What differs most between Pythons: asyncio, TLS, subprocesses and annotations.
 NEWEST := .venv/newest
@@ -46,7 +49,7 @@ test-newest: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --no-python-downloads --python 3.14 $(NEWEST)
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(NEWEST) -r requirements/dev.txt -e .
 	$(NEWEST)/bin/python $(BYTECODE)
-	$(NEWEST)/bin/pytest -q -n auto -m "not docker" $(NEWEST_TESTS)
+	$(NEW_PROCESSES) $(NEWEST)/bin/pytest -q -n auto -m "not docker" $(NEWEST_TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

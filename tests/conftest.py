@@ -4,15 +4,19 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.fork_server import ForkServers
 from tests.support.needs import unavailable
 from tests.support.project import Project
 
 pytest_plugins = ["pytester", "tests.support.engine", "tests.support.toolbox"]
 
 
-def pytest_configure():
+def pytest_configure(config):
     # A shell starts a background job with SIGINT ignored, which the commands under test inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if not os.environ.get("AGENTBENCH_TEST_NO_FORK_SERVER"):
+        Project.fork_servers = ForkServers()
+        config.add_cleanup(Project.fork_servers.close)
 
 
 @pytest.fixture(scope="session")

@@ -35,6 +35,8 @@ class Ran:
 
 
 class Project:
+    fork_servers = None  # set for the tests, and not for the benchmarks
+
     def __init__(self, root: Path):
         self.root = root
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
@@ -92,14 +94,18 @@ class Project:
         return self.root / folder
 
     def cli(self, *arguments, env=None, stdin=""):
-        done = subprocess.run(
-            [*COMMAND, *map(str, arguments)],
-            cwd=self.root,
-            env=self.env | (env or {}),
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-        )
+        arguments, env = list(map(str, arguments)), self.env | (env or {})
+        if self.fork_servers and self.fork_servers.can_run(env, stdin):
+            done = self.fork_servers.run(arguments, self.root, env)
+        else:
+            done = subprocess.run(
+                [*COMMAND, *arguments],
+                cwd=self.root,
+                env=env,
+                input=stdin,
+                capture_output=True,
+                encoding="utf-8",
+            )
         if "this is a bug in agentbench" in done.stderr:
             raise AssertionError(Path(done.stderr.split()[-1]).read_text())
         return Ran(done.returncode, done.stdout, done.stderr)

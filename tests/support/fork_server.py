@@ -1,0 +1,92 @@
+"""Runs the command line in a fork of a process that has imported it, which saves most of a second.
+
+Each command still has a process, variables and a folder of its own. Whatever a fork could get wrong
+is left to a new process, as is everything under AGENTBENCH_TEST_NO_FORK_SERVER=1.
+"""
+
+import gc
+import importlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import deque
+from pathlib import Path
+
+# The interpreter or a library reads these as it starts.
+_READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "SSL_", "LD_")
+_MODULES = (
+    *("agentbench.cli.run_command", "agentbench.cli.bless_command", "agentbench.gateway.authority"),
+    *("agentbench.gateway.http_server", "agentbench.gateway.forward", "genai_prices.data"),
+)
+
+
+class ForkServers:
+    """Two take turns, so that one command's sets are not in the same order as the last one's."""
+
+    def __init__(self):
+        self._settings = _start_settings(os.environ)
+        self._env = dict(os.environ)
+        self._servers = deque([None, None])
+
+    def can_run(self, env, stdin):
+        """Another thread may have a network namespace of its own."""
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        return in_main_thread and not stdin and _start_settings(env) == self._settings
+
+    def run(self, arguments, cwd, env):
+        server = self._servers.popleft() or self._start()
+        self._servers.append(None)  # if the test is interrupted, its server is not used again
+        with tempfile.TemporaryDirectory() as folder:
+            outputs = [f"{folder}/out", f"{folder}/err"]
+            print(
+                json.dumps([arguments, cwd, env, outputs], default=str),
+                file=server.stdin,
+                flush=True,
+            )
+            code = int(server.stdout.readline())
+            self._servers[-1] = server
+            out, err = (Path(path).read_text("utf-8") for path in outputs)
+        return subprocess.CompletedProcess(arguments, code, out, err)
+
+    def close(self):
+        for server in filter(None, self._servers):
+            server.communicate()
+
+    def _start(self):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        return subprocess.Popen([sys.executable, "-P", __file__], env=self._env, **pipes)
+
+
+def _start_settings(env):
+    return {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
+
+
+def _serve():
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # as the command line does
+    for name in _MODULES:
+        importlib.import_module(name)
+    gc.freeze()
+    for line in sys.stdin:
+        if not (pid := os.fork()):
+            _become_command(*json.loads(line))
+        os.write(1, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+
+
+def _become_command(arguments, cwd, env, outputs):
+    """It never returns."""
+    from agentbench.cli import main
+
+    for descriptor, path in enumerate((os.devnull, *outputs)):
+        with open(path, "w+b") as file:
+            os.dup2(file.fileno(), descriptor)
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    main(arguments)
+
+
+if __name__ == "__main__":
+    _serve()
