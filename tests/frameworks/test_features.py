@@ -94,6 +94,30 @@ def test_the_written_factory_builds_a_typed_context_and_an_approval_resumes(proj
     assert steps[-1]["content"] in ("Hers.", '{"text": "Hers."}')
 
 
+APPROVING = """
+    import { ChatOpenAI } from "@langchain/openai";
+    import { createAgent, humanInTheLoopMiddleware, tool } from "langchain";
+    import { z } from "zod";
+
+    export const agent = createAgent({
+      model: new ChatOpenAI({ model: "gpt-4o-mini" }),
+      tools: [tool(() => "Ada", { name: "whose", schema: z.object({}) })],
+      middleware: [humanInTheLoopMiddleware({ interruptOn: { whose: true } })],
+    });
+"""
+
+
+def test_a_langgraph_js_call_that_waits_for_approval_is_made_only_once_it_has_it(project):
+    answers = {kind: {"resume": {"decisions": [{"type": kind}]}} for kind in ("approve", "reject")}
+    cases = {kind: ["Whose?", answer] for kind, answer in answers.items()}
+    add_agent(project, "bot", "node", APPROVING, cases=cases, runtime=ONCE)
+    run = Recorded(project, run_offline(project, ask_whose))
+    paused, made = calls_in(run.steps("bot/approve"))
+    assert paused["arguments"]["pending"] == [{"name": "whose", "arguments": {}}]
+    assert (made["name"], made["result"]) == ("whose", "Ada")
+    assert [call["name"] for call in calls_in(run.steps("bot/reject"))] == ["interrupt"]
+
+
 def test_a_strands_interrupt_is_answered_and_the_context_is_its_state(project):
     case = {"inputs": ["Whose?", {"resume": "yes, "}], "context": {"name": "Ada"}}
     add_agent(project, "bot", "strands", ASKING, cases={"own": case}, runtime=ONCE)

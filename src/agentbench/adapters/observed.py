@@ -1,7 +1,9 @@
 """Merges the calls that a model asked for with the functions that were seen to run. Pure."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from agentbench.adapters.python.driver.interrupts import interrupt_arguments
 from agentbench.adapters.python.driver.tools import NOT_RUN
 from agentbench.models import Record
 from agentbench.trace.model import AssistantStep, ToolCall
@@ -14,10 +16,12 @@ class Observed(Record):
 
     calls: tuple[ToolCall, ...] = ()  # in the order in which they started
     watched: frozenset[str] = frozenset()  # tools that cannot have run without being seen
+    interrupts: tuple[Any, ...] = ()  # the value of each, if the turn ended in a pause
+    paused: tuple[ToolCall, ...] = ()  # calls that started, and wait on that pause
 
     def knows(self, name: str) -> bool:
         """Whether calls of this tool are known from more than the model's side."""
-        return name in self.watched or any(call.name == name for call in self.calls)
+        return name in self.watched or any(c.name == name for c in (*self.calls, *self.paused))
 
 
 NOTHING_OBSERVED = Observed.model_construct()
@@ -29,6 +33,14 @@ def was_run(call: ToolCall) -> bool:
 
 def merge(steps: Sequence[AssistantStep], observed: Observed) -> tuple[AssistantStep, ...]:
     """Each action once, with the arguments that its function got."""
+    if observed.interrupts:
+        made, pending = _without_pending(steps, observed)
+        pauses = tuple(
+            ToolCall(name="interrupt", arguments=interrupt_arguments(value, pending))
+            for value in observed.interrupts
+        )
+        rest = observed.model_copy(update={"interrupts": ()})
+        return (*merge(made, rest), AssistantStep(tool_calls=pauses))
     if not (observed.calls or observed.watched):
         return tuple(steps)
     places = _pair(steps, observed.calls)
@@ -46,6 +58,25 @@ def merge(steps: Sequence[AssistantStep], observed: Observed) -> tuple[Assistant
         merged.append(step.model_copy(update={"tool_calls": tuple(calls)}) if calls else step)
         merged += extra.get(s, ())
     return tuple(merged)
+
+
+def _without_pending(
+    steps: Sequence[AssistantStep], observed: Observed
+) -> tuple[list[AssistantStep], list[dict[str, Any]]]:
+    """The calls that paused, and the model's last ones that did not start, are not made yet."""
+    places = _pair(steps, (*observed.calls, *observed.paused))
+    held = {place for index, place in places.items() if index >= len(observed.calls)}
+    if not observed.paused:  # the pause came between the model and its tools
+        last = max((s for s, step in enumerate(steps) if step.tool_calls), default=None)
+        if last is not None:
+            held = {(last, n) for n in range(len(steps[last].tool_calls))} - {*places.values()}
+    made = []
+    for s, step in enumerate(steps):
+        calls = tuple(call for n, call in enumerate(step.tool_calls) if (s, n) not in held)
+        if calls or step.content:
+            made.append(step.model_copy(update={"tool_calls": calls}))
+    pending = [steps[s].tool_calls[n] for s, n in sorted(held)]
+    return made, [{"name": call.name, "arguments": call.arguments} for call in pending]
 
 
 def _pair(steps: Sequence[AssistantStep], runs: Sequence[ToolCall]) -> dict[int, _Place]:

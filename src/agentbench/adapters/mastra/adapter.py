@@ -2,7 +2,7 @@
 
 import re
 
-from agentbench.adapters.contract import Adapter
+from agentbench.adapters.contract import Adapter, Versions
 from agentbench.adapters.detection.source import Finding, Source
 
 _EXPORT = re.compile(
@@ -24,6 +24,7 @@ ADAPTER = Adapter(
     name="mastra",
     language="node",
     driver="mastra/driver/session.mjs",
+    versions=Versions("@mastra/core", "1.0.4", "2"),
     replays_tools=True,
     environment={"MASTRA_OFFLINE": "1", "MASTRA_TELEMETRY_DISABLED": "1"},
     detect=_detect,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agentbench.adapters.contract import Adapter, Client
+from agentbench.adapters.contract import Adapter, Client, Versions
 from agentbench.adapters.detection.names import name_rank
 from agentbench.adapters.detection.source import Finding, Source
 from agentbench.files import read_json
@@ -69,6 +69,7 @@ ADAPTER = Adapter(
     name="node",
     language="node",
     driver="node/driver/session.mjs",
+    versions=Versions("@langchain/langgraph", "0.3.0", "2"),  # where the binding is a graph
     reports_calls=False,
     replays_tools=True,
     environment={"NEXT_TELEMETRY_DISABLED": "1"},

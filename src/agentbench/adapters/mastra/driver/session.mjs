@@ -5,6 +5,7 @@ import { randomUUID } from "node:crypto";
 import { DriverError } from "../../node/driver/failures.mjs";
 import { loadBinding, loadContext } from "../../node/driver/loading.mjs";
 import { names } from "../../node/driver/tools.mjs";
+import { checkVersion } from "../../node/driver/versions.mjs";
 import { runMessages, watchTools } from "./watcher.mjs";
 
 export async function open(setup) {
@@ -40,7 +41,8 @@ function chooseAgent(found, { binding, graph_id: agentId }) {
 
 // A function from this turn's messages to a run's result, and whether it needs the earlier ones.
 async function openAgent(setup) {
-  const { exported, importPackage } = await loadBinding(setup.adapter.binding, setup);
+  const check = () => checkVersion(setup.driver);
+  const { exported, importPackage } = await loadBinding(setup.adapter.binding, setup, check);
   const found = typeof exported === "function" && !exported.length ? await exported() : exported;
   const { Agent } = await importPackage("@mastra/core/agent");
   watchTools(Agent);

@@ -51,7 +51,10 @@ export async function runMessages(result) {
 
 // The result as the model saw it. A sub-agent's whole result is full of fresh ids.
 function asShown(part) {
-  return { ...part, output: part.providerOptions?.mastra?.modelOutput ?? part.output };
+  const output = part.providerOptions?.mastra?.modelOutput ?? part.output;
+  // Early releases give a tool's exception as an ordinary result.
+  const hasFailed = (output?.value?.toJSON?.() ?? output?.value)?.code === "TOOL_EXECUTION_FAILED";
+  return { ...part, output: hasFailed ? { ...output, type: "error-json" } : output };
 }
 
 function withoutText(message) {

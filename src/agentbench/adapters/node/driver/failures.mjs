@@ -12,11 +12,14 @@ export class DriverError extends Error {}
 export class AgentError extends Error {}
 
 // `loaded` is whether the agent got as far as its first input.
-export function describeFailure(error, root, loaded) {
+// `version` says that the framework is newer than its driver knows.
+export function describeFailure(error, root, loaded, version) {
   if (error instanceof DriverError) return error.message;
   if (error?.cause instanceof DriverError) return error.cause.message;
   console.error(error);
   const message = withCauses(error);
+  const what = `${error?.name ?? "Error"}${place(error, root)}: ${message}`;
+  if (version) return `${version} With this one, the case ended in ${what}`;
   if (isOurs(error)) {
     return (
       `agentbench's own driver crashed with ${error.name}: ${message}. This is a bug in ` +
@@ -32,7 +35,6 @@ export function describeFailure(error, root, loaded) {
       "agent's package.json, and to its lock file."
     );
   }
-  const what = `${error?.name ?? "Error"}${place(error, root)}: ${message}`;
   if (/does not provide an export named/.test(message)) {
     return `Loading the agent raised ${what}. If that is a type, write \`import type\`, or ${needsTsx}`;
   }

@@ -4,13 +4,15 @@ import { randomUUID } from "node:crypto";
 
 import { DriverError } from "./failures.mjs";
 import { isLangChainMessage, messageText } from "./results.mjs";
+import { checkVersion } from "./versions.mjs";
 
 export function isGraph(value) {
   return Boolean(value?.lg_is_pregel || value?.graph?.lg_is_pregel || value?.addNode);
 }
 
 // Gives a function from an input to its reply.
-export async function openGraph(found, { adapter, context }, importPackage) {
+export async function openGraph(found, { adapter, context, driver }, importPackage) {
+  checkVersion(driver);
   const { Command, MemorySaver } = await importPackage("@langchain/langgraph");
   const graph = found.addNode ? found.compile() : found;
   const compiled = graph.lg_is_pregel ? graph : graph.graph; // `createAgent` wraps one
@@ -33,10 +35,9 @@ export async function openGraph(found, { adapter, context }, importPackage) {
 
   return async (input) => {
     const state = await graph.invoke(graphInput(input), { configurable, context });
-    const interrupts = state?.__interrupt__ ?? [];
+    const interrupts = (state?.__interrupt__ ?? []).map(({ value }) => value ?? null);
     isPaused = interrupts.length > 0;
-    const calls = interrupts.map(({ value }) => ({ name: "interrupt", arguments: { value } }));
-    return isPaused ? { content: "", calls } : { content: output(state, adapter.output_key) };
+    return isPaused ? { content: "", interrupts } : { content: output(state, adapter.output_key) };
   };
 }
 

@@ -7,6 +7,7 @@ import { createInterface } from "node:readline";
 
 import { describeFailure } from "./failures.mjs";
 import * as tools from "./tools.mjs";
+import { versionWarning } from "./versions.mjs";
 
 const setup = JSON.parse(process.argv.splice(2)[0]);
 
@@ -39,6 +40,6 @@ try {
     }
   }
 } catch (error) {
-  send({ error: describeFailure(error, setup.root, loaded) });
+  send({ error: describeFailure(error, setup.root, loaded, versionWarning) });
 }
 process.exit(0); // timers and connections that the agent left open must not keep the case alive

@@ -27,8 +27,8 @@ export async function open(setup) {
     : asker(found, binding, context);
   tools.takeObserved(); // of a run on import
   return async (input, history) => {
-    const { calls = [], ...reply } = await ask(input, history);
-    return { ...reply, observed: { calls: [...tools.takeObserved(), ...calls] } };
+    const { interrupts = [], ...reply } = await ask(input, history);
+    return { ...reply, observed: { ...tools.takeObserved(), interrupts } };
   };
 }
 

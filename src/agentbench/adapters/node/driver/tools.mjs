@@ -10,6 +10,7 @@ const recording = new AsyncLocalStorage();
 let replayed = [];
 let stubbed = [];
 let observed = null;
+let paused = [];
 let namesAreKnown = true;
 
 export function configure(setup) {
@@ -27,11 +28,11 @@ export function unappliedStubs() {
   return namesAreKnown ? unmatched.map(({ glob }) => glob) : [];
 }
 
-// The calls since the last time. None are kept until this has been called once.
+// The calls since the last time, and those that paused. None are kept until the first time.
 export function takeObserved() {
-  const calls = observed ?? [];
-  observed = [];
-  return calls;
+  const taken = { calls: observed ?? [], paused };
+  [observed, paused] = [[], []];
+  return taken;
 }
 
 // What a replayed tool does is part of its result, and must stay out of the trace.
@@ -52,7 +53,10 @@ function observe(name, input, call) {
   observed.push(entry);
   const fail = (error) => {
     Object.assign(entry, { result: error?.message ?? String(error), error: true });
-    if (error?.is_bubble_up) observed = observed.filter((other) => other !== entry); // a pause
+    if (error?.is_bubble_up) {
+      observed = observed.filter((other) => other !== entry);
+      paused.push(entry);
+    }
     throw error;
   };
   try {
