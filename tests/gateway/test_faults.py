@@ -45,6 +45,14 @@ def test_a_failure_is_reported_though_the_agent_apologises(answer, failure):
     assert played.cassette is None
 
 
+def test_a_reply_that_a_router_ended_with_an_error_is_not_kept():
+    answer = Raw({"choices": [{"message": {"content": "Your ref"}, "finish_reason": "error"}]})
+    with Provider(lambda request: answer) as provider:
+        played = play(apologises, provider.env)
+    assert (played.value, played.cassette) == ("Your ref", None)
+    assert "answered 200, but with no reply from the model" in played.traffic.failure
+
+
 def test_an_error_sent_with_the_status_200_is_a_failure():
     with Provider(lambda request: Raw({"error": {"message": "No route"}})) as provider:
         played = play(lambda side: side.post(*PATH, REQUEST), provider.env)

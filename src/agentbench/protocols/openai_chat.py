@@ -54,6 +54,11 @@ class OpenAIChat(Protocol):
     def output(self, response: Object) -> list[Object]:
         return objects([_first_choice(response).get("message")])
 
+    def has_answer(self, response: Object) -> bool:
+        """A router ends a reply this way if the provider behind it fails midway."""
+        failed = _first_choice(response).get("finish_reason") == "error"
+        return super().has_answer(response) and not failed
+
     def ending(self, response: Object) -> Ending:
         choice = _first_choice(response)
         reason = choice.get("finish_reason")
