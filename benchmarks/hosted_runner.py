@@ -18,7 +18,6 @@ from urllib.parse import unquote
 
 from docker.errors import APIError
 
-from agentbench.sandbox.docker.containers import AGENT_LABEL
 from tests.support import standin
 from tests.support.act import ACTION, Act
 from tests.support.action_image import job_network
@@ -33,7 +32,7 @@ class JobTimes:
     seconds: float
     phases: dict[str, float]
     downloaded: int  # bytes of images, packages and the cache
-    images_built: int
+    images_built: int  # or loaded from the cache
 
     def __str__(self) -> str:
         phases = ", ".join(f"{name} {value:.1f}" for name, value in self.phases.items() if value)
@@ -126,20 +125,21 @@ class HostedRunner:
         start = time.time()
         # Docker Hub cannot be reached, and every job here needs this image.
         self._client.images.pull(self._base).tag(*PYTHON.split(":"))
-        pulled = time.time()
+        base_pulled = time.time()
         run = self.act.run(job, workflow)
         end = time.time()
         if run.code != code:
             raise RuntimeError(f"the job exited {run.code}:\n{run.log[-6000:]}")
-        events = list(self._client.events(since=f"{start:f}", until=f"{end:f}", decode=True))
-        phases = _phases(run.lines, events)
-        phases["the Action's image"] += pulled - start
+        phases = _phases(run.lines)
+        phases["the Action's image"] += base_pulled - start
         api_calls = sum("/runner/" not in request.path for request in self.hub.requests[requests:])
-        phases["act and starting steps"] = end - start - sum(phases.values())
+        phases["act and the other steps"] = end - start - sum(phases.values())
         phases[f"within these, {api_calls} requests to GitHub"] = self.hub.busy_seconds - served
         cache = run.steps.restored.archive.stat().st_size if run.steps.restored else 0
-        built = sum(event["Action"] == "commit" for event in events)
-        times = JobTimes(end - start, phases, cache + self._downloaded_since(start), built)
+        new = [i for i in self._client.api.images(all=True) if i["Id"] not in self._kept]
+        pulled = sum(any(name[0] != "<" for name in i["RepoDigests"] or ()) for i in new)
+        downloaded = cache + self._downloaded_since(start)
+        times = JobTimes(end - start, phases, downloaded, len(new) - pulled)
         print(f"{job.event}: {times}", file=sys.stderr, flush=True)
         return times
 
@@ -158,24 +158,23 @@ class HostedRunner:
         return sum(map(int, blobs)) + sum(path.stat().st_size for path in paths)
 
 
-def _phases(lines, events) -> dict[str, float]:
-    """From the times of act's log lines, and of the first container that runs an agent."""
-    phases = {"the Action's image": 0.0, "the cache": 0.0}
+def _phases(lines) -> dict[str, float]:
+    """From the times of act's log lines."""
+    phases = {"the Action's image": 0.0, "starting it": 0.0, "the cache": 0.0}
     for (start, fields), (end, _) in itertools.pairwise(lines):
         if "actions/cache" in fields.get("step", ""):
             phases["the cache"] += end - start
         elif re.search(r"docker (build|pull) ", fields["msg"]):
             phases["the Action's image"] += end - start
+        elif re.search(r"docker run .*agentbench-(action|post)", fields["msg"]):
+            phases["starting it"] += end - start
 
     def time_of(text, after=0.0):
         return next((at for at, fields in lines if text in fields["msg"] and at > after), None)
 
     if began := time_of("::group::Running the cases"):
         ended = time_of("::endgroup::", began)
-        created = (
-            e for e in events if e["Action"] == "create" and AGENT_LABEL in e["Actor"]["Attributes"]
-        )
-        ready = next((event["timeNano"] / 1e9 for event in created), began)
+        ready = time_of("started ", began) or began
         phases |= {"agents' images": ready - began, "cases": ended - ready}
         phases["reports"] = time_of(" - Main ", ended) - ended
     return phases
