@@ -7,6 +7,7 @@ import pytest
 from agentbench.cassette.format import parse_cassette
 from agentbench.trace.model import parse_trace
 from tests.support.conversations import (
+    PLAIN_CLIENT,
     add_agent,
     calls_of,
     load_conversations,
@@ -40,11 +41,12 @@ def test_they_replay_five_times_and_an_edited_tool_pays_for_its_own_cases_alone(
             for call, result in zip(calls_of(messages), results, strict=True)
         ]
 
-    blessed = project.snapshot()
     for _ in range(5):
+        blessed = project.snapshot()
         # The provider is still named, but has stopped: any call to it would be an error.
         assert list(project.run(env=provider.env).verdicts.values()) == ["passed"] * 120
-    assert project.snapshot() == blessed
+        assert project.snapshot() == blessed
+        project.write("agents/airline/client.py", PLAIN_CLIENT)
 
     edit = f'return "0.0!" if name == "{EDITED_TOOL}" else results['
     project.edit("agents/airline/agent.py", "return results[", edit)

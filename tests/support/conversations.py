@@ -4,14 +4,38 @@ import json
 
 from tests.support.provider import Call, Reply
 
-AGENT = """
-    import json
-    from pathlib import Path
-
+SDK_CLIENT = """
     from openai import DefaultHttpxClient, OpenAI
 
     # The gateway is plain HTTP, and loading certificates would be a third of each case's time.
     client = OpenAI(http_client=DefaultHttpxClient(verify=False))
+
+
+    def ask(body):
+        # The SDK would spend most of the test's time on checking the body against its types.
+        response = client.chat.completions.create(model="gpt-4o", messages=[], extra_body=body)
+        return response.choices[0].message.to_dict()
+"""
+# It sends the same requests, in a fraction of the time.
+PLAIN_CLIENT = """
+    import http.client, json, os
+
+    _, _, host, base = os.environ["OPENAI_BASE_URL"].split("/", 3)
+    connection = http.client.HTTPConnection(host)
+
+
+    def ask(body):
+        data = json.dumps({"model": "gpt-4o", **body}).encode()
+        headers = {"Content-Type": "application/json"}
+        connection.request("POST", f"/{base}/chat/completions", data, headers)
+        return json.load(connection.getresponse())["choices"][0]["message"]
+"""
+AGENT = """
+    import json
+    from pathlib import Path
+
+    from client import ask
+
     messages = []
 
 
@@ -21,19 +45,13 @@ AGENT = """
             messages.append({"role": "system", "content": script["system"]})
         messages.append({"role": "user", "content": message})
         while True:
-            reply = client.chat.completions.create(
-                model="gpt-4o",
-                user=context["name"],
-                messages=[],
-                # The SDK would spend most of the test's time on checking these against its types.
-                extra_body={"messages": messages, "tools": script["tools"]},
-            ).choices[0].message
-            messages.append(reply.to_dict())
-            if not reply.tool_calls:
-                return reply.content
-            for call in reply.tool_calls:
-                result = run_tool(call.function.name, script["results"])
-                messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+            reply = ask({"user": context["name"], "messages": messages, "tools": script["tools"]})
+            messages.append(reply)
+            if not reply.get("tool_calls"):
+                return reply["content"]
+            for call in reply["tool_calls"]:
+                result = run_tool(call["function"]["name"], script["results"])
+                messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
 
 
     def run_tool(name, results):
@@ -85,6 +103,7 @@ def add_agent(project, conversations):
         script = {"system": said["system"][0], "tools": tools, "results": said["tool"]}
         project.write(f"agents/airline/scripts/{name}.json", script)
         cases[name] = {"inputs": said["user"], "context": {"name": name}}
+    project.write("agents/airline/client.py", SDK_CLIENT)
     return project.agent("airline", AGENT, cases=cases)
 
 
