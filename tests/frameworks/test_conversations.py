@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.frameworks import SOURCES, Recorded, add_agent, run_offline
 from tests.support.project import Project
-from tests.support.provider import Provider, call
+from tests.support.provider import call
 
 pytestmark = [pytest.mark.frameworks, pytest.mark.timeout(900)]
 
@@ -144,17 +144,3 @@ def test_it_replays_with_no_provider_and_the_database_gone(desk):
     desk.database.unlink()
     later = f"{desk.kind}/later"
     assert run_offline(desk.project, None, later).verdicts == {later: "passed"}
-
-
-@pytest.mark.docker
-@pytest.mark.parametrize("kind", ["pydantic-ai", "google-adk", "strands", "code-agent", "ai-sdk"])
-def test_a_case_runs_in_a_container(project, engine, kind):
-    cases = {"conversation": CASES["conversation"][:1]}
-    folder = add_desk(project, kind, cases, runtime={"confirm": False})
-    if kind == "ai-sdk":
-        engine.add_npm_packages(folder)
-    else:
-        engine.add_wheels("-r", folder / "requirements.txt")
-    with Provider(script) as provider:
-        ran = project.run("--runtime", "docker", env=provider.env | provider.gemini_env)
-    assert flat(Recorded(project, ran).outline(f"{kind}/conversation")) == [*LOOKUPS, "Done."]

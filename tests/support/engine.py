@@ -13,7 +13,8 @@ hold the packages which a test asks for. A test reads the same on both:
 
     project.run("--runtime", "docker")
 
-A stand-in holds the version that its tag names. Only `python:3.12-slim` gets a test's wheels.
+A stand-in holds the version that its tag names. `python:3.12-slim` gets a test's wheels, and
+`python:3.13-slim` the frameworks', which are large enough to slow every other build.
 """
 
 import contextlib
@@ -42,6 +43,7 @@ NODE = "node:22-slim"
 # `add_wheels` leaves this one alone, for tests that count builds while other tests add wheels.
 STEADY_PYTHON = "python:3.11-slim"
 NEWEST_PYTHON = "python:3.14-slim"  # call `pull` first
+FRAMEWORKS_PYTHON = "python:3.13-slim"
 # What the Action's image, build back ends and the runtime's own tests install.
 _ALWAYS = (
     ("-r", REPOSITORY / "requirements/runtime.txt", "pip", "setuptools", "hatchling", "editables"),
@@ -93,6 +95,15 @@ class TestedEngine:
             with self._alone():
                 self._download(*arguments)
                 self._stock(PYTHON, self._bare_python(PYTHON), self._wheels)
+
+    def add_framework_wheels(self, *requirements):
+        """Like `add_wheels`, for FRAMEWORKS_PYTHON and for several requirements files."""
+        if self.state:
+            image, folder = FRAMEWORKS_PYTHON, self.state / "frameworks"
+            with self._alone():
+                for arguments in (_IN_EVERY_PYTHON, *(("-r", file) for file in requirements)):
+                    self._download(*arguments, folder=folder, image=image)
+                self._stock(image, self._bare_python(image), folder, self._wheels)
 
     def mounts_for_wheels(self, *arguments):
         """Like `add_wheels`, for a container of the test's own: it leaves the images alone."""
@@ -200,11 +211,11 @@ class TestedEngine:
             )
         return name
 
-    def _download(self, *arguments, folder=None):
+    def _download(self, *arguments, folder=None, image=PYTHON):
         texts = [Path(a).read_text() if os.path.isfile(a) else str(a) for a in arguments]
-        done = self.state / f"downloaded-{_digest(*texts, folder, PYTHON)}"
+        done = self.state / f"downloaded-{_digest(*texts, folder, image)}"
         if not done.exists():
-            pip = [sys.executable, "-m", "pip", "--python", interpreter(_version(PYTHON))]
+            pip = [sys.executable, "-m", "pip", "--python", interpreter(_version(image))]
             options = ["--only-binary", ":all:", "--dest", folder or self._wheels]
             _run(*pip, "download", *options, *arguments)
             done.touch()
