@@ -237,6 +237,12 @@ def test_a_flow_outranks_the_crews_that_it_runs(project):
     assert best(project, {"crews/a.py": crew, "main.py": flow}).name == "Book"
 
 
+def test_an_agent_outranks_one_whose_file_it_imports(project):
+    part = "import strands\nagent = Agent()"
+    top = "import strands\nfrom calendar_bot import ask\ndesk = Agent(tools=[ask])"
+    assert best(project, {"calendar_bot.py": part, "desk.py": top}).name == "desk"
+
+
 def test_langgraph_json_may_name_a_javascript_graph(project):
     finding = best(project, {"langgraph.json": {"graphs": {"web": "./src/web.ts:graph"}}})
     assert (finding.framework, finding.file.name, finding.name) == ("node", "web.ts", "graph")
@@ -291,15 +297,17 @@ ROUTERS = {
     """,
     "app/api/unknown.py": "router = APIRouter()\n@router.post('/respond')\ndef f(b): b['message']",
     "app/api/talk.py": """
-        import app.schemas as schemas
+        import schemas
         router, unused = APIRouter(prefix="/desk"), APIRouter()
         @unused.post("/chat")
         def old(body: schemas.Ask): ...
+        @router.post("/{agent}/ask")
         @router.post("/ask", response_model=schemas.Answer)
         async def ask(body: schemas.Ask, user: schemas.User = Depends(user)):
             return await run(body)
     """,
-    "app/schemas.py": """
+    "schemas/__init__.py": "from schemas.schemas import *\nfrom app.api.talk import *",
+    "schemas/schemas.py": """
         class Turn(BaseModel):
             thread_id: str
         class Ask(Turn):

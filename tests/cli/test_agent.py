@@ -216,6 +216,15 @@ def test_the_written_factory_makes_inner_objects_uses_the_source_s_values_and_cl
     assert '"north 7"' in project.read("bot/baselines/first.json") and log.exists()
 
 
+@pytest.mark.parametrize("kind", ["AsyncClient", "httpx.AsyncClient"])
+def test_the_written_factory_makes_an_http_client(project, kind):
+    imports = "import pydantic_ai\nfrom httpx import AsyncClient\n"
+    project.write("bot/a.py", f"{imports}class Deps:\n web: {kind}\nbot = Agent(deps_type=Deps)")
+    assert project.cli("agent", "add", "bot").code == 0
+    written = project.read("bot/agentbench_context.py")
+    assert "import httpx\n" in written and "return Deps(web=httpx.AsyncClient())" in written
+
+
 def test_only_the_graph_that_langgraph_json_names_and_the_env_template_give_keys(project):
     project.write("bot/langgraph.json", {"graphs": {"chat": "./src/chat.py:graph"}})
     project.write("bot/src/chat.py", "import langchain_anthropic\nos.getenv('TONE')")

@@ -168,8 +168,7 @@ def test_a_crew_that_asks_for_tools_in_prose_runs(project, environment):
     assert outline_of(project, "old", in_prose) == ["lookup_order(1)", "Done.", "Orders."]
 
 
-@pytest.mark.parametrize("version", ["0.1.19", "2.0.0rc1"])
-def test_outside_the_range_the_error_names_the_releases_that_work(project, version):
+def error_with_langgraph(project, version):
     project.write("site/langgraph/__init__.py", "")
     project.write("site/langgraph-0.dist-info/METADATA", f"Name: langgraph\nVersion: {version}\n")
     manifest = {
@@ -177,7 +176,16 @@ def test_outside_the_range_the_error_names_the_releases_that_work(project, versi
         "runtime": {"env": {"PYTHONPATH": str(project.root / "site")}},
     }
     project.agent("bot", "", manifest=manifest)
-    message = error_of(project.run(), "bot/hello")
+    return error_of(project.run(), "bot/hello")
+
+
+def test_a_checkout_of_a_framework_that_has_no_version_is_tried(project):
+    assert "needs the module 'langgraph.graph'" in error_with_langgraph(project, "0")
+
+
+@pytest.mark.parametrize("version", ["0.1.19", "2.0.0rc1"])
+def test_outside_the_range_the_error_names_the_releases_that_work(project, version):
+    message = error_with_langgraph(project, version)
     assert message.startswith("The langgraph adapter works with langgraph>=0.2.60,<2")
     assert version in message and "agent raised" not in message
 

@@ -21,6 +21,7 @@ BINDING = f"{FILE}:make"
 
 _LONGEST_ARGUMENTS = 60  # on one line
 _CLOSES = ("aclose", "close", "cleanup", "disconnect", "shutdown")
+_HTTP_CLIENTS = ("httpx.AsyncClient", "httpx.Client", "requests.Session")
 _PLAIN_BASES = ("BaseModel", "Generic", "NamedTuple", "TypedDict", "object", "ABC")
 _TEMPLATE = '''\
 """Builds the agent's {name}, once for each case."""
@@ -46,6 +47,9 @@ def context_factory(needed: Context, sources: Sequence[Source], folder: Path) ->
     for each in used:
         modules.setdefault(_module_name(each.source.file, folder), []).append(each.name)
     imports = [f"from {m} import {', '.join(sorted(modules[m]))}" for m in sorted(modules)]
+    imports[:0] = sorted(
+        {f"import {n.partition('.')[0]}" for n in _HTTP_CLIENTS if f"={n}(" in made}
+    )
     lines = [f"# Add any arguments that {base} needs." for base in _library_bases(kind)]
     prefix = ""
     if method := needed.preparing:
@@ -79,12 +83,21 @@ def _construction(
         if inner and _can_be_made(inner) and all(inner.name != each.name for each in used):
             used.append(inner)
             value = _construction(inner, sources, used, f'**context.get("{name}", {{}})')
+        elif annotation and (client := _http_client(annotation, source)):
+            value = f"{client}()"
         else:
             value = _from_context(name, list(required).index(name), kind.name, sources)
         arguments.append(f"{name}={value}")
     if len(listed := ", ".join(arguments)) > _LONGEST_ARGUMENTS:
         listed = "\n" + indent("".join(f"{argument},\n" for argument in arguments), "    ")
     return f"{kind.name}({listed or otherwise})"
+
+
+def _http_client(annotation: ast.expr, source: Source) -> str | None:
+    """Its full name, if it is one of those that need no arguments."""
+    written = ast.unparse(annotation)
+    names = (name for name in _HTTP_CLIENTS if name == written or name in source.modules)
+    return next((name for name in names if f".{name}".endswith(f".{written}")), None)
 
 
 def _call(method: Function, sources: Sequence[Source]) -> str:

@@ -10,7 +10,7 @@ from agentbench.adapters.detection.source import Source
 from agentbench.errors import AgentbenchError
 from agentbench.files import read_text
 
-_MOST_STEPS = 12  # imports may form a cycle
+_MOST_STEPS = 12  # imports and base classes may form a cycle
 
 
 class Definition(NamedTuple):
@@ -21,7 +21,7 @@ class Definition(NamedTuple):
 
 def definition_of(name: ast.expr, source: Source) -> Definition | None:
     """`name` is `a` or `a.b`, as written in `source`. None for what a library defines."""
-    return _find(ast.unparse(name).split("."), source, source.tree, _MOST_STEPS)
+    return _find(ast.unparse(name).split("."), source, source.tree, set())
 
 
 def assignments(scope: ast.AST) -> Iterator[tuple[str, ast.expr]]:
@@ -58,9 +58,13 @@ def lineage(kind: Definition) -> list[Definition]:
     return found
 
 
-def _find(parts: list[str], source: Source, scope: ast.AST, steps: int) -> Definition | None:
-    if not (parts and steps):
+def _find(
+    parts: list[str], source: Source, scope: ast.AST, seen: set[tuple[Path, int, str]]
+) -> Definition | None:
+    step = (source.file, getattr(scope, "lineno", 0), ".".join(parts))
+    if step in seen or not 0 < len(parts) < _MOST_STEPS:
         return None
+    seen.add(step)
     name, *rest = parts
     own: dict[str, ast.AST] = dict(assignments(scope))
     own |= {node.name: node for node in getattr(scope, "body", ()) if hasattr(node, "name")}
@@ -68,13 +72,11 @@ def _find(parts: list[str], source: Source, scope: ast.AST, steps: int) -> Defin
         if not rest:
             return Definition(source, name, node)
         if isinstance(node, ast.Call):  # an instance's attribute is looked for in its class
-            return _find(
-                [*ast.unparse(node.func).split("."), *rest], source, source.tree, steps - 1
-            )
-        return _find(rest, source, node, steps - 1) if isinstance(node, ast.ClassDef) else None
+            return _find([*ast.unparse(node.func).split("."), *rest], source, source.tree, seen)
+        return _find(rest, source, node, seen) if isinstance(node, ast.ClassDef) else None
     for level, path in _imported(parts, scope):
         for module, inner in _modules(path, level, source.file):
-            if found := _find(inner, module, module.tree, steps - 1):
+            if found := _find(inner, module, module.tree, seen):
                 return found
     return None
 
@@ -98,7 +100,7 @@ def _imported(parts: list[str], scope: ast.AST) -> Iterator[tuple[int, list[str]
 
 
 def _modules(path: list[str], level: int, file: Path) -> Iterator[tuple[Source, list[str]]]:
-    """The project's file that `path` starts with, and the rest of `path`."""
+    """Each file of the project that `path` may start with, and the rest of `path`."""
     for folder in file.parents[level - 1 : level] if level else _import_roots(file):
         for length in range(len(path) - 1, -1 if level else 0, -1):
             base = folder.joinpath(*path[:length])
@@ -108,7 +110,6 @@ def _modules(path: list[str], level: int, file: Path) -> Iterator[tuple[Source, 
                         source = Source(module, read_text(module))
                         _ = source.tree
                         yield source, path[length:]
-                    return
 
 
 def _import_roots(file: Path) -> Iterator[Path]:

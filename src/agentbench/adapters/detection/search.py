@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from agentbench.adapters.detection.source import NODE_SUFFIXES, Finding, Source
@@ -43,7 +44,24 @@ def detect(path: Path, wanted: str = "") -> list[Finding]:
         for file in source_files(path):
             with suppress(AgentbenchError):
                 found += _findings(file)
+        found = _with_parts_lowered(found)
     return sorted(found, key=lambda finding: -finding.likelihood)
+
+
+def _with_parts_lowered(found: list[Finding]) -> list[Finding]:
+    """An agent whose file is imported by another's of its framework is likely a sub-agent."""
+    files = {(finding.framework, finding.file) for finding in found if finding.file.suffix == ".py"}
+    imported = {
+        (framework, word)
+        for framework, file in files
+        for module in Source(file, read_text(file)).modules
+        for word in module.split(".")
+        if word != file.stem
+    }
+    return [
+        replace(f, likelihood=f.likelihood - ((f.framework, f.file.stem) in imported))
+        for f in found
+    ]
 
 
 def source_files(folder: Path) -> Iterator[Path]:

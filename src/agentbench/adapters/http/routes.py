@@ -70,9 +70,10 @@ def _keys(routes: list[_Route]) -> dict[str, Any]:
     return keys
 
 
-def _unlikeliness(route: _Route) -> tuple[bool, int]:
+def _unlikeliness(route: _Route) -> tuple[bool, int, bool]:
     ranks = [rank for word in route[0].split("/") if (rank := name_rank(word)) is not None]
-    return {*route[1]}.isdisjoint((*_INPUT_KEYS, "messages")), min(ranks, default=99)
+    lacks_input = {*route[1]}.isdisjoint((*_INPUT_KEYS, "messages"))
+    return lacks_input, min(ranks, default=99), bool(re.search("[{<:]", route[0]))
 
 
 def _node_routes(text: str) -> Iterator[_Route]:

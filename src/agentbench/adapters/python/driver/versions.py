@@ -19,6 +19,8 @@ def check_version(driver: dict[str, Any]) -> str | None:
         installed = metadata.version(package)
     except metadata.PackageNotFoundError:
         return None  # its import will say so
+    if not any(_numbers(installed)):
+        return None  # a checkout of the framework, whose version only its build would give
     message = (
         f"The {driver['name']} adapter works with {package}>={oldest},<{below}, but the agent's "
         f"environment has {installed}. Pin a release in that range."
