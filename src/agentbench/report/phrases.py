@@ -18,7 +18,7 @@ _MEANINGS = {
     Label.RERECORDED: "same behaviour, new cassette",
     Label.CHANCE: "varies as it did before",
     Label.REWORDED: "same calls and facts",
-    Label.SKIPPED: "beyond the case budget",
+    Label.SKIPPED: "beyond the case budget: raise `case` in the registry",
 }
 
 

@@ -45,6 +45,7 @@ class Recorder:
     def __init__(self, options: RunOptions, gateway: Gateway, pool: Pool) -> None:
         self.gateway = gateway
         self._options, self._pool = options, pool
+        self._cache = cache_folder(options.environ)
         self._prepared: dict[Agent, asyncio.Task[Variables]] = {}
 
     async def record(
@@ -76,7 +77,7 @@ class Recorder:
             features=task.features,
             clock_shifted=is_clock_shifted(agent, task.features),
             calls_directly=calls_its_provider_directly(task),
-            cache=cache_folder(self._options.environ),
+            cache=self._cache,
         )
         run = await self._once(task, setup, variables, sampler)
         if other := run.traffic.retry:

@@ -9,6 +9,8 @@ from agentbench.gateway.setup_and_traffic import Traffic
 from agentbench.review.verdict import Verdict
 from agentbench.runner.case_run import CaseRun, Failure
 
+_ORDER = list(Verdict)
+
 
 @dataclass(frozen=True)
 class CaseRuns:
@@ -37,8 +39,7 @@ def verdict_of(case: CaseRuns) -> tuple[Verdict, tuple[str, ...]]:
 
 def failure_of(case: CaseRuns) -> Failure | None:
     candidates = (*map(incomplete, case.runs), _broken_rules(case.runs), *case.failures)
-    order = list(Verdict)
-    return min(filter(None, candidates), key=lambda f: order.index(f.verdict), default=None)
+    return min(filter(None, candidates), key=lambda f: _ORDER.index(f.verdict), default=None)
 
 
 def incomplete(run: CaseRun) -> Failure | None:

@@ -10,7 +10,8 @@ from agentbench.models import Table
 
 def is_withheld(name: str) -> bool:
     """Variables that carry the workflow's own authority, and never reach an agent."""
-    return name.upper().startswith(("INPUT_", "ACTIONS_")) or name.upper() == "GITHUB_TOKEN"
+    name = name.upper()
+    return name.startswith(("INPUT_", "ACTIONS_")) or name == "GITHUB_TOKEN"
 
 
 def _variable(name: str) -> str:
