@@ -1,7 +1,9 @@
 """What sampling may cost, what it may never do, and what it does when it cannot go on."""
 
 import json
+import threading
 import time
+from collections import defaultdict
 
 import pytest
 
@@ -175,16 +177,19 @@ def test_a_fixed_seed_is_varied_for_the_samples_and_none_of_them_is_recorded(sho
     assert case["differences"][0]["recording"]["value"] == 60
 
 
-def test_copies_from_a_caching_proxy_are_no_evidence(edited):
-    cache = {}
-    case = edited.run(script=lambda r: cache.setdefault(r.data, None) or _keep(cache, r))
+@pytest.mark.parametrize("misses", [1, 3], ids=["one miss", "a round of misses"])
+def test_copies_from_a_caching_proxy_are_no_evidence(edited, misses):
+    cache, lock = defaultdict(list), threading.Lock()
+
+    def proxy(request):
+        with lock:
+            if len(held := cache[request.data]) < misses:
+                held.append(respond(request, overpays(request)))
+            return held[-1]
+
+    case = edited.run(script=proxy)
     assert case["change"] == "unclear"
     assert "caching proxy" in case["evidence"]["reasons"][0]
-
-
-def _keep(cache, request):
-    cache[request.data] = respond(request, overpays(request))
-    return cache[request.data]
 
 
 IMPATIENT = """

@@ -81,11 +81,15 @@ class Asker:
         return reading
 
     def come_from_a_cache(self, call: ModelCall, *sides: Sequence[Reading]) -> bool:
-        """Whether each side's samples are copies of one response, which its id shows."""
+        """Whether half or more of each side's samples are copies, which their ids show.
+
+        Not all need be: the first round's requests are sent together, and may each miss the cache.
+        """
         response_id = call.request.protocol.response_id
         ids = [
             [response_id(self.drawn[reading].response) for reading in side if reading in self.drawn]
             for side in sides
         ]
-        copies = all(len(side) > 1 and len(set(side)) == 1 for side in ids)
-        return copies and len({side[0] for side in ids}) == len(sides) > 1
+        copies = all(side and len(set(side)) <= len(side) / 2 for side in ids)
+        # A provider that gives every response the same id shows nothing.
+        return copies and len(sides) > 1 and not set.intersection(*map(set, ids))

@@ -15,7 +15,7 @@ from agentbench.sampling.trial import Side, Trial
 _NOT_REPEATED = (
     "the provider runs a tool or keeps the conversation, so the request was not repeated"
 )
-_CACHED = "every sample is a copy of one response, as from a caching proxy"
+_CACHED = "the samples are copies of each other, as from a caching proxy"
 
 
 @dataclass(frozen=True)
