@@ -28,6 +28,8 @@ OUR_FAULT = (
     "report it with the traceback in the case's log."
 )
 
+_padding: list[object] = []
+
 
 def home_variables(home: str) -> dict[str, str]:
     return {"HOME": home, "TMPDIR": home}
@@ -49,7 +51,7 @@ def main(inputs: str, replies: str) -> None:
     for descriptor in (inputs, replies):
         os.set_inheritable(int(descriptor), False)
     with exit_afterwards(int(replies)):
-        run_case(int(inputs), int(replies), fresh=True)
+        run_case(int(inputs), int(replies), None)
 
 
 @contextlib.contextmanager
@@ -70,7 +72,8 @@ def exit_afterwards(replies: int) -> Iterator[None]:
         os._exit(1)
 
 
-def run_case(inputs: int, replies: int, *, fresh: bool = False) -> None:
+def run_case(inputs: int, replies: int, fork_number: int | None) -> None:
+    """`fork_number` counts the worker's forks, and is None in a new interpreter."""
     faulthandler.enable(2)
     faulthandler.register(STACK_SIGNAL, 2, chain=True)
     own_id = os.getpid()
@@ -83,13 +86,24 @@ def run_case(inputs: int, replies: int, *, fresh: bool = False) -> None:
             channel.flush()
 
         setup = json.loads(lines.readline())
-        if fresh:
+        if fork_number is None:
             Sources(setup["root"]).install()
+        else:
+            _shift_heap(fork_number)
         driver.serve(setup, lines, send)
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
+
+
+def _shift_heap(fork_number: int) -> None:
+    """Or every case's objects would get the same addresses, which another machine's would not.
+
+    A reply that depends on one, as through the order of a set, then varies when it is confirmed.
+    """
+    for _ in range(4 + 3 * (fork_number % 11)):
+        _padding.extend((object(), *map(bytes, (8, 24, 40, 56))))
 
 
 def _with_advice(reply: Any) -> Any:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
 import contextlib
+import itertools
 import json
 import os
 import select
@@ -20,7 +21,7 @@ from .preload import Preloader
 
 _CHUNK = 1 << 16
 
-_padding: list[object] = []
+_case_numbers = itertools.count()
 
 
 class _RunnerGoneError(Exception):
@@ -90,7 +91,7 @@ def _serve(
     os.mkdir(home, 0o700)
     (inputs, to_case), (from_case, replies) = os.pipe(), os.pipe()
     (log, output), (imports_in, imports_out) = os.pipe(), os.pipe()
-    _shift_heap()
+    number = next(_case_numbers)
     if not forking:
         pid = _start_new_process(env, inputs, replies, output)
     elif not (pid := os.fork()):
@@ -105,7 +106,7 @@ def _serve(
             for descriptor in (*ours, to_case, from_case, log, output, imports_in):
                 os.close(descriptor)
             case.reset_after_fork(env)
-            case.run_case(inputs, replies)
+            case.run_case(inputs, replies, number)
             with contextlib.suppress(OSError):  # the agent may have closed it
                 os.write(imports_out, preloader.newly_loaded())
     for descriptor in (inputs, replies, output, imports_out):
@@ -126,15 +127,6 @@ def _serve(
         runner.send(frames.frame(frames.DIRTY))
     runner.send(frames.frame(frames.EXIT, b"%d" % code))
     preloader.schedule(relay.imports)
-
-
-def _shift_heap() -> None:
-    """Or every case's objects would get the same addresses, which another machine's would not.
-
-    A reply that depends on one, as through the order of a set, then varies when it is confirmed.
-    """
-    for _ in range(1 + os.urandom(1)[0] % 4):
-        _padding.extend((object(), *map(bytes, (8, 24, 40, 56))))
 
 
 def _start_new_process(env: dict[str, str], inputs: int, replies: int, output: int) -> int:
