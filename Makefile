@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Tests that install frameworks, download a model or build the package are left to `make test-all`.
-MARKS ?= not frameworks and not semantic and not install and not real
+# The slow kinds of test are left to `make test-all`.
+MARKS ?= not docker and not corpus and not frameworks and not semantic and not install and not real
+# One more than there are processors, since many tests wait for a server or a time-out.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 .PHONY: demo demo-review test test-all test-lowest test-newest lint bench lock
@@ -17,7 +19,7 @@ BYTECODE := -m compileall -q src
 
 test: .venv/.dev
 	$(BIN)/python $(BYTECODE)
-	$(BIN)/pytest -q -n auto --dist worksteal -m "$(MARKS)"
+	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal -m "$(MARKS)"
 	@[ -z "$(MARKS)" ] || echo "Ran only: $(MARKS). For every test: make test-all"
 
 test-all:
