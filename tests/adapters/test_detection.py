@@ -255,7 +255,7 @@ def test_langgraph_json_may_name_a_javascript_graph(project):
             "src/shop/api.py",
             FASTAPI,
             "python -m uvicorn shop.api:app --app-dir src --port {port}",
-            ["/v1/{case}/ask", {"question": "{input}", "thread_id": "{case}"}, "$.answer"],
+            ["/v1/{session}/ask", {"question": "{input}", "thread_id": "{session}"}, "$.answer"],
         ),
         (
             "web.py",
@@ -267,7 +267,7 @@ def test_langgraph_json_may_name_a_javascript_graph(project):
             "server.js",
             EXPRESS,
             "node server.js",
-            ["/chat", {"prompt": "{input}", "sessionId": "{case}"}, "$.text"],
+            ["/chat", {"prompt": "{input}", "sessionId": "{session}"}, "$.text"],
         ),
     ],
 )
@@ -337,7 +337,7 @@ BLUEPRINTS = {
 @pytest.mark.parametrize(
     ("files", "keys"),
     [
-        (ROUTERS, ["/api/v1/desk/ask", {"query": "{input}", "thread_id": "{case}"}, "$.output"]),
+        (ROUTERS, ["/api/v1/desk/ask", {"query": "{input}", "thread_id": "{session}"}, "$.output"]),
         (BLUEPRINTS, ["/v2/chat", {"message": "{input}"}, "$.reply"]),
     ],
 )

@@ -1,6 +1,7 @@
 """The `http` adapter, with real servers."""
 
 import json
+import re
 
 import pytest
 
@@ -93,6 +94,12 @@ def test_placeholders_are_filled_and_no_case_sees_another(project, request, runt
     ]
 
 
+def test_a_session_lasts_for_one_run_of_a_case(project):
+    serve(project, cases={"one": ["Hi", "Again"]}, body={"q": "{input}", "id": "{session}"})
+    first, second = ({echo[3]["id"] for echo in echoes(project, "bot/one")} for _ in range(2))
+    assert len(first) == len(second) == 1 and first != second
+
+
 def test_each_failure_shows_what_the_server_said(project):
     serve(project, "never", options=["--never"], timeout=3)
     serve(project, "path", path="/talk")
@@ -133,6 +140,7 @@ def test_a_fastapi_app_is_added_and_parallel_cases_keep_their_own_model_calls(pr
     )
     assert project.cli("agent", "add", "shop").code == 0
     project.edit("registry.toml", "adapting", "ready")
+    project.edit("shop/agent.toml", "{session}", "{case} {session}")
 
     def script(request):
         said = f"{len(request.messages)} messages, session {request.results}"
@@ -141,8 +149,11 @@ def test_a_fastapi_app_is_added_and_parallel_cases_keep_their_own_model_calls(pr
     with Provider(script) as provider:
         run = Recorded(project, project.run("shop", "--jobs", 2, env=provider.env))
     for case in "ab":
-        expected = [[f"lookup({case})"], f"3 messages, session ['{case}']"]
-        assert run.outline(f"shop/{case}") == expected
+        calls, reply = run.outline(f"shop/{case}")
+        assert calls == [f"lookup({case})"]
+        assert re.fullmatch(rf"3 messages, session \['{case} [0-9a-f-]{{36}}'\]", reply)
+    assert project.cli("bless", "--all").code == 0
+    assert set(project.run().verdicts.values()) == {"passed"}  # in other sessions
 
 
 def events(*items):

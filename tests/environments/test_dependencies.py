@@ -4,7 +4,7 @@ import pytest
 
 from agentbench.environments import find_project
 from agentbench.environments.locks import locked_versions
-from agentbench.environments.python_plan import as_buildable
+from agentbench.environments.python_plan import as_buildable, python_plan
 from agentbench.environments.requirements import local_requirement
 from agentbench.errors import InvalidFileError
 from tests.support.project import Project
@@ -150,6 +150,15 @@ def test_a_poetry_application_is_presented_as_a_package_with_the_same_dependenci
     assert poetry == {"name": "agentbench-project", "version": "0", "dependencies": {"six": "^1"}}
     project.edit("pyproject.toml", "false", "true")
     assert as_buildable(project.root) is None
+
+
+@pytest.mark.parametrize(("own", "is_built"), [("", True), ("dependencies = ['six']\n", False)])
+def test_dependencies_that_only_poetry_lists_are_read_by_building_the_project(
+    project, own, is_built
+):
+    text = f"{PYPROJECT}{own}[tool.poetry.dependencies]\nsix = '^1'"
+    plan = python_plan(found(project, {"pyproject.toml": text}), uv="uv", venv="venv", work="work")
+    assert plan.whole_folders == (project.root,) * is_built
 
 
 def test_a_package_locked_twice_is_kept_between_its_versions(project):

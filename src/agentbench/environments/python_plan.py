@@ -11,7 +11,11 @@ from agentbench.environments import local_requirements
 from agentbench.environments.install_plan import InstallPlan
 from agentbench.environments.locks import locked_commits, locked_versions
 from agentbench.environments.project import Project, listed
-from agentbench.environments.python_project import has_static_metadata, read_pyproject
+from agentbench.environments.python_project import (
+    has_static_metadata,
+    is_listed_by_poetry,
+    read_pyproject,
+)
 from agentbench.files import encode, read_bytes, read_toml
 from agentbench.models import table
 
@@ -92,7 +96,7 @@ def as_buildable(member: Path) -> bytes | None:
     poetry = table(pyproject, "tool", "poetry")
     # `poetry install` never calls the build backend, so a project may name a wrong one.
     backend = table(pyproject, "build-system").get("build-backend", _POETRY[0])
-    unbuildable = "dependencies" in poetry and "project" not in pyproject and backend not in _POETRY
+    unbuildable = is_listed_by_poetry(pyproject) and backend not in _POETRY
     if poetry.pop("package-mode", True) is not False and not unbuildable:
         return None
     own = table(pyproject, "project") or poetry

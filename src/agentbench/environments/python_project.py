@@ -136,9 +136,18 @@ def _dependency_files(folder: Path) -> list[str]:
     return [*(str(path.relative_to(folder)) for path in usual), *strings(dynamic.get("file"))]
 
 
+def is_listed_by_poetry(pyproject: dict[str, Any]) -> bool:
+    """Whether its dependencies are in Poetry's own table alone, with or without a [project]."""
+    in_poetry = "dependencies" in table(pyproject, "tool", "poetry")
+    return in_poetry and "dependencies" not in table(pyproject, "project")
+
+
 def has_static_metadata(folder: Path) -> bool:
     """Whether its version and dependencies can be read without building it."""
-    project = table(read_pyproject(folder), "project")
+    pyproject = read_pyproject(folder)
+    if is_listed_by_poetry(pyproject):
+        return False
+    project = table(pyproject, "project")
     needed = {"version", "dependencies", "optional-dependencies"}
     return bool(project) and needed.isdisjoint(strings(project.get("dynamic")))
 

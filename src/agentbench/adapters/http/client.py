@@ -6,6 +6,7 @@ import http.client
 import io
 import json
 import re
+import uuid
 from collections.abc import Mapping
 from typing import Any, cast
 from urllib.parse import quote
@@ -28,6 +29,7 @@ class HttpClient(Client):
         self._keys = channel.agent.manifest.adapter.model_dump()
         self._port = 0
         self._is_up = False
+        self._session = str(uuid.uuid4())
         self._cookies: dict[str, str] = {}
         self._output: asyncio.Task[None] | None = None
 
@@ -90,7 +92,7 @@ class HttpClient(Client):
 
     def _request(self, value: Any) -> bytes:
         messages = [*self.channel.history(), {"role": "user", "content": input_text(value)}]
-        values = {**self.channel.context, "case": self.channel.case_id}
+        values = {"session": self._session, **self.channel.context, "case": self.channel.case_id}
         values |= {"input": value, "messages": messages}
         template = {"messages": "{messages}"} if self._keys["body"] is None else self._keys["body"]
         body = json.dumps(_filled(template, values)).encode()

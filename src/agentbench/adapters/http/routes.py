@@ -54,9 +54,9 @@ def _keys(routes: list[_Route]) -> dict[str, Any]:
     if not routes:
         return {}
     path, given, returned = min(routes, key=_unlikeliness)
-    keys: dict[str, Any] = {"path": re.sub(r"\{[^}]*\}|<[^>]*>|(?<=/):\w+", "{case}", path)}
+    keys: dict[str, Any] = {"path": re.sub(r"\{[^}]*\}|<[^>]*>|(?<=/):\w+", "{session}", path)}
     text_key = next((key for key in _INPUT_KEYS if key in given), None)
-    body = {key: "{case}" for key in given if _SESSION_KEY.fullmatch(key)}
+    body = {key: "{session}" for key in given if _SESSION_KEY.fullmatch(key)}
     if "messages" in given:
         body = {"messages": "{messages}", **body} if body else {}
     elif key := text_key or next((key for key in given if key not in body), None):
