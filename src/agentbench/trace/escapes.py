@@ -1,19 +1,26 @@
 """Finds a secret however a URL, JSON, XML or HTML has escaped its punctuation."""
 
 import re
+from functools import lru_cache
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _OTHERS = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;", " ": "[+]"}
 
 
-def longest_word(secret: str) -> str:
-    """The longest part that every spelling has, by which most texts are quickly passed over."""
-    return max(_WORD.findall(secret), key=len, default=secret)
+def may_hold(text: str, secret: str) -> bool:
+    """Every spelling has all of the secret's runs of letters and digits."""
+    return all(word in text for word in _words(secret))
+
+
+@lru_cache
+def _words(secret: str) -> list[str]:
+    """The longest comes first, since by that most texts are passed over."""
+    return sorted(_WORD.findall(secret) or [secret], key=len, reverse=True)
 
 
 def replace(text: str, secret: str, placeholder: str) -> str:
     text = text.replace(secret, placeholder)
-    if longest_word(secret) not in text:
+    if not may_hold(text, secret):
         return text
     return re.sub("".join(map(_spellings, secret)), lambda _: placeholder, text)
 

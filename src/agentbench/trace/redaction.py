@@ -148,11 +148,6 @@ class Redactor:
         ]
         return [partial(named.sub, lambda match: self._placeholders[match[0]]), *escaped, *shapes]
 
-    @cached_property
-    def _needles(self) -> set[str]:
-        """A text that holds a known secret or folder holds one of these."""
-        return {*self._spellings, *map(escapes.longest_word, self._escapable)}
-
     def _pattern(self, spelling: str) -> str:
         literal = re.escape(spelling)
         if spelling in self._folders:
@@ -171,7 +166,6 @@ class Redactor:
             if len(value) >= 8:
                 self._escapable[value] = placeholder
             self.__dict__.pop("_rules", None)
-            self.__dict__.pop("_needles", None)
         return placeholder
 
     def text(self, text: str) -> str:
@@ -207,7 +201,9 @@ class Redactor:
         if _HINTED.isinstance_python(encode(text)):
             self._skip_numbers_in(text)
             return True
-        return any(needle in text for needle in self._needles)
+        return any(spelling in text for spelling in self._spellings) or any(
+            escapes.may_hold(text, secret) for secret in self._escapable
+        )
 
     def _skip_numbers_in(self, text: str) -> None:
         """A number that an earlier redaction gave out must not come to mean a second secret."""

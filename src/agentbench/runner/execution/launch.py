@@ -44,6 +44,7 @@ class Launcher:
         }
         self._variables = {k: v for a in ADAPTERS.values() for k, v in a.environment.items()}
         self._worker: Worker | None = None
+        self._shared: dict[str, str] = {}  # the agent's variables that the worker has
         runtime = agent.manifest.runtime
         self._shared_names = {
             *("OPENAI_API_TYPE", "OPENAI_API_VERSION"),  # `import openai` reads them
@@ -92,10 +93,10 @@ class Launcher:
             for name, value in job.env.items()
             if name in self._shared_names and not value.startswith(self.sandbox.gateway)
         }
-        env = self._environment(shared, None)
-        if self._worker and not (self._worker.idle and self._worker.env == env):
+        if self._worker and not (self._worker.idle and self._shared == shared):
             await self._clean_up()
         if self._worker is None:
+            self._shared, env = shared, self._environment(shared, None)
             self._worker = await Worker.start(self.sandbox, json.dumps(self._driver), env, self.cwd)
         return self._worker
 
