@@ -21,9 +21,10 @@ from tests.support.provider import Provider, Raw, respond
 
 _CALLS = 80
 _STREAM_SEC = 1.0
-_CASES = 200
+_CASES = 1000
 _RUNS = 5
-_RELEASED = "084646b"  # the last version with no proxy, authority, clock or seed
+_NO_PROXY = "212b8e2"  # the last commit with no proxy, authority, clock or seed
+_RELEASED = "084646b"
 _ROOT = Path(__file__).parents[1]
 
 
@@ -105,31 +106,45 @@ def _stream_row() -> Row:
     )
 
 
-def _trivial_row() -> Row:
+def _source_at(commit: str, folder: Path) -> Path:
+    archive = subprocess.run(["git", "archive", commit, "src"], cwd=_ROOT, capture_output=True)
+    if archive.returncode:
+        raise RuntimeError(f"the commit {commit} is not in this clone")
+    folder.mkdir()
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    compileall.compile_dir(folder, quiet=1)
+    return folder
+
+
+def _trivial_rows() -> list[Row]:
     with tempfile.TemporaryDirectory() as scratch:
-        archive = subprocess.run(
-            ["git", "archive", _RELEASED, "src"], cwd=_ROOT, capture_output=True
-        )
-        if archive.returncode:
-            raise RuntimeError(f"the commit {_RELEASED} is not in this clone")
-        subprocess.run(["tar", "-x", "-C", scratch], input=archive.stdout, check=True)
-        compileall.compile_dir(scratch, quiet=1)
+        earlier = [_source_at(commit, Path(scratch, commit)) for commit in (_NO_PROXY, _RELEASED)]
         projects = []
-        for name, source in (("now", _ROOT), ("released", Path(scratch))):
-            projects.append(project := Project(Path(scratch, name)))
+        for number, source in enumerate((_ROOT, *earlier)):
+            projects.append(project := Project(Path(scratch, str(number))))
             project.env["PYTHONPATH"] = str(source / "src")
             cases = {f"case-{number}": [f"Hello {number}"] for number in range(_CASES)}
             project.agent("echo", "def respond(message):\n    return message", cases=cases)
             project.accept()
         runs = [[_seconds(project) for project in projects] for _ in range(_RUNS)]
-    now, released = (statistics.median(times) / _CASES * 1000 for times in zip(*runs, strict=True))
-    return Row(
-        f"a trivial case, in a run of {_CASES}",
-        f"{now:.1f} ms; {released:.1f} ms at {_RELEASED}, which records no hosts",
-        f"{now / released:.2f} times",
-        "at most 1.1 times",
-        now <= 1.1 * released,
-    )
+    medians = (statistics.median(times) / _CASES * 1000 for times in zip(*runs, strict=True))
+    now, no_proxy, released = medians
+    return [
+        Row(
+            f"a trivial case, in a run of {_CASES:,}",
+            f"{now:.1f} ms; {no_proxy:.1f} ms at {_NO_PROXY}, which records no hosts",
+            f"{now / no_proxy:.2f} times",
+            "at most 1.1 times",
+            now <= 1.1 * no_proxy,
+        ),
+        Row(
+            "the same, against the first release",
+            f"{released:.1f} ms at {_RELEASED}",
+            f"{now / released:.2f} times",
+            "",
+            None,
+        ),
+    ]
 
 
 def _seconds(project: Project) -> float:
@@ -139,4 +154,4 @@ def _seconds(project: Project) -> float:
 
 
 def measure() -> list[Row]:
-    return [_tls_row(), _stream_row(), _trivial_row()]
+    return [_tls_row(), _stream_row(), *_trivial_rows()]
