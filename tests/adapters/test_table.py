@@ -3,7 +3,7 @@
 import pytest
 
 from agentbench.adapters.table import ADAPTERS
-from agentbench.cli import main
+from agentbench.cli import agent_command, main  # noqa: F401  (or its help would keep our adapter)
 from tests.adapters import plain_text
 from tests.support.frameworks import ROOT
 
