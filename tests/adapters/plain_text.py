@@ -1,7 +1,7 @@
 """An adapter for a program that reads a line of text and writes one."""
 
-from agentbench.adapters.contract import Adapter, Client
 from agentbench.adapters.detection.source import Finding
+from agentbench.adapters.interface import Adapter, Client
 from agentbench.errors import AgentbenchError
 from agentbench.models import Table
 

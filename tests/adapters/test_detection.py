@@ -3,7 +3,7 @@ from textwrap import dedent
 
 import pytest
 
-from agentbench.adapters.detection import needs, outside, variables
+from agentbench.adapters.detection import environment_reads, needs, outside
 from agentbench.adapters.detection.search import detect
 from agentbench.adapters.detection.source import Source
 from agentbench.errors import InvalidFileError
@@ -12,7 +12,7 @@ from tests.support.frameworks import EXAMPLES, ROOT
 
 
 def keys_of(text, file="main.py"):
-    return variables.runtime_keys([Source(Path(file), dedent(text))])
+    return environment_reads.runtime_keys([Source(Path(file), dedent(text))])
 
 
 def best(project, files):

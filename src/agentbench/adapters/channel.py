@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from agentbench.adapters.contract import Reply
+from agentbench.adapters.interface import Reply
 from agentbench.adapters.observed import Observed
 from agentbench.errors import AgentbenchError
 from agentbench.registry.agent import Agent

@@ -5,7 +5,7 @@ import contextlib
 from typing import Any
 
 from agentbench.adapters.channel import json_line
-from agentbench.adapters.contract import Client, Reply
+from agentbench.adapters.interface import Client, Reply
 from agentbench.adapters.observed import NOTHING_OBSERVED, Observed
 from agentbench.adapters.replies import is_reply, parse_line, read_reply
 from agentbench.errors import AgentbenchError

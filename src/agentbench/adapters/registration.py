@@ -10,7 +10,7 @@ from typing import Any
 import tomlkit
 
 from agentbench.adapters.detection import needs
-from agentbench.adapters.detection.manifest import draft
+from agentbench.adapters.detection.manifest_draft import draft
 from agentbench.adapters.detection.search import env_templates, sources_of
 from agentbench.adapters.detection.source import Finding
 from agentbench.errors import AgentbenchError, InvalidFileError

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from agentbench.adapters.contract import Reply
+from agentbench.adapters.interface import Reply
 from agentbench.errors import AgentbenchError
 from agentbench.files import parse_json
 from agentbench.models import validate

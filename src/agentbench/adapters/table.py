@@ -8,10 +8,10 @@ from pydantic import create_model
 
 from agentbench.adapters import command
 from agentbench.adapters.acp import adapter as acp
-from agentbench.adapters.contract import Adapter
 from agentbench.adapters.crewai import adapter as crewai
 from agentbench.adapters.google_adk import adapter as google_adk
 from agentbench.adapters.http import adapter as http
+from agentbench.adapters.interface import Adapter
 from agentbench.adapters.langgraph import adapter as langgraph
 from agentbench.adapters.mastra import adapter as mastra
 from agentbench.adapters.node import adapter as node

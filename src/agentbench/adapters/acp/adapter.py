@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agentbench.adapters.contract import Adapter, Client
 from agentbench.adapters.detection.source import Finding, Source
+from agentbench.adapters.interface import Adapter, Client
 
 if TYPE_CHECKING:
     from agentbench.adapters.channel import Channel

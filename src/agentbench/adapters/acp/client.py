@@ -5,7 +5,7 @@ from typing import Any
 
 from agentbench.adapters.acp.turn import Turn
 from agentbench.adapters.channel import MAX_REPLY_BYTES, Channel, json_line
-from agentbench.adapters.contract import Client, Reply
+from agentbench.adapters.interface import Client, Reply
 from agentbench.adapters.replies import parse_line
 from agentbench.errors import AgentbenchError
 from agentbench.models import table

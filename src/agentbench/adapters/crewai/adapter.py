@@ -1,8 +1,8 @@
 """CrewAI's crews, single agents and flows."""
 
-from agentbench.adapters.contract import Adapter, Versions
 from agentbench.adapters.detection.python_source import find_made
 from agentbench.adapters.detection.source import Finding, Source
+from agentbench.adapters.interface import Adapter, Versions
 
 # A flow runs crews, and a crew runs agents.
 _CONSTRUCTORS = {"Flow": 85, "CrewBase": 70, "Crew": 60, "Agent": 30}

@@ -7,6 +7,7 @@ from pathlib import Path
 from textwrap import indent
 
 from agentbench.adapters.detection.definitions import Definition, definition_of, fields_of, lineage
+from agentbench.adapters.detection.environment_reads import is_secret_name
 from agentbench.adapters.detection.python_source import (
     Function,
     calls_in,
@@ -14,7 +15,6 @@ from agentbench.adapters.detection.python_source import (
     required_names,
 )
 from agentbench.adapters.detection.source import Context, Source
-from agentbench.adapters.detection.variables import is_secret_name
 
 FILE = "agentbench_context.py"
 BINDING = f"{FILE}:make"

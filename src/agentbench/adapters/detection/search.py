@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from agentbench.adapters.detection.environment_reads import ENV_TEMPLATES
 from agentbench.adapters.detection.source import NODE_SUFFIXES, Finding, Source
-from agentbench.adapters.detection.variables import ENV_TEMPLATES
 from agentbench.adapters.table import ADAPTERS
 from agentbench.errors import AgentbenchError
 from agentbench.files import is_inside, read_text

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from agentbench.adapters.contract import Adapter, Versions
 from agentbench.adapters.detection.python_source import find_made
 from agentbench.adapters.detection.source import Finding, Source
+from agentbench.adapters.interface import Adapter, Versions
 
 _CONSTRUCTORS = {"App": 80, "Agent": 50, "LlmAgent": 50} | dict.fromkeys(
     ("SequentialAgent", "ParallelAgent", "LoopAgent", "Workflow"), 60

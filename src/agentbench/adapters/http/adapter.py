@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator
 
-from agentbench.adapters.contract import Adapter, Client
 from agentbench.adapters.http.routes import detect
+from agentbench.adapters.interface import Adapter, Client
 from agentbench.compare.policy import JsonPath
 from agentbench.models import Table
 from agentbench.registry.agent import Agent

@@ -12,8 +12,8 @@ from typing import Any, cast
 from urllib.parse import quote
 
 from agentbench.adapters.channel import Channel
-from agentbench.adapters.contract import Client, Program, Reply
 from agentbench.adapters.http.response import calls_in_stream, read_response
+from agentbench.adapters.interface import Client, Program, Reply
 from agentbench.adapters.observed import Observed
 from agentbench.errors import AgentbenchError
 from agentbench.registry.cases import input_text

@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from agentbench.adapters.contract import Adapter, Versions
 from agentbench.adapters.detection.python_source import find_made
 from agentbench.adapters.detection.source import Finding, Source
+from agentbench.adapters.interface import Adapter, Versions
 from agentbench.files import read_json
 from agentbench.models import table
 

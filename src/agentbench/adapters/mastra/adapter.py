@@ -2,8 +2,8 @@
 
 import re
 
-from agentbench.adapters.contract import Adapter, Versions
 from agentbench.adapters.detection.source import Finding, Source
+from agentbench.adapters.interface import Adapter, Versions
 
 _EXPORT = re.compile(
     r"^export\s+(?:default|(?:const|let)\s+([\w$]+)\s*(?::[^=]+)?=)\s*new\s+(Agent|Mastra)\b",

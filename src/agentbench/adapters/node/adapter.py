@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agentbench.adapters.contract import Adapter, Client, Versions
 from agentbench.adapters.detection.names import name_rank
 from agentbench.adapters.detection.source import Finding, Source
+from agentbench.adapters.interface import Adapter, Client, Versions
 from agentbench.files import read_json
 from agentbench.models import table
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from agentbench.adapters.contract import Reply
 from agentbench.adapters.http.response import read_response
+from agentbench.adapters.interface import Reply
 from agentbench.adapters.line_protocol import DriverClient
 
 

@@ -1,8 +1,8 @@
 """Pydantic AI agents."""
 
-from agentbench.adapters.contract import Adapter, Versions
 from agentbench.adapters.detection.python_source import find_made
 from agentbench.adapters.detection.source import Finding, Source
+from agentbench.adapters.interface import Adapter, Versions
 
 
 def _detect(source: Source) -> list[Finding]:

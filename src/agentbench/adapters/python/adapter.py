@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from agentbench.adapters.contract import Adapter
 from agentbench.adapters.detection.names import name_rank
 from agentbench.adapters.detection.python_source import Function, required_names, with_example
 from agentbench.adapters.detection.source import Context, Finding, Source
+from agentbench.adapters.interface import Adapter
 
 _MODEL_LIBRARIES = ("openai", "anthropic", "litellm", "google.genai", "boto3", "groq", "mistralai")
 _PREPARES = ("connect", "setup", "initialize", "start")  # how such a method's name begins

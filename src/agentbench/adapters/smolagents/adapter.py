@@ -1,8 +1,8 @@
 """smolagents' CodeAgent and ToolCallingAgent."""
 
-from agentbench.adapters.contract import Adapter, Versions
 from agentbench.adapters.detection.python_source import find_made
 from agentbench.adapters.detection.source import Finding, Source
+from agentbench.adapters.interface import Adapter, Versions
 
 _CONSTRUCTORS = {"CodeAgent": 60, "ToolCallingAgent": 60}
 

@@ -1,8 +1,8 @@
 """Strands agents, graphs and swarms."""
 
-from agentbench.adapters.contract import Adapter, Versions
 from agentbench.adapters.detection.python_source import find_made
 from agentbench.adapters.detection.source import Finding, Source
+from agentbench.adapters.interface import Adapter, Versions
 
 _CONSTRUCTORS = {"Swarm": 60, "build": 60, "Agent": 55}
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from agentbench.adapters.contract import Reply
+from agentbench.adapters.interface import Reply
 from agentbench.adapters.observed import NOTHING_OBSERVED, Observed
 from agentbench.trace.features import ALL_FEATURES, Features
 

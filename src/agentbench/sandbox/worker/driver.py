@@ -2,6 +2,6 @@
 
 import importlib
 
-_main = importlib.import_module("...adapters.python.driver.main", __package__)
+_serving = importlib.import_module("...adapters.python.driver.serving", __package__)
 
-encode, preload, serve = _main.encode, _main.preload, _main.serve
+encode, preload, serve = _serving.encode, _serving.preload, _serving.serve

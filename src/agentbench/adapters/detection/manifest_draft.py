@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from agentbench.adapters.detection import context_factory, outside, variables
+from agentbench.adapters.detection import context_factory, environment_reads, outside
 from agentbench.adapters.detection.source import Finding, Source
 from agentbench.adapters.table import ADAPTERS
 
@@ -32,7 +32,7 @@ def draft(
     providers = list(providers or ([choose(used.names)] if used.are_alternatives else used.names))
     services = outside.services(sources)
     upstreams = [service.upstream() for service in services]
-    passed = variables.runtime_keys([*sources, *templates], [s.key_env for s in services])
+    passed = environment_reads.runtime_keys([*sources, *templates], [s.key_env for s in services])
     runtime: dict[str, Any] = ({"providers": providers} if providers else {}) | passed
     tables = {"adapter": adapter, "runtime": runtime, "upstreams": upstreams}
     return {name: table for name, table in tables.items() if table}, files
