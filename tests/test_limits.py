@@ -67,3 +67,15 @@ def test_a_run_that_cannot_write_its_report_is_not_green_and_the_next_works(proj
     assert not (project.root / "agentbench-report/result.json").exists()
     assert project.snapshot() == before
     assert project.run().code == 0
+
+
+def test_a_run_does_not_hold_the_traces_of_finished_cases(project):
+    """Together, these baselines and recordings are larger than the cap."""
+    reply = "ok " * 200_000
+    cases = {f"case-{number}": ["Hi"] for number in range(250)}
+    project.agent("echo", "def respond(message): return 'ok ' * 200_000", cases=cases)
+    steps = [{"kind": "user", "content": "Hi"}, {"kind": "assistant", "content": reply}]
+    for case in cases:
+        project.write(f"agents/echo/baselines/{case}.json", {"name": case, "steps": steps})
+    done = limited(project, "run", "--jobs", "2", most=250 << 20)
+    assert (done.returncode, done.stdout.splitlines()[:1]) == (0, ["✓ 250 cases passed"])

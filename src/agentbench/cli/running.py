@@ -1,5 +1,6 @@
 """What the commands that run agents share: their options, progress and ending."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -21,6 +22,8 @@ from agentbench.runner.selection import select
 from agentbench.runner.variables import read_env_file
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_OBJECTS_PER_COLLECTION = 2000
 
 FILE = click.Path(path_type=Path)
 
@@ -107,6 +110,9 @@ def options_from(out: Path, env_file: Path | None, **given: Any) -> RunOptions:
 def run_and_publish(registry: Registry, options: RunOptions) -> Report:
     # A mistyped name is refused before the last report is cleared away.
     total = len(select(registry, options).tasks)
+    # Each case leaves cycles that hold its traces, so a run must collect them as it goes.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     with options.report as folder:
         if sys.stderr.isatty():
             from agentbench.cli.progress import progress
