@@ -1,12 +1,17 @@
 """The `http` adapter, with real servers."""
 
+import asyncio
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 
+from agentbench.adapters.channel import Channel
+from agentbench.adapters.http.client import HttpClient
 from agentbench.adapters.http.response import calls_in_stream, read_response
 from agentbench.errors import AgentbenchError
+from agentbench.runner.configuration import load_registry
 from tests.support.frameworks import Recorded, add_dependencies, error_of
 from tests.support.provider import Provider, call
 
@@ -112,6 +117,24 @@ def test_each_failure_shows_what_the_server_said(project):
     assert 'nothing in the agent\'s response, which was: {"echo"' in error_of(ran, "reply/hello")
     assert "code 3 before answering. It wrote: RuntimeError" in error_of(ran, "crash/hello")
     assert "No module named 'no_such_server'" in error_of(ran, "broken/hello")
+
+
+def test_a_time_out_during_an_attempt_to_connect_does_not_blame_a_slow_answer(project):
+    serve(project)
+    [agent] = load_registry(project.root / "registry.toml").agents
+    channel, attempts, advice = Channel(agent, "hello", ["Hi"], {}), [], []
+    client = HttpClient(channel)
+
+    async def exchange(port, request):
+        attempts.append(port)
+        if len(attempts) == 1:
+            raise ConnectionRefusedError
+        advice.append(client.timeout_advice())
+        return b""
+
+    channel.sandbox = SimpleNamespace(exchange=exchange)
+    asyncio.run(client._post(b""))
+    assert "never listened" in advice[0]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,9 @@ import contextlib
 import http.client
 import io
 import json
+import math
 import re
+import time
 import uuid
 from collections.abc import Mapping
 from typing import Any, cast
@@ -20,6 +22,7 @@ from agentbench.registry.cases import input_text
 from agentbench.sandbox.contract import MAX_RESPONSE_BYTES
 
 _POLL_SEC = 0.05
+_REFUSAL_SEC = 1  # within which the next attempt would have been refused too
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
@@ -28,7 +31,8 @@ class HttpClient(Client):
         super().__init__(channel)
         self._keys = channel.agent.manifest.adapter.model_dump()
         self._port = 0
-        self._is_up = False
+        self._is_up = False  # unless the attempt that is under way is refused
+        self._refused_at = -math.inf
         self._session = str(uuid.uuid4())
         self._cookies: dict[str, str] = {}
         self._output: asyncio.Task[None] | None = None
@@ -57,7 +61,8 @@ class HttpClient(Client):
             exiting.cancel()
 
     def timeout_advice(self) -> str:
-        if self._is_up:
+        just_refused = time.monotonic() - self._refused_at < _REFUSAL_SEC
+        if self.channel.replies or (self._is_up and not just_refused):
             return super().timeout_advice()
         last = self.channel.log.last_line()
         return (
@@ -80,7 +85,7 @@ class HttpClient(Client):
             except OSError as error:
                 if was_up or not isinstance(error, ConnectionRefusedError):
                     return b""
-            self._is_up = False
+            self._is_up, self._refused_at = False, time.monotonic()
             await asyncio.sleep(_POLL_SEC)
             self.channel.start_timer()
 
