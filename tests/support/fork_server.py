@@ -4,6 +4,7 @@ Each command still has a process, variables and a folder of its own. Whatever a 
 is left to a new process, as is everything under AGENTBENCH_TEST_NO_FORK_SERVER=1.
 """
 
+import atexit
 import gc
 import importlib
 import json
@@ -20,6 +21,7 @@ _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "SSL_", "LD_")
 _MODULES = (
     *("agentbench.cli.run_command", "agentbench.cli.bless_command", "agentbench.gateway.authority"),
     *("agentbench.gateway.http_server", "agentbench.gateway.forward", "genai_prices.data"),
+    "agentbench.sandbox.process.python_environment",
 )
 
 
@@ -68,11 +70,23 @@ def _serve():
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # as the command line does
     for name in _MODULES:
         importlib.import_module(name)
+    _build_schemas()
     gc.freeze()
     for line in sys.stdin:
         if not (pid := os.fork()):
             _become_command(*json.loads(line))
         os.write(1, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+
+
+def _build_schemas():
+    from agentbench.models import Record, Table
+    from agentbench.runner.configuration import schema
+
+    schema()
+    models = [Record, Table]
+    for model in models:
+        model.model_rebuild(raise_errors=False)
+        models += model.__subclasses__()
 
 
 def _become_command(arguments, cwd, env, outputs):
@@ -85,7 +99,13 @@ def _become_command(arguments, cwd, env, outputs):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
-    main(arguments)
+    try:
+        main(arguments)
+    except SystemExit as done:
+        # As an interpreter ends, but without freeing its objects, which would copy every page.
+        threading._shutdown()
+        atexit._run_exitfuncs()
+        os._exit(done.code)
 
 
 if __name__ == "__main__":
