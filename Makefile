@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # The slow kinds of test are left to `make test-all`.
-MARKS ?= not docker and not corpus and not frameworks and not semantic and not install and not real
+MARKS ?= not (docker or browser or corpus or frameworks or semantic or install or real)
 # One more than there are processors, since many tests wait for a server or a time-out.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
