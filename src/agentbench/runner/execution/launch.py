@@ -36,12 +36,7 @@ class Launcher:
         self._base = {**sandbox.env} if fork else {**sandbox.env, NO_FORK: "1"}
         self._adapter = adapter = ADAPTERS[agent.adapter]
         self._keys = agent.manifest.adapter.model_dump(mode="json")
-        self._driver = {
-            "name": adapter.name,
-            "file": adapter.driver,
-            "versions": adapter.versions,
-            "preloadable": [name for each in ADAPTERS.values() for name in each.preloadable],
-        }
+        self._driver = {"name": adapter.name, "file": adapter.driver, "versions": adapter.versions}
         self._variables = {k: v for a in ADAPTERS.values() for k, v in a.environment.items()}
         self._worker: Worker | None = None
         self._shared: dict[str, str] = {}  # the agent's variables that the worker has
@@ -97,7 +92,9 @@ class Launcher:
             await self._clean_up()
         if self._worker is None:
             self._shared, env = shared, self._environment(shared, None)
-            self._worker = await Worker.start(self.sandbox, json.dumps(self._driver), env, self.cwd)
+            packages = [name for adapter in ADAPTERS.values() for name in adapter.preloadable]
+            driver = json.dumps({**self._driver, "preloadable": packages})
+            self._worker = await Worker.start(self.sandbox, driver, env, self.cwd)
         return self._worker
 
     def _environment(self, own: Mapping[str, str], home: str | None) -> dict[str, str]:

@@ -28,7 +28,7 @@ _version_warnings: dict[str, str | None] = {}
 def preload(description: str) -> frozenset[str]:
     """Load the driver in the warm worker, and name the packages that it may import ahead.
 
-    `description` is the JSON of a case's `driver`.
+    `description` is the JSON of a case's `driver`, with those packages as `preloadable`.
     """
     driver = json.loads(description)
     _load(driver)
