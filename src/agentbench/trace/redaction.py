@@ -27,6 +27,7 @@ _PLACEHOLDER = re.compile(r"(<REDACTED:[\w.-]+>)")
 NUMBERED = re.compile(rf"<REDACTED:({'|'.join(CREDENTIAL_SHAPES)})-([0-9]{{1,9}})>")
 # A shorter value, such as "1", would be found in ordinary text.
 _SHORTEST_SECRET = 4
+_SHORTEST_ESCAPABLE = 8  # from this length it is looked for under any escaping
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:
@@ -117,9 +118,9 @@ class Redactor:
             if len(value) >= _SHORTEST_SECRET:
                 placeholder = f"<REDACTED:{name}>"
                 self._values[placeholder] = value
-                for spelling in (value, json.dumps(value)[1:-1], quote(value, safe="")):
+                for spelling in _secret_spellings(value):
                     self._placeholders.setdefault(spelling, placeholder)
-                if self._narrow and len(value) >= 8:
+                if self._narrow and len(value) >= _SHORTEST_ESCAPABLE:
                     self._escapable.setdefault(value, placeholder)
         self._folders: set[str] = set()
         for name, folder in (folders or {}).items():
@@ -160,10 +161,10 @@ class Redactor:
             return value
         placeholder = self._number("token", value)
         if value not in self._spellings:
-            spellings = {value, json.dumps(value)[1:-1], quote(value, safe="")}
+            spellings = _secret_spellings(value)
             self._placeholders = dict.fromkeys(spellings, placeholder) | self._placeholders
             self._spellings = sorted({*self._spellings, *spellings}, key=len, reverse=True)
-            if len(value) >= 8:
+            if len(value) >= _SHORTEST_ESCAPABLE:
                 self._escapable[value] = placeholder
             self.__dict__.pop("_rules", None)
         return placeholder
@@ -223,6 +224,11 @@ class Redactor:
             self._placeholders[value] = placeholder
             self._values[placeholder] = value
         return self._placeholders[value]
+
+
+def _secret_spellings(value: str) -> tuple[str, ...]:
+    """As it is, inside JSON, and in a URL."""
+    return value, json.dumps(value)[1:-1], quote(value, safe="")
 
 
 @lru_cache
