@@ -98,7 +98,7 @@ def _serve(
         with case.exit_afterwards(replies):
             os.dup2(output, 1)
             os.dup2(output, 2)
-            # The `signal` module's wrapper takes a tenth of a trivial case's time.
+            # The `signal` module's wrapper raises and catches an error, which is slow in a fork.
             _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
             _signal.set_wakeup_fd(-1)
             os.setpgid(0, 0)
